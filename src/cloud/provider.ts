@@ -1,0 +1,55 @@
+import type { Clock } from "../host/clock.js";
+import type { Log } from "../host/log.js";
+import type { Catalog } from "../model/instance-type.js";
+import type { Cloud, NodeClass } from "./cloud.js";
+
+/** A setting that is read from a flag or an environment variable. */
+export interface Setting {
+  /** As Karpenter names it, such as `CLUSTER_NAME`. */
+  readonly variable: string;
+  /** Without its dashes. By default the variable in lower kebab case. */
+  readonly flag?: string;
+  readonly description: string;
+  readonly default?: string;
+  /** Its value is never printed. */
+  readonly secret?: boolean;
+}
+
+/** Values by variable, with defaults applied. A cloud checks its own, and throws an `InputError` that names a bad one. */
+export type SettingValues = Readonly<Record<string, string | undefined>>;
+
+export interface OfflineRequest {
+  /** Absent for the cloud's defaults. */
+  readonly nodeClass?: NodeClass;
+  readonly region: string;
+  /** A saved reply of the cloud's own call, parsed as JSON, and the file's name for messages. */
+  readonly shapes?: { readonly file: string; readonly reply: unknown };
+  readonly settings: SettingValues;
+}
+
+export interface Connection {
+  readonly settings: SettingValues;
+  readonly clock: Clock;
+  readonly log: Log;
+  /** What a cloud can't learn from its own API. It rejects where there is no cluster, as when saving a catalog. */
+  cluster(): Promise<{
+    /** Such as `1.34.3`. */
+    readonly version: string;
+    /** The API server's certificate authority, in base64. */
+    readonly caBundle?: string;
+    readonly dnsIp?: string;
+  }>;
+  /** Called after each call to the cloud's API, for metrics. */
+  observe(call: { readonly name: string; readonly seconds: number; readonly error?: string }): void;
+}
+
+/** What a cloud's `index.ts` exports as `provider`. Importing it loads no SDK: only `connect` does. */
+export interface Provider {
+  readonly defaultRegion: string;
+  readonly settings: readonly Setting[];
+  /** The CustomResourceDefinition of its NodeClass. */
+  crd(): object;
+  /** With no account and no network. It throws an `InputError` for a bad NodeClass or bad shapes. */
+  offline(request: OfflineRequest): Promise<Catalog>;
+  connect(connection: Connection): Promise<Cloud>;
+}

@@ -1,0 +1,9 @@
+/** The input or the call is wrong. Its message is the whole story: the command prints it and exits with status 2. */
+export class InputError extends Error {
+  override name = "InputError";
+}
+
+/** The message of anything thrown. */
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,42 @@
+import type { Labels } from "./labels.js";
+import type { Resources } from "./resources.js";
+
+export type CapacityType = "on-demand" | "spot" | "reserved";
+
+/** One way to buy an instance type. */
+export interface Offering {
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  /** Null where it is unknown. No plan uses such an offering. */
+  readonly pricePerHour: number | null;
+  /** False while it is sold out. It still prices the nodes that run on it. */
+  readonly available: boolean;
+  /** Labels besides the zone and capacity type. They win over the type's. */
+  readonly labels?: Labels;
+  /** A stock of nodes, such as a capacity reservation's. Offerings with the same id draw on it together, across pools. */
+  readonly stock?: { readonly id: string; readonly remaining: number };
+}
+
+/** An instance type as one NodeClass, or one group, would launch it. */
+export interface InstanceType {
+  readonly name: string;
+  /** Its own labels, with the instance type, architecture and operating system. */
+  readonly labels: Labels;
+  readonly capacity: Resources;
+  readonly allocatable: Resources;
+  readonly offerings: readonly Offering[];
+  /** Attach limits by CSI driver. A driver that is missing has none. */
+  readonly volumeLimits?: Resources;
+}
+
+/** The instance types of one NodeClass, and where their prices come from. */
+export interface Catalog {
+  readonly types: readonly InstanceType[];
+  /** ISO 4217. */
+  readonly currency: string;
+  readonly region?: string;
+  /** The day or month of the prices, as `2025-03` or `2025-03-14`. */
+  readonly pricesAsOf?: string;
+  /** A sentence for each thing that was assumed or left out. */
+  readonly notes: readonly string[];
+}

@@ -1,0 +1,86 @@
+import type { InstanceType, Offering } from "./instance-type.js";
+import { CAPACITY_TYPE, isCloudLabel, type Labels, labelOf, ZONE } from "./labels.js";
+import type { PodShape } from "./pod.js";
+import type { Pool } from "./pool.js";
+import { holds, matches, type Selector } from "./requirement.js";
+
+/** One node that a pool's requirements allow. */
+export interface NodeOption {
+  readonly pool: Pool;
+  readonly type: InstanceType;
+  readonly offering: Offering;
+  /** All that the node would carry, but for its hostname. */
+  readonly labels: Labels;
+}
+
+/** Keeps a pool with many open keys from multiplying its options without end. */
+const MAX_LABEL_CHOICES = 64;
+
+/**
+ * Every node that the pool's requirements allow, sold out and unpriced ones too. Where a requirement is on a key that
+ * no type sets, as in `team In [a, b]` or `team Exists`, the pool chooses the value, and each choice is an option.
+ * `shapes` are the pods whose selectors suggest the values of a key that lists none.
+ */
+export function nodeOptions(pool: Pool, shapes: Iterable<PodShape> = []): NodeOption[] {
+  const choices = labelChoices(pool, shapes);
+  const options: NodeOption[] = [];
+  for (const type of pool.instanceTypes) {
+    for (const offering of type.offerings) {
+      const sold = { [ZONE]: offering.zone, [CAPACITY_TYPE]: offering.capacityType };
+      for (const choice of choices) {
+        const labels = { ...choice, ...pool.labels, ...type.labels, ...offering.labels, ...sold };
+        if (matches(pool.requirements, labels) && keeps(labels, pool.labels))
+          options.push({ pool, type, offering, labels });
+      }
+    }
+  }
+  return options;
+}
+
+/** Whether a plan may buy it now. */
+export function isForSale({ pool, offering }: NodeOption): boolean {
+  const inStock = offering.available && (offering.stock?.remaining ?? 1) > 0;
+  return inStock && offering.pricePerHour !== null && pool.blocked === undefined && pool.replicas === undefined;
+}
+
+/** A template label on a key that the cloud sets, such as the zone, narrows the pool as a requirement does. */
+function keeps(labels: Labels, template: Labels): boolean {
+  for (const key in template) if (labels[key] !== template[key]) return false;
+  return true;
+}
+
+function labelChoices(pool: Pool, shapes: Iterable<PodShape>): Labels[] {
+  const open = [...new Set(pool.requirements.map(({ key }) => key))].filter((key) => isOpen(pool, key));
+  if (open.length === 0) return [{}];
+  const asked = [...shapes].flatMap((shape) => [
+    ...shape.nodeSelector,
+    ...(shape.nodeAffinity ?? []).flat(),
+    ...shape.preferences.nodeAffinity.flatMap(({ term }) => term),
+  ]);
+  let choices: Labels[] = [{}];
+  for (const key of open) {
+    const values = valuesOf(key, pool.requirements, asked);
+    choices = choices.flatMap((choice) => values.map((value) => ({ ...choice, ...value }))).slice(0, MAX_LABEL_CHOICES);
+  }
+  return choices;
+}
+
+function isOpen(pool: Pool, key: string): boolean {
+  const sets = (labels: Labels = {}): boolean => labelOf(labels, key) !== undefined;
+  const typeSets = (type: InstanceType): boolean =>
+    sets(type.labels) || type.offerings.some(({ labels }) => sets(labels));
+  return !isCloudLabel(key) && !sets(pool.labels) && !pool.instanceTypes.some(typeSets);
+}
+
+/** The values of one open key that the pool allows, those that pods name first. The empty set leaves the key out. */
+function valuesOf(key: string, requirements: Selector, asked: Selector): Labels[] {
+  const own = requirements.filter((requirement) => requirement.key === key);
+  const named = [...asked.filter((requirement) => requirement.key === key), ...own].flatMap(({ operator, values }) => {
+    if (operator === "Gt" || operator === "Lt") return [String(Number(values[0]) + (operator === "Gt" ? 1 : -1))];
+    return operator === "NotIn" ? [] : values;
+  });
+  const allows = (labels: Labels): boolean => own.every((requirement) => holds(requirement, labels));
+  const values = [{}, ...[...new Set(named)].map((value) => ({ [key]: value }))].filter(allows);
+  // `Exists` needs some value, even when no pod names one.
+  return values.length > 0 ? values : [{ [key]: "default" }].filter(allows);
+}

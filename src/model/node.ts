@@ -1,0 +1,50 @@
+import type { Labels } from "./labels.js";
+import type { Resources } from "./resources.js";
+import type { Taint } from "./taint.js";
+
+export interface NodeCondition {
+  readonly type: string;
+  readonly status: "True" | "False" | "Unknown";
+  readonly since: number;
+}
+
+/** What a NodeClaim adds to a node. */
+export interface Claim {
+  readonly name: string;
+  /** Absent for never. */
+  readonly expiresAt?: number;
+  readonly terminationGracePeriodMs?: number;
+  readonly drift?: { readonly reason: string; readonly since: number };
+}
+
+/** A node that runs or is on its way: a Node, a NodeClaim with no Node yet, or the two together. */
+export interface Node {
+  /** The Node's name, or its claim's until it registers. */
+  readonly name: string;
+  /** With `kubernetes.io/hostname`. */
+  readonly labels: Labels;
+  /**
+   * Those that a plan must respect, with the cordon's if an operator set one. Dovetail's own cordon and reservation
+   * are left out, and so are the passing taints of a node that is `starting`.
+   */
+  readonly taints: readonly Taint[];
+  readonly capacity: Resources;
+  /** For a node that is `starting`, what it is expected to have. */
+  readonly allocatable: Resources;
+  /** Attach limits by CSI driver. A driver that is missing has none. */
+  readonly volumeLimits?: Resources;
+  /** A node that is `leaving` takes no more pods, but counts against limits until it is gone. */
+  readonly phase: "starting" | "running" | "leaving";
+  /** Absent for a node of no pool. */
+  readonly pool?: string;
+  /** Absent where it is unknown. */
+  readonly pricePerHour?: number;
+  readonly claim?: Claim;
+  readonly providerId?: string;
+  readonly createdAt?: number;
+  /** When a pod last came or went, or else when it was initialised. */
+  readonly lastPodEventAt?: number;
+  readonly conditions?: readonly NodeCondition[];
+  /** Only those that bear on disruption, as for a pod. */
+  readonly annotations?: Labels;
+}

@@ -1,0 +1,76 @@
+import type { CapacityType } from "./instance-type.js";
+import type { Labels } from "./labels.js";
+import type { Resources } from "./resources.js";
+import type { Taint } from "./taint.js";
+
+export type Effort = "fast" | "normal" | "thorough";
+
+/** What shapes a plan besides the cluster itself. */
+export interface PlanSettings {
+  readonly effort: Effort;
+  /** Added to each new node's price when plans are compared, for its disks and licences. No reported price has it. */
+  readonly nodeCostPerHour: number;
+  /** No new node's capacity is over these. */
+  readonly maxNodeSize: Resources;
+  readonly preferencePolicy: "Respect" | "Ignore";
+  readonly minValuesPolicy: "Strict" | "BestEffort";
+}
+
+export const DEFAULT_PLAN_SETTINGS: PlanSettings = {
+  effort: "normal",
+  nodeCostPerHour: 0,
+  maxNodeSize: {},
+  preferencePolicy: "Respect",
+  minValuesPolicy: "Strict",
+};
+
+/** One thing to ask a cloud for. */
+export interface Purchase {
+  readonly instanceType: string;
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  readonly pricePerHour: number;
+  /** The offering's stock, if it draws on one. */
+  readonly stockId?: string;
+}
+
+export interface PlannedNode extends Purchase {
+  /** `<pool>-<n>`, unlike any other name in the plan or its snapshot. */
+  readonly name: string;
+  readonly pool: string;
+  /** All that it will carry once it is ready, with its name as the hostname. */
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly capacity: Resources;
+  readonly allocatable: Resources;
+  readonly volumeLimits?: Resources;
+  /** Pod ids. */
+  readonly pods: readonly string[];
+  /** Other types that hold the same pods, keep their topology rules and fit the limits, cheapest first. */
+  readonly alternatives: readonly Purchase[];
+  /** Set where the `BestEffort` policy let it fall short of its pool's `minValues`. */
+  readonly minValuesRelaxed?: boolean;
+}
+
+/** Pending pods that go on a node that is already there. */
+export interface Placement {
+  readonly name: string;
+  readonly pods: readonly string[];
+}
+
+/** What the solver gives. Every pending pod stands in it once. */
+export interface Solution {
+  readonly nodes: readonly PlannedNode[];
+  readonly existingNodes: readonly Placement[];
+  /** Pod ids. */
+  readonly unplaced: readonly string[];
+  /** The sum over `nodes`. */
+  readonly pricePerHour: number;
+  /** No valid plan that places the same pods costs less. */
+  readonly lowerBoundPerHour: number;
+}
+
+/** A solution that `check/` has passed, with a reason for each pod that has no place. */
+export interface Plan extends Omit<Solution, "unplaced"> {
+  readonly unschedulable: readonly { readonly pod: string; readonly reason: string }[];
+}

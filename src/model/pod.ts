@@ -1,0 +1,125 @@
+import type { Labels } from "./labels.js";
+import { matches, matchesAny, type Selector, type Terms } from "./requirement.js";
+import type { Resources } from "./resources.js";
+import { blockingTaint, type Taint, type Toleration } from "./taint.js";
+
+export interface HostPort {
+  /** `0.0.0.0` for every address. */
+  readonly ip: string;
+  readonly protocol: string;
+  readonly port: number;
+}
+
+/** A pod affinity or anti-affinity term. Its `matchLabelKeys` and `mismatchLabelKeys` are already in the selector. */
+export interface AffinityTerm {
+  readonly topologyKey: string;
+  readonly selector: Selector;
+  /** Holds the pod's own namespace where the term names none and has no namespace selector. */
+  readonly namespaces: readonly string[];
+  readonly namespaceSelector?: Selector;
+}
+
+/** A topology spread constraint. It counts pods of its own namespace; `matchLabelKeys` are in the selector. */
+export interface Spread {
+  readonly topologyKey: string;
+  readonly selector: Selector;
+  readonly maxSkew: number;
+  readonly minDomains: number;
+  readonly honorsNodeAffinity: boolean;
+  readonly honorsTaints: boolean;
+}
+
+export interface Weighted<T> {
+  readonly weight: number;
+  readonly term: T;
+}
+
+/** Rules that are met where they can be, and never leave a pod pending. */
+export interface Preferences {
+  readonly nodeAffinity: readonly Weighted<Selector>[];
+  readonly affinity: readonly Weighted<AffinityTerm>[];
+  readonly antiAffinity: readonly Weighted<AffinityTerm>[];
+  readonly spreads: readonly Spread[];
+}
+
+/**
+ * What the scheduler sees of a pod, after admission. Replicas share one object, so that work can be keyed on its
+ * identity; two objects may still be equal.
+ */
+export interface PodShape {
+  readonly namespace: string;
+  readonly labels: Labels;
+  readonly priority: number;
+  /** With `pods: 1`. */
+  readonly requests: Resources;
+  readonly nodeSelector: Selector;
+  /** Absent for any node. A `matchFields` on the node's name has the key `metadata.name`. */
+  readonly nodeAffinity?: Terms;
+  readonly tolerations: readonly Toleration[];
+  readonly hostPorts: readonly HostPort[];
+  readonly affinity: readonly AffinityTerm[];
+  readonly antiAffinity: readonly AffinityTerm[];
+  readonly spreads: readonly Spread[];
+  readonly preferences: Preferences;
+  /** Where each of its volumes can be. All must hold; unlike node affinity they don't narrow a spread's domains. */
+  readonly volumeTopology: readonly Terms[];
+  /** Why no plan can place it, whatever the nodes: a DRA claim, a missing volume claim. */
+  readonly unplaceable?: string;
+}
+
+/** A volume that counts against a CSI driver's attach limit. Pods that share one have the same id. */
+export interface Volume {
+  readonly driver: string;
+  readonly id: string;
+}
+
+export interface Owner {
+  readonly kind: string;
+  readonly name: string;
+}
+
+/** A pod that is pending or holds room on a node. Finished and gated pods are not in the model. */
+export interface Pod {
+  /** `namespace/name`. */
+  readonly id: string;
+  readonly shape: PodShape;
+  readonly volumes: readonly Volume[];
+  /** Absent while it is pending. */
+  readonly nodeName?: string;
+  /** Its controller. A static pod's has the kind `Node`. */
+  readonly owner?: Owner;
+  /** When it is due to be gone. Until then it holds its room, but no spread counts it. */
+  readonly deletedAt?: number;
+  readonly createdAt?: number;
+  readonly startedAt?: number;
+  readonly ready?: boolean;
+  /** Only those that bear on disruption: `karpenter.sh/`, `dovetail.sh/`, Cluster Autoscaler's, the deletion cost. */
+  readonly annotations?: Labels;
+  /** The names of its `hostPath` and disk-backed `emptyDir` volumes. */
+  readonly localVolumes?: readonly string[];
+}
+
+export interface DaemonSet {
+  /** `namespace/name`. */
+  readonly id: string;
+  /** With the tolerations that the DaemonSet controller adds. */
+  readonly shape: PodShape;
+}
+
+/** The key under which node affinity finds a node's name. */
+export const NODE_NAME_FIELD = "metadata.name";
+
+/** Whether the pod's node selector and required node affinity accept these labels. */
+export function wantsNode(shape: PodShape, labels: Labels): boolean {
+  return matches(shape.nodeSelector, labels) && (!shape.nodeAffinity || matchesAny(shape.nodeAffinity, labels));
+}
+
+/** The DaemonSets that put a pod on such a node. */
+export function daemonSetsOn(daemonSets: readonly DaemonSet[], labels: Labels, taints: readonly Taint[]): DaemonSet[] {
+  return daemonSets.filter(({ shape }) => wantsNode(shape, labels) && !blockingTaint(shape.tolerations, taints));
+}
+
+/** DaemonSet and static pods live and die with their node. */
+export function belongsToNode({ owner }: Pod): boolean {
+  return owner?.kind === "DaemonSet" || owner?.kind === "Node";
+}

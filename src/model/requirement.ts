@@ -1,0 +1,64 @@
+import { type Labels, labelOf } from "./labels.js";
+
+export type Operator = "In" | "NotIn" | "Exists" | "DoesNotExist" | "Gt" | "Lt" | "Gte" | "Lte";
+
+export interface Requirement {
+  readonly key: string;
+  readonly operator: Operator;
+  readonly values: readonly string[];
+  /** Pools only: a node's type and its alternatives must offer this many values of the key. */
+  readonly minValues?: number;
+}
+
+/** Requirements that must all hold. An empty one matches everything. */
+export type Selector = readonly Requirement[];
+
+/** Selectors of which one must hold. An empty list matches nothing. */
+export type Terms = readonly Selector[];
+
+/** What a null label selector means. No label has the empty key. */
+export const MATCHES_NOTHING: Selector = [{ key: "", operator: "Exists", values: [] }];
+
+export function holds({ key, operator, values }: Requirement, labels: Labels): boolean {
+  const value = labelOf(labels, key);
+  if (value === undefined) return operator === "NotIn" || operator === "DoesNotExist";
+  switch (operator) {
+    case "In":
+      return values.includes(value);
+    case "NotIn":
+      return !values.includes(value);
+    case "Exists":
+      return true;
+    case "DoesNotExist":
+      return false;
+    case "Gt":
+      return integer(value) > integer(values[0]);
+    case "Lt":
+      return integer(value) < integer(values[0]);
+    case "Gte":
+      return integer(value) >= integer(values[0]);
+    case "Lte":
+      return integer(value) <= integer(values[0]);
+  }
+}
+
+export function matches(selector: Selector, labels: Labels): boolean {
+  return selector.every((requirement) => holds(requirement, labels));
+}
+
+export function matchesAny(terms: Terms, labels: Labels): boolean {
+  return terms.some((selector) => matches(selector, labels));
+}
+
+export function selectorOf(labels: Labels): Selector {
+  return Object.entries(labels).map(([key, value]) => ({ key, operator: "In", values: [value] }));
+}
+
+export function describeRequirement({ key, operator, values }: Requirement): string {
+  return values.length === 0 ? `${key} ${operator}` : `${key} ${operator} [${values.join(", ")}]`;
+}
+
+/** NaN for anything else, which fails every comparison. */
+function integer(text: string | undefined): number {
+  return text !== undefined && /^[+-]?\d+$/.test(text) ? Number(text) : Number.NaN;
+}

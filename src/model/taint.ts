@@ -1,0 +1,44 @@
+export type TaintEffect = "NoSchedule" | "PreferNoSchedule" | "NoExecute";
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: TaintEffect;
+}
+
+export interface Toleration {
+  /** Absent, with `Exists`, for every key. */
+  readonly key?: string;
+  readonly operator: "Equal" | "Exists";
+  readonly value?: string;
+  /** Absent for every effect. */
+  readonly effect?: TaintEffect;
+}
+
+/** On a node from its boot until it is registered. */
+export const UNREGISTERED_TAINT: Taint = { key: "karpenter.sh/unregistered", effect: "NoExecute" };
+/** On a node that is being replaced or drained. */
+export const DISRUPTED_TAINT: Taint = { key: "karpenter.sh/disrupted", effect: "NoSchedule" };
+/** What `spec.unschedulable` means to the scheduler. */
+export const CORDON_TAINT: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+/** Holds a node for the pods that were planned onto it. Its value is unique to the reservation. */
+export const RESERVED_TAINT_KEY = "dovetail.sh/reserved";
+
+export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
+  return tolerations.some(
+    ({ key, operator, value, effect }) =>
+      (!effect || effect === taint.effect) &&
+      (!key || key === taint.key) &&
+      (operator === "Exists" || (value ?? "") === (taint.value ?? "")),
+  );
+}
+
+/** The first taint that keeps a pod off. `PreferNoSchedule` never does. */
+export function blockingTaint(tolerations: readonly Toleration[], taints: readonly Taint[]): Taint | undefined {
+  return taints.find((taint) => taint.effect !== "PreferNoSchedule" && !tolerates(tolerations, taint));
+}
+
+/** As kubectl and the kubelet write it: `key=value:Effect`. */
+export function formatTaint({ key, value, effect }: Taint): string {
+  return value ? `${key}=${value}:${effect}` : `${key}:${effect}`;
+}
