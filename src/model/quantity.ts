@@ -4,7 +4,7 @@
  */
 
 const DECIMAL: Readonly<Record<string, number>> = { n: -9, u: -6, m: -3, "": 0, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
-const BINARY = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"] as const;
+const BINARY: readonly string[] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const QUANTITY = /^([+-]?)(?=\.?\d)(\d{0,40})(?:\.(\d{0,40}))?(?:[eE]([+-]?\d{1,2})|([KMGTPE]i)|([numkMGTPE]?))$/;
 
 export const MIB = 2 ** 20;
@@ -21,9 +21,9 @@ export function parseQuantity(
 ): number | undefined {
   const match = QUANTITY.exec(String(value).trim());
   if (!match) return undefined;
-  const [, sign, whole, fraction = "", exponent, binary, decimal = ""] = match;
+  const [, sign, whole, fraction = "", exponent, binary = "", decimal = ""] = match;
   const power = Number(exponent ?? DECIMAL[decimal]) - fraction.length + (resource === "cpu" ? 3 : 0);
-  const shift = BigInt(10 * (BINARY.findIndex((suffix) => suffix === binary) + 1));
+  const shift = BigInt(10 * (BINARY.indexOf(binary) + 1));
   const numerator = (BigInt(whole + fraction) << shift) * 10n ** BigInt(Math.max(power, 0));
   const denominator = 10n ** BigInt(Math.max(-power, 0));
   const amount = Number((numerator + (round === "up" ? denominator - 1n : 0n)) / denominator);
