@@ -1,0 +1,28 @@
+/** On Nodes and NodeClaims. */
+export const TERMINATION_FINALIZER = "karpenter.sh/termination";
+
+export const REGISTERED_LABEL = "karpenter.sh/registered";
+export const INITIALIZED_LABEL = "karpenter.sh/initialized";
+export const DO_NOT_SYNC_TAINTS_LABEL = "karpenter.sh/do-not-sync-taints";
+
+/** An annotation of a Node (`true`) or a pod (`true`, or a duration from its start). */
+export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
+
+// Annotations of a NodeClaim.
+export const TERMINATION_TIMESTAMP = "karpenter.sh/nodeclaim-termination-timestamp";
+export const MIN_VALUES_RELAXED = "karpenter.sh/nodeclaim-min-values-relaxed";
+export const PRICE_OVERLAY_APPLIED = "karpenter.sh/price-overlay-applied";
+export const CAPACITY_OVERLAY_APPLIED = "karpenter.sh/capacity-overlay-applied";
+
+// Annotations by which a pod joins a ProvisioningRequest.
+export const CONSUME_PROVISIONING_REQUEST = "autoscaling.x-k8s.io/consume-provisioning-request";
+export const PROVISIONING_CLASS_NAME = "autoscaling.x-k8s.io/provisioning-class-name";
+
+/** The label that holds a node's NodeClass, and marks the node as managed. */
+export function nodeClassLabel({ group, kind }: { readonly group: string; readonly kind: string }): string {
+  return `${group}/${kind.toLowerCase()}`;
+}
+
+export function nodeClassFinalizer({ group }: { readonly group: string }): string {
+  return `${group}/termination`;
+}
