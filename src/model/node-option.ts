@@ -16,13 +16,25 @@ export interface NodeOption {
 /** Keeps a pool with many open keys from multiplying its options without end. */
 const MAX_LABEL_CHOICES = 64;
 
+/** Consolidation asks again for every move that it weighs. */
+const lastOptions = new WeakMap<Pool, { key: string; options: readonly NodeOption[] }>();
+
 /**
  * Every node that the pool's requirements allow, sold out and unpriced ones too. Where a requirement is on a key that
  * no type sets, as in `team In [a, b]` or `team Exists`, the pool chooses the value, and each choice is an option.
  * `shapes` are the pods whose selectors suggest the values of a key that lists none.
  */
-export function nodeOptions(pool: Pool, shapes: Iterable<PodShape> = []): NodeOption[] {
+export function nodeOptions(pool: Pool, shapes: Iterable<PodShape> = []): readonly NodeOption[] {
   const choices = labelChoices(pool, shapes);
+  const key = JSON.stringify(choices);
+  const last = lastOptions.get(pool);
+  if (last?.key === key) return last.options;
+  const options = expand(pool, choices);
+  lastOptions.set(pool, { key, options });
+  return options;
+}
+
+function expand(pool: Pool, choices: readonly Labels[]): NodeOption[] {
   const options: NodeOption[] = [];
   for (const type of pool.instanceTypes) {
     for (const offering of type.offerings) {

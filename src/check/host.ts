@@ -1,0 +1,34 @@
+import type { Labels } from "../model/labels.js";
+import type { Node } from "../model/node.js";
+import { NODE_NAME_FIELD, type Pod } from "../model/pod.js";
+import { amountOf, type Resources } from "../model/resources.js";
+import type { Taint } from "../model/taint.js";
+
+export type HostFacts = Pick<Node, "name" | "labels" | "taints" | "allocatable" | "volumeLimits">;
+
+/** A node and the pods on it. */
+export class Host {
+  readonly name: string;
+  /** With the node's name, for `matchFields`. */
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly allocatable: Resources;
+  readonly volumeLimits: Resources;
+  readonly pods = new Set<Pod>();
+  readonly used: Record<string, number> = {};
+
+  constructor(facts: HostFacts) {
+    this.name = facts.name;
+    this.labels = { ...facts.labels, [NODE_NAME_FIELD]: facts.name };
+    this.taints = facts.taints;
+    this.allocatable = facts.allocatable;
+    this.volumeLimits = facts.volumeLimits ?? {};
+  }
+
+  count(pod: Pod, change: 1 | -1): void {
+    if (change > 0) this.pods.add(pod);
+    else this.pods.delete(pod);
+    const { requests } = pod.shape;
+    for (const name in requests) this.used[name] = amountOf(this.used, name) + change * amountOf(requests, name);
+  }
+}

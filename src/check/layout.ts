@@ -1,0 +1,73 @@
+import { type NodeOption, nodeOptions } from "../model/node-option.js";
+import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
+import type { Pool } from "../model/pool.js";
+import { namespaceLabels, type Snapshot } from "../model/snapshot.js";
+import { Census } from "./census.js";
+import { Host, type HostFacts } from "./host.js";
+
+/** A cluster as the scheduler sees it, to which nodes and pods are added one at a time. */
+export class Layout {
+  readonly hosts = new Map<string, Host>();
+  readonly census: Census;
+  /** Replaced whenever a node comes or goes, so that a rule can key what it works out on it. */
+  nodesEpoch: object = {};
+  /** The same, for any change at all. */
+  epoch: object = {};
+  private pending?: ReadonlySet<PodShape>;
+
+  /** A `planner` spreads pods over the nodes that pools could launch too. A `scheduler` knows only those that exist. */
+  constructor(
+    readonly snapshot: Snapshot,
+    readonly view: "planner" | "scheduler" = "planner",
+  ) {
+    this.census = new Census((namespace) => namespaceLabels(snapshot, namespace));
+    for (const node of snapshot.nodes) this.addNode(node);
+    for (const pod of snapshot.pods) {
+      const host = pod.nodeName === undefined ? undefined : this.hosts.get(pod.nodeName);
+      if (host) this.bind(pod, host);
+    }
+  }
+
+  addNode(facts: HostFacts): Host {
+    const host = new Host(facts);
+    this.hosts.set(host.name, host);
+    this.nodesEpoch = this.epoch = {};
+    return host;
+  }
+
+  /** Adds a node that is yet to be launched, with the DaemonSet pods that it will get. */
+  launch(facts: HostFacts): Host {
+    const host = this.addNode(facts);
+    for (const { id, shape } of daemonSetsOn(this.snapshot.daemonSets, host.labels, host.taints)) {
+      this.bind({ id, shape, volumes: [] }, host);
+    }
+    return host;
+  }
+
+  removeNode(name: string): void {
+    const host = this.hosts.get(name);
+    if (!host) return;
+    for (const pod of host.pods) this.unbind(pod, host);
+    this.hosts.delete(name);
+    this.nodesEpoch = this.epoch = {};
+  }
+
+  bind(pod: Pod, host: Host): void {
+    this.count(pod, host, 1);
+  }
+
+  unbind(pod: Pod, host: Host): void {
+    this.count(pod, host, -1);
+  }
+
+  optionsOf(pool: Pool): readonly NodeOption[] {
+    this.pending ??= new Set(this.snapshot.pods.filter((pod) => pod.nodeName === undefined).map((pod) => pod.shape));
+    return nodeOptions(pool, this.pending);
+  }
+
+  private count(pod: Pod, host: Host, change: 1 | -1): void {
+    host.count(pod, change);
+    this.census.count(pod, host, change);
+    this.epoch = {};
+  }
+}

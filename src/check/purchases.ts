@@ -1,0 +1,122 @@
+/** Tests that each new node, and each of its alternatives, is one that its pool can buy. */
+import { groupBy } from "../model/group-by.js";
+import { HOSTNAME, labelOf } from "../model/labels.js";
+import { memo } from "../model/memo.js";
+import { isForSale, type NodeOption } from "../model/node-option.js";
+import type { PlannedNode, PlanSettings, Purchase } from "../model/plan.js";
+import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
+import { lacking, overLimit, type Resources, subtract, sum } from "../model/resources.js";
+import { formatTaint } from "../model/taint.js";
+import type { Refusal } from "./fault.js";
+import type { Layout } from "./layout.js";
+import { Allowance, sizeRefusal } from "./rules/limits.js";
+import { minValuesRefusal } from "./rules/min-values.js";
+import { labelRefusal } from "./rules/node-choice.js";
+import { attachments } from "./rules/room.js";
+
+const optionsByType = new WeakMap<readonly NodeOption[], Map<string, NodeOption[]>>();
+
+export class Purchases {
+  readonly allowance: Allowance;
+  private readonly forSale = new Map<string, ReadonlyMap<string, readonly NodeOption[]>>();
+  private readonly rooms = new Map<NodeOption, Resources>();
+
+  constructor(
+    private readonly layout: Layout,
+    private readonly settings: PlanSettings,
+  ) {
+    this.allowance = new Allowance(layout.snapshot);
+    for (const pool of layout.snapshot.pools) {
+      const options = layout.optionsOf(pool);
+      this.forSale.set(
+        pool.name,
+        memo(optionsByType, options, () => groupBy(options.filter(isForSale), ({ type }) => type.name)),
+      );
+    }
+  }
+
+  /** Charges the node to its pool, unless it is refused. */
+  buy(node: PlannedNode, pods: readonly Pod[]): Refusal | undefined {
+    const option = this.options(node, node).find((candidate) => describes(node, candidate));
+    if (!option) return { rule: "offering", message: `pool ${node.pool} can't buy this ${describePurchase(node)}` };
+    const refusal =
+      sizeRefusal(option, this.settings.maxNodeSize) ??
+      this.allowance.refusal(option) ??
+      this.flexibilityRefusal(node, option, pods);
+    if (!refusal) this.allowance.spend(option);
+    return refusal;
+  }
+
+  /** What such a node has left after its DaemonSets. */
+  roomOf(option: NodeOption): Resources {
+    return memo(this.rooms, option, () => {
+      const daemonSets = daemonSetsOn(this.layout.snapshot.daemonSets, option.labels, option.pool.taints);
+      return subtract(option.type.allocatable, sum(daemonSets.map(({ shape }) => shape.requests)));
+    });
+  }
+
+  private options(node: PlannedNode, purchase: Purchase): NodeOption[] {
+    return (this.forSale.get(node.pool)?.get(purchase.instanceType) ?? []).filter(
+      ({ offering }) =>
+        offering.zone === purchase.zone &&
+        offering.capacityType === purchase.capacityType &&
+        offering.pricePerHour === purchase.pricePerHour &&
+        offering.stock?.id === purchase.stockId,
+    );
+  }
+
+  private flexibilityRefusal(node: PlannedNode, planned: NodeOption, pods: readonly Pod[]): Refusal | undefined {
+    const serves = this.substitutes(node, pods);
+    const options = [planned];
+    for (const alternative of node.alternatives) {
+      const option = this.options(node, alternative).find(serves);
+      if (!option) return { rule: "alternative", message: `a ${describePurchase(alternative)} can't take its place` };
+      options.push(option);
+    }
+    const relaxed = node.minValuesRelaxed && this.settings.minValuesPolicy === "BestEffort";
+    return relaxed ? undefined : minValuesRefusal(planned.pool, options);
+  }
+
+  /** Tells whether an option holds the node's pods, in the same domains of their topology rules. */
+  private substitutes(node: PlannedNode, pods: readonly Pod[]): (option: NodeOption) => boolean {
+    if (node.alternatives.length === 0) return () => false;
+    const requests = sum(pods.map(({ shape }) => shape.requests));
+    const shapes = [...new Set(pods.map(({ shape }) => shape))];
+    const choosy = shapes.filter(
+      (shape) => shape.nodeSelector.length + shape.volumeTopology.length > 0 || shape.nodeAffinity,
+    );
+    const keys = [...new Set(shapes.flatMap(topologyKeys))].filter((key) => key !== HOSTNAME);
+    const drivers = [...new Set(pods.flatMap(({ volumes }) => volumes.map(({ driver }) => driver)))];
+    const attached = Object.fromEntries(drivers.map((driver) => [driver, attachments(pods, driver)]));
+    return (option) =>
+      lacking(requests, this.roomOf(option)) === undefined &&
+      !sizeRefusal(option, this.settings.maxNodeSize) &&
+      overLimit(attached, option.type.volumeLimits ?? {}) === undefined &&
+      keys.every((key) => labelOf(option.labels, key) === labelOf(node.labels, key)) &&
+      choosy.every(
+        (shape) =>
+          !labelRefusal(shape, option.labels) || !labelRefusal(shape, { ...option.labels, [HOSTNAME]: node.name }),
+      );
+  }
+}
+
+export function topologyKeys({ affinity, antiAffinity, spreads }: PodShape): string[] {
+  return [...affinity, ...antiAffinity, ...spreads].map(({ topologyKey }) => topologyKey);
+}
+
+/** Whether the plan says of the node what the option would give. */
+function describes(node: PlannedNode, { pool, type, labels }: NodeOption): boolean {
+  const taints = new Set(node.taints.map(formatTaint));
+  return (
+    Object.keys({ ...labels, ...node.labels }).every(
+      (key) => key === HOSTNAME || labelOf(labels, key) === labelOf(node.labels, key),
+    ) &&
+    pool.taints.every((taint) => taints.has(formatTaint(taint))) &&
+    lacking(node.allocatable, type.allocatable) === undefined &&
+    Object.entries(type.volumeLimits ?? {}).every(([driver, limit]) => node.volumeLimits?.[driver] === limit)
+  );
+}
+
+function describePurchase({ capacityType, instanceType, zone, pricePerHour }: Purchase): string {
+  return `${capacityType} ${instanceType} in ${zone} at ${pricePerHour}`;
+}

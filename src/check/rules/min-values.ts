@@ -1,0 +1,20 @@
+import { labelOf } from "../../model/labels.js";
+import type { NodeOption } from "../../model/node-option.js";
+import type { Pool } from "../../model/pool.js";
+import type { Refusal } from "../fault.js";
+
+/** Whether the options that a node could be launched as are as varied as its pool demands. */
+export function minValuesRefusal(pool: Pool, options: readonly NodeOption[]): Refusal | undefined {
+  for (const { key, minValues } of pool.requirements) {
+    if (minValues === undefined) continue;
+    const values = new Set(options.map(({ labels }) => labelOf(labels, key)));
+    values.delete(undefined);
+    if (values.size < minValues) {
+      return {
+        rule: "minValues",
+        message: `minValues asks for ${minValues} values of ${key}, and only ${values.size} would do`,
+      };
+    }
+  }
+  return undefined;
+}

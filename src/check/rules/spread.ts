@@ -1,0 +1,122 @@
+import { HOSTNAME, type Labels, labelOf } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
+import { isForSale } from "../../model/node-option.js";
+import { type Pod, type PodShape, type Spread, wantsNode } from "../../model/pod.js";
+import { blockingTaint, type Taint } from "../../model/taint.js";
+import type { Population } from "../census.js";
+import type { Refusal } from "../fault.js";
+import type { Host } from "../host.js";
+import type { Layout } from "../layout.js";
+import { adjust } from "../tally.js";
+
+interface Skew {
+  /** By domain. */
+  readonly counts: ReadonlyMap<string, number>;
+  readonly least: number;
+  readonly domains: number;
+}
+
+const signatures = new WeakMap<PodShape, string>();
+const domainsByEpoch = new WeakMap<object, Map<string, ReadonlySet<string>>>();
+const skewsByEpoch = new WeakMap<object, Map<Population, Map<string, Skew>>>();
+
+export function spreadRefusal(layout: Layout, { shape }: Pod, host: Host): Refusal | undefined {
+  for (const spread of shape.spreads) {
+    const itself = layout.census.includes(peers(layout, shape, spread), shape) ? 1 : 0;
+    const refusal = skewRefusal(layout, shape, spread, host, itself);
+    if (refusal) return refusal;
+  }
+  return undefined;
+}
+
+/** Tests one constraint, with `added` more pods in the host's domain than are bound there. */
+export function skewRefusal(
+  layout: Layout,
+  shape: PodShape,
+  spread: Spread,
+  host: Host,
+  added: number,
+): Refusal | undefined {
+  const { topologyKey, maxSkew, minDomains } = spread;
+  const domain = labelOf(host.labels, topologyKey);
+  if (domain === undefined) {
+    return { rule: "topology spread", message: `its topology spread needs a node with the label ${topologyKey}` };
+  }
+  // kube-scheduler counts no pod for an empty selector.
+  if (spread.selector.length === 0) return undefined;
+  // One more node can always be launched, so some hostname is always empty.
+  const skew = topologyKey === HOSTNAME && layout.view === "planner" ? undefined : skewOf(layout, shape, spread);
+  const bound = skew ? skew.counts.get(domain) : peers(layout, shape, spread).staying.byHost.get(host);
+  const count = (bound ?? 0) + added;
+  const tooFew = skew !== undefined && skew.domains < minDomains;
+  const least = skew && !tooFew ? skew.least : 0;
+  if (count - least <= maxSkew) return undefined;
+  const floor = tooFew
+    ? `there are ${skew.domains} domains of minDomains ${minDomains}`
+    : `the emptiest domain has ${least}`;
+  const message = `its topology spread allows a skew of ${maxSkew}; ${topologyKey}=${domain} would have ${count}, and ${floor}`;
+  return { rule: "topology spread", message };
+}
+
+/** The pods that a constraint counts. */
+export function peers({ census }: Layout, { namespace }: PodShape, spread: Spread): Population {
+  return census.population(spread, [{ selector: spread.selector, namespaces: [namespace] }]);
+}
+
+/** Whether a node's domain, and the pods on it, count. */
+export function isCounted(shape: PodShape, spread: Spread, labels: Labels, taints: readonly Taint[]): boolean {
+  return (
+    shape.spreads.every(({ topologyKey }) => labelOf(labels, topologyKey) !== undefined) &&
+    (!spread.honorsNodeAffinity || wantsNode(shape, labels)) &&
+    (!spread.honorsTaints || !blockingTaint(shape.tolerations, taints))
+  );
+}
+
+/** Equal for constraints that count the same nodes. */
+export function scopeOf(shape: PodShape, spread: Spread): string {
+  const ofShape = memo(signatures, shape, () =>
+    JSON.stringify([
+      shape.spreads.map(({ topologyKey }) => topologyKey),
+      shape.nodeSelector,
+      shape.nodeAffinity,
+      shape.tolerations,
+    ]),
+  );
+  return `${spread.topologyKey} ${spread.honorsNodeAffinity} ${spread.honorsTaints} ${ofShape}`;
+}
+
+function skewOf(layout: Layout, shape: PodShape, spread: Spread): Skew {
+  const population = peers(layout, shape, spread);
+  const skews = memo(
+    memo(skewsByEpoch, layout.epoch, () => new Map()),
+    population,
+    () => new Map(),
+  );
+  return memo(skews, scopeOf(shape, spread), () => {
+    const counts = new Map<string, number>();
+    for (const [{ labels, taints }, count] of population.staying.byHost) {
+      if (isCounted(shape, spread, labels, taints)) adjust(counts, labelOf(labels, spread.topologyKey), count);
+    }
+    const domains = domainsOf(layout, shape, spread).size;
+    const least = counts.size < domains ? 0 : [...counts.values()].reduce((a, b) => Math.min(a, b), Infinity);
+    return { counts, least, domains };
+  });
+}
+
+function domainsOf(layout: Layout, shape: PodShape, spread: Spread): ReadonlySet<string> {
+  const known = memo(domainsByEpoch, layout.nodesEpoch, () => new Map());
+  return memo(known, scopeOf(shape, spread), () => {
+    const domains = new Set<string>();
+    const note = (labels: Labels, taints: readonly Taint[]): void => {
+      const domain = labelOf(labels, spread.topologyKey);
+      if (domain === undefined || domains.has(domain)) return;
+      if (isCounted(shape, spread, { [HOSTNAME]: "", ...labels }, taints)) domains.add(domain);
+    };
+    for (const { labels, taints } of layout.hosts.values()) note(labels, taints);
+    for (const pool of layout.view === "planner" ? layout.snapshot.pools : []) {
+      if (blockingTaint(shape.tolerations, pool.taints)) continue;
+      for (const option of layout.optionsOf(pool)) if (isForSale(option)) note(option.labels, pool.taints);
+    }
+    return domains;
+  });
+}

@@ -1,0 +1,78 @@
+import { type Fault, type Placements, type Replay, replay } from "../check/check.js";
+import { explainAfter, reasonOf } from "../check/explain.js";
+import type { Placement, Plan, PlanSettings } from "../model/plan.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { SolveHooks, Solver } from "../model/solver.js";
+
+/** Solves, keeps only what `check/` passes, and says why each other pod has no place. */
+export function makePlan(solve: Solver, snapshot: Snapshot, settings: PlanSettings, hooks?: SolveHooks): Plan {
+  const solution = solve(snapshot, settings, hooks);
+  const { nodes, existingNodes, faults, state } = withoutFaults(snapshot, solution, settings);
+  const refused = refusedPods(solution, faults);
+  const unplaced = new Set([...solution.unplaced, ...refused.keys()]);
+  const explain = explainAfter(state, settings);
+  const unschedulable = (unplaced.size === 0 ? [] : snapshot.pods)
+    .filter(({ id }) => unplaced.has(id))
+    .map((pod) => {
+      const fault = refused.get(pod.id);
+      if (fault)
+        return { pod: pod.id, reason: `its planned place failed the final check (${fault.rule}): ${fault.message}` };
+      const refusals = explain(pod);
+      return {
+        pod: pod.id,
+        reason:
+          refusals.length < snapshot.pools.length && refusals[0]?.rule !== "unsupported"
+            ? CROWDED_OUT
+            : reasonOf(refusals),
+      };
+    });
+  if (faults.length === 0) {
+    return {
+      nodes,
+      existingNodes,
+      unschedulable,
+      pricePerHour: solution.pricePerHour,
+      lowerBoundPerHour: solution.lowerBoundPerHour,
+    };
+  }
+  // The solver's bound was for more pods than are placed now.
+  const pricePerHour = nodes.reduce((total, node) => total + node.pricePerHour, 0);
+  return { nodes, existingNodes, unschedulable, pricePerHour, lowerBoundPerHour: 0 };
+}
+
+const CROWDED_OUT = "one more node for it would break the topology rules or limits that the other pods' places rest on";
+
+export interface Sound extends Omit<Placements, "unplaced"> {
+  /** What was taken out. */
+  readonly faults: readonly Fault[];
+  readonly state: Replay;
+}
+
+/** Takes out the pods and nodes that `check/` refuses, and any that relied on them, until the rest is valid. */
+export function withoutFaults(snapshot: Snapshot, placements: Placements, settings: PlanSettings): Sound {
+  let { nodes, existingNodes } = placements;
+  let faults: Fault[] = [];
+  for (;;) {
+    const state = replay(snapshot, { nodes, existingNodes }, settings);
+    if (state.faults.length === 0) return { nodes, existingNodes, faults, state };
+    faults = faults.concat(state.faults);
+    const refused = refusedPods({ nodes, existingNodes }, state.faults);
+    const badNodes = new Set(state.faults.filter(({ pod }) => pod === undefined).map(({ node }) => node));
+    const prune = <T extends Placement>(entries: readonly T[]): T[] =>
+      entries.flatMap((entry) => {
+        const pods = entry.pods.filter((id) => !refused.has(id));
+        const emptied = pods.length === 0 && entry.pods.length > 0;
+        return emptied || badNodes.has(entry.name) ? [] : [{ ...entry, pods }];
+      });
+    nodes = prune(nodes);
+    existingNodes = prune(existingNodes);
+  }
+}
+
+/** By pod id. A node's fault is that of all its pods. */
+function refusedPods({ nodes, existingNodes }: Placements, faults: readonly Fault[]): Map<string, Fault> {
+  const podsOn = new Map([...nodes, ...existingNodes].map(({ name, pods }) => [name, pods]));
+  const podsOf = ({ pod, node = "" }: Fault): readonly string[] =>
+    pod === undefined ? (podsOn.get(node) ?? []) : [pod];
+  return new Map(faults.flatMap((fault) => podsOf(fault).map((id) => [id, fault] as const)));
+}
