@@ -101,4 +101,6 @@ export interface KubeApi {
   evict(pod: Address & { readonly uid?: string }): Promise<void>;
   /** Such as `1.34.3`. */
   version(): Promise<string>;
+  /** For a client that may hold a write back: a view that calls `check` at the last moment before it sends one. */
+  checkingWrites?(check: () => void): KubeApi;
 }
