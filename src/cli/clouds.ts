@@ -1,0 +1,26 @@
+import type { Provider } from "../cloud/provider.js";
+import { InputError } from "../model/errors.js";
+
+interface Entry {
+  readonly name: string;
+  readonly nodeClassKind: string;
+  load(): Promise<{ provider: Provider }>;
+}
+
+export const CLOUDS: readonly Entry[] = [
+  // { name: "aws", nodeClassKind: "EC2NodeClass", load: () => import("../cloud/aws/index.js") },
+];
+
+export async function loadProvider(name: string): Promise<Provider> {
+  const cloud = CLOUDS.find((entry) => entry.name === name);
+  if (!cloud) throw new InputError(`--cloud: "${name}" is not one of ${CLOUDS.map(({ name }) => name).join(", ")}`);
+  return (await cloud.load()).provider;
+}
+
+export function loadProviders(): Promise<Provider[]> {
+  return Promise.all(CLOUDS.map(({ name }) => loadProvider(name)));
+}
+
+export function cloudOfKind(nodeClassKind: string): string | undefined {
+  return CLOUDS.find((entry) => entry.nodeClassKind === nodeClassKind)?.name;
+}

@@ -1,0 +1,48 @@
+import { readFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import { InputError } from "../model/errors.js";
+import { printable } from "../report/terminal.js";
+
+type Load = () => Promise<{ configure(command: Command): void | Promise<void> }>;
+
+/** A command's file is imported only when it is called, so that each starts fast. */
+const COMMANDS: readonly [name: string, summary: string, load: Load][] = [];
+
+const EXAMPLES = `
+Examples:
+  dovetail plan -f manifests/           the cheapest nodes for these workloads
+  helm template . | dovetail plan -f -  the same for a chart
+  dovetail help plan                    a command's options`;
+
+const WRONG_CALL = 2;
+/** EX_SOFTWARE. Node's own status for a crash, 1, would read as a plan that leaves pods out. */
+const FAILURE = 70;
+
+async function main(args: readonly string[]): Promise<void> {
+  const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  const program = new Command("dovetail").description(description).version(version);
+  program.exitOverride().enablePositionalOptions().addHelpText("after", EXAMPLES);
+  const called = args[0] === "help" ? args[1] : args[0];
+  for (const [name, summary, load] of COMMANDS) {
+    const command = program.command(name).description(summary);
+    if (name === called) await (await load()).configure(command);
+  }
+  await program.parseAsync(args, { from: "user" });
+}
+
+function report(error: unknown): number {
+  // Commander has already printed its help or its complaint.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_CALL;
+  const text = error instanceof InputError ? error.message : String(error instanceof Error ? error.stack : error);
+  process.stderr.write(`error: ${text.split("\n").map(printable).join("\n")}\n`);
+  return error instanceof InputError ? WRONG_CALL : FAILURE;
+}
+
+// A reader such as `head` may stop early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === "EPIPE" ? undefined : report(error)),
+);
+
+await main(process.argv.slice(2)).catch((error) => {
+  process.exitCode = report(error);
+});

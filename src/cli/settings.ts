@@ -1,0 +1,27 @@
+import { type Command, Option } from "commander";
+import type { Setting, SettingValues } from "../cloud/provider.js";
+
+/** Gives each setting a flag. Clouds share some, so one that the command already has is skipped. */
+export function addSettings(command: Command, settings: readonly Setting[]): void {
+  for (const setting of settings) {
+    const option = optionOf(setting);
+    if (!command.options.some(({ long }) => long === option.long)) command.addOption(option);
+  }
+}
+
+/** The flag, else the environment variable, else the default. An empty variable counts as unset, as Helm leaves them. */
+export function settingValues(command: Command, settings: readonly Setting[]): SettingValues {
+  const read = (setting: Setting): string | undefined => {
+    const flag: unknown = command.getOptionValue(optionOf(setting).attributeName());
+    return flag === undefined ? process.env[setting.variable] || setting.default : String(flag);
+  };
+  return Object.fromEntries(settings.map((setting) => [setting.variable, read(setting)]));
+}
+
+function optionOf(setting: Setting): Option {
+  const flag = setting.flag ?? setting.variable.toLowerCase().replaceAll("_", "-");
+  const isSwitch = setting.default === "true" || setting.default === "false";
+  const fallback = setting.default && !setting.secret ? `default: ${setting.default}, ` : "";
+  const description = `${setting.description} (${fallback}env: ${setting.variable})`;
+  return new Option(`--${flag} ${isSwitch ? "[true|false]" : "<value>"}`, description);
+}
