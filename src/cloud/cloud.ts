@@ -1,3 +1,4 @@
+import type { HashScheme } from "../api/hash/stamp.js";
 import type { CapacityType, Catalog } from "../model/instance-type.js";
 import type { Labels } from "../model/labels.js";
 import type { Purchase } from "../model/plan.js";
@@ -145,6 +146,8 @@ export interface Cloud {
     readonly kind: string;
     readonly plural: string;
   };
+  /** The drift hash that `resolve` gives in its annotations. */
+  readonly nodeClassHash?: HashScheme;
   /** An instance with no claim is collected once it is this old. */
   readonly collectAfterMs: number;
   readonly conditionRules: readonly ConditionRule[];

@@ -1,3 +1,4 @@
+import type { ReservedLabels } from "../api/schema/reserved-labels.js";
 import type { Clock } from "../host/clock.js";
 import type { Log } from "../host/log.js";
 import type { Catalog } from "../model/instance-type.js";
@@ -49,6 +50,8 @@ export interface Provider {
   readonly settings: readonly Setting[];
   /** The CustomResourceDefinition of its NodeClass. */
   crd(): object;
+  /** Label domains and keys that a NodePool may not use freely. */
+  readonly reservedLabels?: ReservedLabels;
   /** With no account and no network. It throws an `InputError` for a bad NodeClass or bad shapes. */
   offline(request: OfflineRequest): Promise<Catalog>;
   connect(connection: Connection): Promise<Cloud>;

@@ -74,7 +74,11 @@ export function crdOf(kind: CustomKind, schema: z.ZodObject, details: CrdDetails
 }
 
 export function nodeClassCrd(kind: CustomKind, schema: z.ZodObject, details: CrdDetails): object {
-  return crdOf(kind, schema, { ...details, columns: [conditionColumn("Ready"), AGE, ...(details.columns ?? [])] });
+  // Karpenter's CRDs take a NodeClass with no spec, and leave it to the controller to refuse.
+  return crdOf(kind, schema.partial({ spec: true }), {
+    ...details,
+    columns: [conditionColumn("Ready"), AGE, ...(details.columns ?? [])],
+  });
 }
 
 function openApiSchemaOf(schema: z.ZodObject): object {
@@ -100,6 +104,11 @@ function toKubernetes({
 }): void {
   // A schema's metadata says how its CRD differs, so it has the last word.
   Object.assign(jsonSchema, z.globalRegistry.get(zodSchema));
+  if (jsonSchema["x-kubernetes-preserve-unknown-fields"]) {
+    delete jsonSchema.properties;
+    delete jsonSchema.additionalProperties;
+    return;
+  }
   const validations = validationsOf(zodSchema);
   if (validations.length > 0) jsonSchema["x-kubernetes-validations"] = validations;
   if (jsonSchema.format === "date-time") delete jsonSchema.pattern;

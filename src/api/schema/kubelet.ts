@@ -28,8 +28,8 @@ function keysAlsoIn(field: string, other: string): Predicate {
 }
 
 export const imageGcThresholds = {
-  imageGCHighThresholdPercent: int32(0, 100),
-  imageGCLowThresholdPercent: int32(0, 100),
+  imageGCHighThresholdPercent: int32(0, 100).optional(),
+  imageGCLowThresholdPercent: int32(0, 100).optional(),
 };
 
 export const imageGcRule = rule(

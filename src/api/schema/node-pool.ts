@@ -54,12 +54,10 @@ const disruption = z
       .default("WhenEmptyOrUnderutilized")
       .describe("Which nodes may be removed or replaced to save money."),
     // The CRD has no default here, and requires the field instead.
-    consolidateAfter: durationOrNever
-      .default("0s")
-      .meta({
-        default: undefined,
-        description: "How long a node's pods must stay the same before it is consolidated, or Never.",
-      }),
+    consolidateAfter: durationOrNever.default("0s").meta({
+      default: undefined,
+      description: "How long a node's pods must stay the same before it is consolidated, or Never.",
+    }),
     budgets: z
       .array(budget)
       .max(50)

@@ -58,6 +58,10 @@ export function has(...fields: string[]): Predicate {
   };
 }
 
+export function exactlyOne(first: string, second: string): Predicate {
+  return allOf(has(first, second), not(allOf(has(first), has(second))));
+}
+
 /** The field is set, and passes. */
 export function at(field: string, inner: Predicate): Predicate {
   return allOf(has(field), {

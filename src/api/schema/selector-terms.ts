@@ -26,6 +26,16 @@ export function resourceId(prefix: string): z.ZodString {
   return text.regex(new RegExp(`${prefix}-[0-9a-z]+`), `must be an id that starts with ${prefix}-`);
 }
 
+type Optional<Shape extends z.ZodRawShape> = { [Field in keyof Shape]: z.ZodOptional<Shape[Field]> };
+
+export function securityGroupTerms<Tags extends z.ZodType>(
+  tags: Tags,
+): z.ZodArray<z.ZodObject<Optional<{ tags: Tags; id: z.ZodString; name: z.ZodString }>>> {
+  return selectorTerms(z.object({ tags, id: resourceId("sg"), name: text }).partial(), "tags", "id", "name")
+    .check(standsAlone("id", "tags", "name"), standsAlone("name", "tags", "id"))
+    .describe("The nodes' security groups: all that match any term.");
+}
+
 /** Keeps users off the tags that say whose an instance is. */
 export function ownershipTagRules(...cloudKeys: string[]): Check[] {
   const keys = ["karpenter.sh/nodepool", "karpenter.sh/nodeclaim", ...cloudKeys];
