@@ -24,7 +24,8 @@ export function bindAll(layout: Layout, bindings: readonly Binding[]): Fault[] {
   };
   const bind = (binding: Binding): void => {
     const refusal = lastingRefusal(layout, binding.pod, binding.host);
-    if (refusal) return refuse(binding, refusal);
+    refuse(binding, refusal);
+    if (refusal) return;
     layout.bind(binding.pod, binding.host);
     bound.push(binding);
   };

@@ -3,6 +3,7 @@ import type { Pod } from "../model/pod.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { type Binding, bindAll } from "./bindings.js";
 import type { Fault } from "./fault.js";
+import type { Host } from "./host.js";
 import { Layout } from "./layout.js";
 import { Purchases } from "./purchases.js";
 
@@ -27,40 +28,55 @@ export function checkSolution(snapshot: Snapshot, placements: Placements, settin
 export function replay(snapshot: Snapshot, placements: Placements, settings: PlanSettings): Replay {
   const layout = new Layout(snapshot);
   const purchases = new Purchases(layout, settings);
+  const roll = new Roll(snapshot);
   const faults: Fault[] = [];
   const bindings: Binding[] = [];
-  const pending = new Map<string, Pod>();
-  for (const pod of snapshot.pods) if (pod.nodeName === undefined) pending.set(pod.id, pod);
-  const take = (ids: readonly string[], node?: string): Pod[] =>
-    ids.flatMap((id) => {
-      const pod = pending.get(id);
-      if (!pending.delete(id))
-        faults.push({ rule: "accounting", message: "is not pending, or stands twice", pod: id, node });
-      return pod ?? [];
-    });
+  const assign = (pods: readonly Pod[], host: Host): void => {
+    for (const pod of pods) bindings.push({ pod, host });
+  };
 
   const open = new Set(snapshot.nodes.filter(({ phase }) => phase !== "leaving").map(({ name }) => name));
   for (const { name, pods } of placements.existingNodes) {
     const host = open.has(name) ? layout.hosts.get(name) : undefined;
-    const taken = take(pods, name);
-    if (host) for (const pod of taken) bindings.push({ pod, host });
+    const called = roll.call(pods, name);
+    if (host) assign(called, host);
     else faults.push({ rule: "accounting", message: "is gone or leaving", node: name });
   }
   for (const node of placements.nodes) {
-    const pods = take(node.pods, node.name);
+    const pods = roll.call(node.pods, node.name);
     const refusal = layout.hosts.has(node.name) ? NAME_TAKEN : purchases.buy(node, pods);
-    if (refusal) {
-      faults.push({ ...refusal, node: node.name });
-      continue;
-    }
-    const host = layout.launch(node);
-    for (const pod of pods) bindings.push({ pod, host });
+    if (refusal) faults.push({ ...refusal, node: node.name });
+    else assign(pods, layout.launch(node));
   }
-  if (placements.unplaced) {
-    take(placements.unplaced);
-    for (const pod of pending.keys()) faults.push({ rule: "accounting", message: "is missing from the plan", pod });
-  }
-  return { layout, purchases, faults: faults.concat(bindAll(layout, bindings)) };
+  if (placements.unplaced) roll.close(placements.unplaced);
+  return { layout, purchases, faults: [...roll.faults, ...faults, ...bindAll(layout, bindings)] };
 }
 
 const NAME_TAKEN: Fault = { rule: "accounting", message: "has the name of another node" };
+
+/** Sees that each pod of a plan is pending, and stands in it once. */
+class Roll {
+  readonly faults: Fault[] = [];
+  private readonly waiting = new Map<string, Pod>();
+
+  constructor({ pods }: Snapshot) {
+    for (const pod of pods) if (pod.nodeName === undefined) this.waiting.set(pod.id, pod);
+  }
+
+  call(ids: readonly string[], node?: string): Pod[] {
+    const pods: Pod[] = [];
+    for (const id of ids) {
+      const pod = this.waiting.get(id);
+      if (pod) pods.push(pod);
+      else this.faults.push({ rule: "accounting", message: "is not pending, or stands twice", pod: id, node });
+      this.waiting.delete(id);
+    }
+    return pods;
+  }
+
+  close(unplaced: readonly string[]): void {
+    this.call(unplaced);
+    for (const pod of this.waiting.keys())
+      this.faults.push({ rule: "accounting", message: "is missing from the plan", pod });
+  }
+}

@@ -1,6 +1,5 @@
 import { HOSTNAME, type Labels, labelOf } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
-import { isForSale } from "../../model/node-option.js";
 import { type Pod, type PodShape, type Spread, wantsNode } from "../../model/pod.js";
 import { blockingTaint, type Taint } from "../../model/taint.js";
 import type { Population } from "../census.js";
@@ -115,7 +114,9 @@ function domainsOf(layout: Layout, shape: PodShape, spread: Spread): ReadonlySet
     for (const { labels, taints } of layout.hosts.values()) note(labels, taints);
     for (const pool of layout.view === "planner" ? layout.snapshot.pools : []) {
       if (blockingTaint(shape.tolerations, pool.taints)) continue;
-      for (const option of layout.optionsOf(pool)) if (isForSale(option)) note(option.labels, pool.taints);
+      // A zone that is sold out still counts: it will be back, and the pods would then be skewed.
+      for (const { labels, offering } of layout.optionsOf(pool))
+        if (offering.pricePerHour !== null) note(labels, pool.taints);
     }
     return domains;
   });
