@@ -17,11 +17,17 @@ export interface Stamp {
   readonly warning?: string;
 }
 
+/** As the API server stores it. Karpenter hashes that, with the defaults of whichever CRD is installed. */
+export interface StoredParent {
+  readonly metadata: { readonly annotations?: Labels };
+  readonly spec?: unknown;
+}
+
 interface Parent {
   readonly annotations: Labels | undefined;
   /** Fields that Karpenter may hash and Dovetail can't. */
   readonly unknownFields: readonly string[];
-  hash(version: string): string;
+  hash(version: string): bigint;
 }
 
 interface Mark {
@@ -50,7 +56,7 @@ export function stampParent(scheme: HashScheme, parent: Parent): Stamp {
       annotations: annotationsOf(scheme, stored),
       warning: `${doubt}, so its drift hash is left as it is and edits will replace no node`,
     };
-  return { annotations: annotationsOf(scheme, { hash: parent.hash(version), version }) };
+  return { annotations: annotationsOf(scheme, { hash: String(parent.hash(version)), version }) };
 }
 
 function doubtOf(scheme: HashScheme, version: string, unknownFields: readonly string[]): string | undefined {

@@ -1,17 +1,22 @@
 import * as z from "zod";
 import { nodeClassCrd } from "./crd.js";
-import { goDuration, header } from "./fields.js";
+import { duration, header } from "./fields.js";
 import { KWOK_NODE_CLASS_KIND } from "./kinds.js";
 import { explainedConditions } from "./status.js";
+
+/** There is nothing to look up for it, so it is ready from the start. */
+const READY = { type: "Ready", status: "True", reason: "Ready", message: "" } as const;
 
 export const kwokNodeClassSchema = z.object({
   ...header,
   spec: z
     .object({
-      nodeRegistrationDelay: goDuration.optional().describe("How long an instance takes to register its Node."),
+      nodeRegistrationDelay: duration.optional().describe("How long an instance takes to register its Node."),
     })
     .optional(),
-  status: z.object({ conditions: explainedConditions }).optional(),
+  status: z
+    .object({ conditions: explainedConditions })
+    .default({ conditions: [{ ...READY, lastTransitionTime: "1970-01-01T00:00:00Z" }] }),
 });
 
 export type KwokNodeClass = z.output<typeof kwokNodeClassSchema>;
