@@ -8,7 +8,7 @@ interface Entry {
 }
 
 export const CLOUDS: readonly Entry[] = [
-  // { name: "aws", nodeClassKind: "EC2NodeClass", load: () => import("../cloud/aws/index.js") },
+  { name: "aws", nodeClassKind: "EC2NodeClass", load: () => import("../cloud/aws/index.js") },
 ];
 
 export async function loadProvider(name: string): Promise<Provider> {

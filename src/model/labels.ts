@@ -24,10 +24,12 @@ export const LABEL_ALIASES: ReadonlyMap<string, string> = new Map([
 
 const CLOUD_KEYS: ReadonlySet<string> = new Set([HOSTNAME, ARCH, OS, ZONE, REGION, INSTANCE_TYPE, WINDOWS_BUILD]);
 const CLOUD_DOMAIN = /^(karpenter\.[a-z0-9.]+|topology\.k8s\.[a-z]+)\//;
+/** Asked of a launch, and no fact about an instance type. */
+const LAUNCH_OPTION = /\/(instance-tenancy|placement-group-partition)$/;
 
 /** Whether only a cloud or the kubelet can give this label its value. A pool may choose the value of any other. */
 export function isCloudLabel(key: string): boolean {
-  return CLOUD_KEYS.has(key) || CLOUD_DOMAIN.test(key);
+  return CLOUD_KEYS.has(key) || (CLOUD_DOMAIN.test(key) && !LAUNCH_OPTION.test(key));
 }
 
 /** `constructor` is a lawful label name, so never index labels directly with a user's key. */

@@ -1,0 +1,85 @@
+import type { InstanceType, Offering } from "../../../model/instance-type.js";
+import type { Labels } from "../../../model/labels.js";
+import type { Blueprint } from "../blueprint.js";
+import { type Image, imageFor } from "../images/alias.js";
+import { PLACEMENT_GROUP_ID, RESERVATION_ID, RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE } from "../names.js";
+import type { Ec2NodeClassStatus } from "../schema.js";
+import { typeLabels } from "./labels.js";
+import { type Market, offeringsOf, type Prices, type Site } from "./market.js";
+import type { Shape } from "./shape.js";
+import { sizeOf } from "./size.js";
+
+export type Reservation = NonNullable<Ec2NodeClassStatus["capacityReservations"]>[number];
+
+export interface PlacementGroup {
+  readonly id: string;
+  readonly strategy: string;
+}
+
+/** What a NodeClass's selectors come to, whether looked up or assumed. */
+export interface Selection {
+  readonly sites: readonly Site[];
+  readonly images: readonly Image[];
+  readonly reservations?: readonly (Reservation & { readonly free: number })[];
+  readonly placementGroup?: PlacementGroup;
+}
+
+/** A reservation is paid for already. This keeps the types in order, and all below any real price. */
+const RESERVED_PRICE_SHARE = 1e-7;
+
+/** The types that a NodeClass can boot, with or without offerings. */
+export function instanceTypesOf(
+  blueprint: Blueprint,
+  market: Market,
+  prices: Prices,
+  selection: Selection,
+): InstanceType[] {
+  const { placementGroup, images, sites } = selection;
+  const types: InstanceType[] = [];
+  for (const shape of market.shapes) {
+    if (!suits(shape, blueprint, placementGroup)) continue;
+    const labels = typeLabels(shape, market.region, blueprint.family.windowsBuild);
+    if (!imageFor(images, labels)) continue;
+    types.push({
+      name: shape.name,
+      labels: placementGroup ? { ...labels, [PLACEMENT_GROUP_ID]: placementGroup.id } : labels,
+      ...sizeOf(shape, blueprint.setupFor(shape)),
+      offerings: [...offeringsOf(shape, market, prices, sites), ...reservedOfferings(shape, prices, selection)],
+    });
+  }
+  return types;
+}
+
+export function reservationLabels(id: string, type: string, interruptible = false): Labels {
+  return { [RESERVATION_ID]: id, [RESERVATION_TYPE]: type, [RESERVATION_INTERRUPTIBLE]: String(interruptible) };
+}
+
+function suits(shape: Shape, { spec, familyName, family }: Blueprint, placementGroup?: PlacementGroup): boolean {
+  if (family.windowsBuild && shape.arch !== "amd64") return false;
+  if (familyName === "AL2023" && shape.name.startsWith("a1.")) return false;
+  if (spec.connectionTracking && shape.hypervisor !== "nitro") return false;
+  if (spec.cpuOptions?.nestedVirtualization === "enabled" && !shape.traits.includes("nested-virtualization"))
+    return false;
+  if (placementGroup && !shape.traits.some((trait) => trait === placementGroup.strategy)) return false;
+  const interfaces = spec.networkInterfaces ?? [];
+  return (
+    interfaces.every(
+      (nic) => shape.traits.includes("ena") && nic.deviceIndex < (shape.cards[nic.networkCardIndex] ?? 0),
+    ) && interfaces.filter(({ interfaceType }) => interfaceType === "efa-only").length <= shape.efaInterfaces
+  );
+}
+
+function reservedOfferings(shape: Shape, prices: Prices, { reservations = [], sites }: Selection): Offering[] {
+  return reservations.flatMap(({ id, instanceType, availabilityZone, reservationType, interruptible, state, free }) => {
+    const site = instanceType === shape.name && sites.find(({ zone }) => zone === availabilityZone);
+    if (!site) return [];
+    return {
+      zone: site.zone,
+      capacityType: "reserved",
+      pricePerHour: (prices.onDemand(shape.name) ?? 1) * RESERVED_PRICE_SHARE,
+      available: site.available && state === "active",
+      labels: { ...site.labels, ...reservationLabels(id, reservationType, interruptible) },
+      stock: { id, remaining: free },
+    };
+  });
+}
