@@ -8,7 +8,7 @@ import { conditions } from "./status.js";
 
 function requirements(cloud?: ReservedLabels): z.ZodArray<typeof requirement> {
   return z
-    .array(requirement.safeExtend({ key: requirementKey(cloud) }).check(needsValues("NotIn")))
+    .array(requirement.safeExtend({ key: requirementKey(cloud, cloud?.closedToOverlays) }).check(needsValues("NotIn")))
     .max(MAX_REQUIREMENTS)
     .describe("The instance types and offerings that it applies to.");
 }

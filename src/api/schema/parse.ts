@@ -28,12 +28,13 @@ export function parseObject<Schema extends z.ZodType>(
   object: unknown,
   kind?: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(withoutNulls(object, 0), { error: demandOf });
+  const name = nameOf(object, kind);
+  const result = schema.safeParse(withoutNulls(object, 0, name), { error: demandOf });
   if (result.success) return result.data;
   const { issues } = result.error;
   const faults = issues.slice(0, FAULTS_SHOWN).map((issue) => describeFault(issue, valueAt(object, issue.path)));
   if (issues.length > FAULTS_SHOWN) faults.push(`and ${issues.length - FAULTS_SHOWN} more`);
-  throw new InputError(`${nameOf(object, kind)}: ${faults.join("; ")}`);
+  throw new InputError(`${name}: ${faults.join("; ")}`);
 }
 
 /** The paths of the fields that `schema` doesn't have, outside `metadata` and `status`. The object must be valid. */
@@ -46,17 +47,17 @@ export function unknownFields(schema: z.ZodType, object: unknown): string[] {
 function droppedPaths(given: unknown, kept: unknown, path: Path): Path[] {
   if (given === null || given === undefined) return [];
   if (kept === undefined) return [path];
-  if (typeof given !== "object" || path.length > MAX_DEPTH) return [];
+  if (typeof given !== "object") return [];
   const entries = Array.isArray(given) ? [...given.entries()] : Object.entries(given);
   return entries.flatMap(([key, value]) => droppedPaths(value, valueAt(kept, [key]), [...path, key]));
 }
 
-function withoutNulls(value: unknown, depth: number): unknown {
+function withoutNulls(value: unknown, depth: number, name: string): unknown {
   if (typeof value !== "object" || value === null) return value;
-  if (depth > MAX_DEPTH) throw new InputError(`an object is nested more than ${MAX_DEPTH} levels deep`);
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1));
+  if (depth > MAX_DEPTH) throw new InputError(`${name}: is nested more than ${MAX_DEPTH} levels deep`);
+  if (Array.isArray(value)) return value.map((item) => withoutNulls(item, depth + 1, name));
   const entries = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(entries.map(([key, item]) => [key, withoutNulls(item, depth + 1)]));
+  return Object.fromEntries(entries.map(([key, item]) => [key, withoutNulls(item, depth + 1, name)]));
 }
 
 function nameOf(object: unknown, kind = "object"): string {
@@ -94,7 +95,7 @@ function describeBound(origin: string, relation: string, bound: number | bigint)
 
 function describeFault(issue: z.core.$ZodIssue, value: unknown): string {
   const place = issue.path.length > 0 ? `${formatPath(issue.path)}: ` : "";
-  if (issue.code === "custom" && typeof value !== "string") return place + issue.message;
+  if (issue.code === "custom" && (typeof value !== "string" || issue.params?.ofKey)) return place + issue.message;
   if (value === undefined || value === null) return `${place}is required`;
   if (issue.path.some((key) => SECRET_FIELDS.has(key))) return place + issue.message;
   const unquoted = issue.code === "invalid_type" && issue.expected === "string" && typeof value !== "object";

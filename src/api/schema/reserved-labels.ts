@@ -7,6 +7,8 @@ export interface ReservedLabels {
   /** Each domain, with its subdomains, is closed but for the names listed. */
   readonly domains: Readonly<Record<string, readonly string[]>>;
   readonly keys?: readonly string[];
+  /** Well-known labels that a NodeOverlay can't select by. */
+  readonly closedToOverlays?: readonly string[];
 }
 
 type MakeRule = (message: string, predicate: Predicate) => z.core.$ZodCheck<unknown>;

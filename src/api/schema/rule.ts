@@ -12,10 +12,15 @@ type Path = readonly PropertyKey[];
 
 const validations = new WeakMap<object, () => Validation>();
 
-/** `faults` gives the place of each breach, relative to the value checked. */
-function define(message: string, cel: (self: string) => string, faults: (value: unknown) => Path[]): Check {
+/** `faults` gives the place of each breach, relative to the value checked. `ofKey` if a key is at fault, not its value. */
+function define(
+  message: string,
+  cel: (self: string) => string,
+  faults: (value: unknown) => Path[],
+  ofKey = false,
+): Check {
   const check = z.superRefine((value, context) => {
-    for (const path of faults(value)) context.addIssue({ code: "custom", message, path: [...path] });
+    for (const path of faults(value)) context.addIssue({ code: "custom", message, path: [...path], params: { ofKey } });
   });
   validations.set(check, () => ({ rule: cel("self"), message }));
   return check;
@@ -28,7 +33,7 @@ export function rule(message: string, predicate: Predicate): Check {
 
 /** A rule for each key of a map. */
 export function keyRule(message: string, predicate: Predicate): Check {
-  return define(message, every(predicate).cel, (map) => keysWhere(map, (key) => !predicate.holds(key)));
+  return define(message, every(predicate).cel, (map) => keysWhere(map, (key) => !predicate.holds(key)), true);
 }
 
 /** A rule for each value of a map. */

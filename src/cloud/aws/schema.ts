@@ -28,21 +28,28 @@ export const EC2_NODE_CLASS_KIND: CustomKind = {
   namespaced: false,
 };
 
+/** Labels that say where an instance is launched, and not what type it is. */
+const PLACEMENT_LABELS = [
+  "instance-tenancy",
+  ...["id", "type", "interruptible"].map((name) => `capacity-reservation-${name}`),
+  ...["id", "partition"].map((name) => `placement-group-${name}`),
+];
+
 export const RESERVED_LABELS: ReservedLabels = {
   domains: {
     [EC2_NODE_CLASS_KIND.group]: [
       "ec2nodeclass",
       "nitro-sandbox",
-      ...["category", "family", "generation", "size", "hypervisor", "tenancy"].map((name) => `instance-${name}`),
+      ...["category", "family", "generation", "size", "hypervisor"].map((name) => `instance-${name}`),
       ...["cpu", "cpu-manufacturer", "cpu-sustained-clock-speed-mhz", "memory"].map((name) => `instance-${name}`),
       ...["ebs-bandwidth", "network-bandwidth", "local-nvme"].map((name) => `instance-${name}`),
       ...["encryption-in-transit-supported", "capability-flex"].map((name) => `instance-${name}`),
       ...["name", "manufacturer", "count", "memory"].map((name) => `instance-gpu-${name}`),
       ...["name", "manufacturer", "count"].map((name) => `instance-accelerator-${name}`),
-      ...["id", "type", "interruptible"].map((name) => `capacity-reservation-${name}`),
-      ...["id", "partition"].map((name) => `placement-group-${name}`),
+      ...PLACEMENT_LABELS,
     ],
   },
+  closedToOverlays: PLACEMENT_LABELS.map((name) => `${EC2_NODE_CLASS_KIND.group}/${name}`),
 };
 
 const toggle = z.enum(["enabled", "disabled"]);
