@@ -90,11 +90,11 @@ describe("an EC2NodeClass's hash", () => {
       {
         blockDeviceMappings: [
           { rootVolume: true, ebs: { volumeSize: "1024Gi" } },
-          { ebs: { volumeSize: "2000G", volumeInitializationRate: 100 } },
+          { ebs: { volumeSize: "2000G", snapshotID: "snap-1", volumeInitializationRate: 100 } },
         ],
       },
-      "6928792164858752404",
-      "16045509350270356434",
+      "9974720557870234393",
+      "3812377355265809759",
     ],
     [
       "interfaces, placement and processor options",
