@@ -6,7 +6,9 @@ import { printable } from "../report/terminal.js";
 type Load = () => Promise<{ configure(command: Command): void | Promise<void> }>;
 
 /** A command's file is imported only when it is called, so that each starts fast. */
-const COMMANDS: readonly [name: string, summary: string, load: Load][] = [];
+const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
+  ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
+];
 
 const EXAMPLES = `
 Examples:
