@@ -1,3 +1,5 @@
+import { setMaxListeners } from "node:events";
+
 export interface LinkedAbort {
   readonly signal: AbortSignal;
   /** Also lets go of the parent, so call it when the work ends. */
@@ -11,12 +13,17 @@ export function linkedAbort(parent: AbortSignal): LinkedAbort {
     parent.removeEventListener("abort", abort);
     controller.abort();
   }
-  if (parent.aborted) abort();
-  else parent.addEventListener("abort", abort);
+  onAbort(parent, abort);
   return { signal: controller.signal, abort };
 }
 
 export function aborted(signal: AbortSignal): Promise<void> {
-  if (signal.aborted) return Promise.resolve();
-  return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { once: true }));
+  return new Promise((resolve) => onAbort(signal, () => resolve()));
+}
+
+function onAbort(signal: AbortSignal, listener: () => void): void {
+  // Every cache and queue shares one signal, which Node would report as a leak from the eleventh on.
+  setMaxListeners(Number.POSITIVE_INFINITY, signal);
+  if (signal.aborted) listener();
+  else signal.addEventListener("abort", listener, { once: true });
 }

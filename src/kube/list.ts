@@ -1,8 +1,16 @@
-import type { Kind, KubeApi, KubeObject, Query } from "./api.js";
+import { hasStatus, type Kind, type KubeApi, type KubeObject, type Query } from "./api.js";
 
-/** Every page at once, for kinds that are small enough to hold whole. */
+const ATTEMPTS = 3;
+
+/** Every page at once, for kinds that are small enough to hold whole. A listing that expires is begun again. */
 export async function listAll<T extends KubeObject>(api: KubeApi, kind: Kind, query?: Query): Promise<T[]> {
-  const pages: (readonly T[])[] = [];
-  for await (const page of api.list<T>(kind, query)) pages.push(page.items);
-  return pages.flat();
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const pages: (readonly T[])[] = [];
+      for await (const page of api.list<T>(kind, query)) pages.push(page.items);
+      return pages.flat();
+    } catch (error) {
+      if (!hasStatus(error, 410) || attempt === ATTEMPTS) throw error;
+    }
+  }
 }

@@ -1,0 +1,166 @@
+import type { Address, Kind, KubeApi, KubeObject, Page, Patch, Query, WatchEvent } from "../api.js";
+import { keyOf } from "../key.js";
+import { apiVersionOf, LEASE, POD, resourceOf } from "../kinds.js";
+import { collectionPath, objectPath, withQuery } from "./paths.js";
+import { Refusal, type Status } from "./refusal.js";
+import type { Call, Transport } from "./transport.js";
+
+const PAGE_SIZE = 500;
+/** A watch lasts from this to twice this, so that watches begun together don't end together. */
+const MIN_WATCH_SECONDS = 300;
+
+interface List<T> {
+  readonly items: T[] | null;
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+}
+
+type Identified = Address & { readonly uid?: string };
+
+export class HttpKubeApi implements KubeApi {
+  constructor(
+    private readonly transport: Transport,
+    private readonly checkWrite?: () => void,
+  ) {}
+
+  checkingWrites(check: () => void): KubeApi {
+    return new HttpKubeApi(this.transport, () => {
+      this.checkWrite?.();
+      check();
+    });
+  }
+
+  async get<T extends KubeObject>(kind: Kind, address: Address, subresource?: "scale"): Promise<T | undefined> {
+    return unlessGone(this.transport.json<T>({ ...objectCall("get", kind, address, subresource), method: "GET" }));
+  }
+
+  /** If the listing expires between two pages it throws a 410, since the rest would come from another moment. */
+  async *list<T extends KubeObject>(kind: Kind, query: Query = {}): AsyncIterable<Page<T>> {
+    const type = { apiVersion: apiVersionOf(kind), kind: kind.kind };
+    let token: string | undefined;
+    do {
+      const call = collectionCall("list", kind, query, { limit: `${PAGE_SIZE}`, continue: token });
+      const { items, metadata } = await this.transport.json<List<T>>(call);
+      // The items of a built-in kind come without their type.
+      yield {
+        items: (items ?? []).map((item) => Object.assign(item, type)),
+        resourceVersion: metadata.resourceVersion,
+      };
+      token = metadata.continue;
+    } while (token);
+  }
+
+  async *watch<T extends KubeObject>(
+    kind: Kind,
+    query: Query,
+    resourceVersion: string,
+    signal: AbortSignal,
+  ): AsyncIterable<WatchEvent<T>> {
+    const timeoutSeconds = `${Math.floor(MIN_WATCH_SECONDS * (1 + Math.random()))}`;
+    const parameters = { watch: "true", allowWatchBookmarks: "true", resourceVersion, timeoutSeconds };
+    const call = collectionCall("watch", kind, query, parameters);
+    try {
+      for await (const line of linesOf(await this.transport.stream({ ...call, lane: "watch", signal }))) {
+        const event: WatchEvent<T> | { type: "ERROR"; object: Status } = JSON.parse(line);
+        if (event.type === "ERROR") throw new Refusal(call.action, event.object.code ?? 500, event.object);
+        yield event;
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  }
+
+  async create<T extends KubeObject>(kind: Kind, object: T): Promise<T> {
+    return this.write({
+      action: actionOn("create", kind, object.metadata),
+      method: "POST",
+      path: collectionPath(kind, object.metadata.namespace),
+      lane: laneOf(kind),
+      body: { apiVersion: apiVersionOf(kind), kind: kind.kind, ...object },
+    });
+  }
+
+  async patch<T extends KubeObject>(
+    kind: Kind,
+    address: Address,
+    patch: Patch,
+    subresource?: "status" | "scale",
+  ): Promise<T> {
+    const contentType = `application/${Array.isArray(patch) ? "json" : "merge"}-patch+json`;
+    return this.write({
+      ...objectCall("patch", kind, address, subresource),
+      method: "PATCH",
+      contentType,
+      body: patch,
+    });
+  }
+
+  async delete(kind: Kind, address: Identified, options?: { readonly gracePeriodSeconds?: number }): Promise<void> {
+    const body = { ...options, ...preconditionsOf(address), propagationPolicy: "Background" };
+    await unlessGone(this.write({ ...objectCall("delete", kind, address), method: "DELETE", body }));
+  }
+
+  async evict(pod: Identified): Promise<void> {
+    const metadata = { name: pod.name, namespace: pod.namespace };
+    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata, deleteOptions: preconditionsOf(pod) };
+    await unlessGone(this.write({ ...objectCall("create", POD, pod, "eviction"), method: "POST", body }));
+  }
+
+  async version(): Promise<string> {
+    const call: Call = { action: "get the server's version", method: "GET", path: "/version", lane: "ordinary" };
+    const { gitVersion } = await this.transport.json<{ gitVersion: string }>(call);
+    // Such as v1.34.3-eks-113cf36.
+    return gitVersion.replace(/^v|[-+].*$/g, "");
+  }
+
+  private write<T>(call: Call): Promise<T> {
+    return this.transport.json<T>({ ...call, check: this.checkWrite });
+  }
+}
+
+/** A leader that can't renew its lease behind its own writes would lose it. */
+function laneOf(kind: Kind): Call["lane"] {
+  return resourceOf(kind) === resourceOf(LEASE) ? "lease" : "ordinary";
+}
+
+function actionOn(verb: string, kind: Kind, address: Address, subresource?: string): string {
+  return `${verb} ${resourceOf(kind)}${subresource ? `/${subresource}` : ""} ${keyOf(address)}`;
+}
+
+function objectCall(verb: string, kind: Kind, address: Address, subresource?: string): Omit<Call, "method"> {
+  const path = objectPath(kind, address, subresource);
+  return { action: actionOn(verb, kind, address, subresource), path, lane: laneOf(kind) };
+}
+
+function collectionCall(verb: string, kind: Kind, query: Query, parameters: Record<string, string | undefined>): Call {
+  const { namespace, labelSelector, fieldSelector } = query;
+  return {
+    action: `${verb} ${resourceOf(kind)}${namespace ? ` in ${namespace}` : ""}`,
+    method: "GET",
+    path: withQuery(collectionPath(kind, namespace), { labelSelector, fieldSelector, ...parameters }),
+    lane: "ordinary",
+  };
+}
+
+function preconditionsOf({ uid }: Identified): object {
+  return uid ? { preconditions: { uid } } : {};
+}
+
+async function unlessGone<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof Refusal && error.saysGone) return undefined;
+    throw error;
+  }
+}
+
+/** A last line with no end was cut off, and the next watch sends it again. */
+async function* linesOf(chunks: AsyncIterable<Uint8Array>): AsyncIterable<string> {
+  const decoder = new TextDecoder();
+  let rest = "";
+  for await (const chunk of chunks) {
+    const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
+    rest = lines.pop() ?? "";
+    yield* lines.filter(Boolean);
+  }
+}

@@ -1,0 +1,53 @@
+import { ApiError } from "../api.js";
+
+const MAX_QUOTED_LENGTH = 200;
+
+export interface Status {
+  readonly kind?: string;
+  readonly code?: number;
+  readonly message?: string;
+  readonly details?: { readonly causes?: readonly { readonly reason?: string }[] };
+}
+
+/** An `ApiError` with the reply that it came from. */
+export class Refusal extends ApiError {
+  /** `action` reads like `list pods`. `body` is text if it was not a Status, as when a proxy gave it. */
+  constructor(
+    action: string,
+    status: number,
+    readonly body: Status | string,
+  ) {
+    super(status, describe(action, status, body));
+  }
+
+  get byDisruptionBudget(): boolean {
+    if (typeof this.body === "string") return false;
+    return this.body.details?.causes?.some(({ reason }) => reason === "DisruptionBudget") ?? false;
+  }
+
+  /** Only the API server's own word counts: a gateway's 404 says nothing of the object. */
+  get saysGone(): boolean {
+    if (typeof this.body === "string") return false;
+    return this.status === 404 || (this.status === 409 && /UID in (the )?precondition/.test(this.message));
+  }
+}
+
+export function parseStatus(text: string): Status | string {
+  try {
+    const status: Status | null = JSON.parse(text);
+    return status?.kind === "Status" ? status : text;
+  } catch {
+    return text;
+  }
+}
+
+function describe(action: string, status: number, body: Status | string): string {
+  if (status === 401) return `can't ${action}: the API server did not accept the credentials`;
+  const reason =
+    typeof body === "string"
+      ? `HTTP ${status} ${body.slice(0, MAX_QUOTED_LENGTH).replace(/\s+/g, " ")}`.trim()
+      : (body.message ?? `HTTP ${status}`);
+  // Admission refuses with a 403 too, and no permission would help there.
+  const byRole = status === 403 && / cannot \w+ resource /.test(reason);
+  return `${byRole ? "missing the permission to" : "can't"} ${action}: ${reason}`;
+}
