@@ -1,0 +1,150 @@
+import { parseDuration } from "../../model/duration.js";
+import { HOSTNAME, type Labels, NODE_POOL } from "../../model/labels.js";
+import type { Claim, Node } from "../../model/node.js";
+import { type NodeOption, nodeOptions } from "../../model/node-option.js";
+import type { Pool } from "../../model/pool.js";
+import { matches, selectorOf } from "../../model/requirement.js";
+import { lacking, type Resources } from "../../model/resources.js";
+import {
+  CORDON_TAINT,
+  DISRUPTED_TAINT,
+  RESERVED_TAINT_KEY,
+  type Taint,
+  UNREGISTERED_TAINT,
+} from "../../model/taint.js";
+import { autoscalingAnnotations, offered, requested, timeOf } from "../object.js";
+import { INITIALIZED_LABEL, REGISTERED_LABEL } from "../schema/names.js";
+import type { NodeClaim } from "../schema/node-claim.js";
+import type { Condition } from "../schema/status.js";
+import { withStableKeys, withStableLabels } from "../selector.js";
+import { offeringOf } from "./offering.js";
+import type { NodeRecord } from "./record.js";
+
+/** On a Node that Dovetail itself has cordoned, while its DaemonSet pods start. */
+export const CORDON_ANNOTATION = "dovetail.sh/cordoned-until";
+
+const NOT_READY_TAINT: Taint = { key: "node.kubernetes.io/not-ready", effect: "NoSchedule" };
+const LEAVING_TAINT_KEYS: readonly string[] = [DISRUPTED_TAINT.key, "ToBeDeletedByClusterAutoscaler"];
+/** Taints that a new node sheds by itself. */
+const PASSING_TAINT =
+  /^(karpenter\.sh\/unregistered|node\.kubernetes\.io\/(not-ready|unreachable|network-unavailable)|node\.cloudprovider\.kubernetes\.io\/uninitialized|readiness\.k8s\.io\/.*|(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\/.*)$/;
+
+/** At least one of `node` and `claim` is there. */
+export interface NodeParts {
+  readonly node?: NodeRecord;
+  readonly claim?: NodeClaim;
+  readonly pool?: Pool;
+  /** From its CSINode. */
+  readonly volumeLimits?: Resources;
+}
+
+export function toNode(parts: NodeParts): Node {
+  const { node, claim, pool } = parts;
+  const name = node?.metadata.name ?? claim?.metadata.name ?? "";
+  const starting = isStarting(parts);
+  const stated = withStableLabels({ ...(starting ? claim?.metadata.labels : {}), ...node?.metadata.labels });
+  const likely = !node && claim && pool && !claim.status?.providerID ? likelyOption(claim, pool) : undefined;
+  const labels: Labels = { ...likely?.labels, [HOSTNAME]: name, ...stated };
+  const sold = pool && offeringOf(pool.instanceTypes, labels);
+  const size = (part: "capacity" | "allocatable"): Resources =>
+    node && !starting
+      ? node[part]
+      : reportedOver([sold?.type[part], offered.safeParse(claim?.status?.[part]).data, node?.[part]]);
+  return {
+    name,
+    labels,
+    taints: taintsOf(parts, starting),
+    capacity: size("capacity"),
+    allocatable: size("allocatable"),
+    volumeLimits: starting ? { ...sold?.type.volumeLimits, ...parts.volumeLimits } : parts.volumeLimits,
+    phase: isLeaving(parts) ? "leaving" : starting ? "starting" : "running",
+    pool: pool?.name ?? labels[NODE_POOL],
+    pricePerHour: sold?.offering?.pricePerHour ?? undefined,
+    ...historyOf(parts),
+  };
+}
+
+function historyOf({ node, claim }: NodeParts): Partial<Node> {
+  const createdAt = timeOf(claim?.metadata.creationTimestamp ?? node?.metadata.creationTimestamp);
+  return {
+    claim: claim && toClaim(claim),
+    providerId: node?.providerId ?? claim?.status?.providerID,
+    createdAt,
+    lastPodEventAt: timeOf(claim?.status?.lastPodEventTime ?? met(claim, "Initialized")?.lastTransitionTime),
+    conditions: node?.conditions,
+    annotations: autoscalingAnnotations(node ? node.metadata.annotations : claim?.metadata.annotations),
+  };
+}
+
+function met(claim: NodeClaim | undefined, type: string): Condition | undefined {
+  return claim?.status?.conditions?.find((condition) => condition.type === type && condition.status === "True");
+}
+
+function isStarting({ node, claim }: NodeParts): boolean {
+  if (!node) return true;
+  const { labels } = node.metadata;
+  if (labels[INITIALIZED_LABEL] === "true" || met(claim, "Initialized")) return false;
+  return (
+    Boolean(claim) ||
+    labels[REGISTERED_LABEL] === "true" ||
+    node.taints.some(({ key }) => key === UNREGISTERED_TAINT.key)
+  );
+}
+
+function isLeaving({ node, claim }: NodeParts): boolean {
+  const deleted = Boolean(node?.metadata.deletionTimestamp ?? claim?.metadata.deletionTimestamp);
+  return deleted || Boolean(node?.taints.some(({ key }) => LEAVING_TAINT_KEYS.includes(key)));
+}
+
+/** Later sizes win, but for their zeros: a device plugin reports its resource some time after the kubelet starts. */
+function reportedOver(sizes: readonly (Resources | undefined)[]): Resources {
+  return Object.fromEntries(sizes.flatMap((size) => Object.entries(size ?? {}).filter(([, amount]) => amount > 0)));
+}
+
+function taintsOf({ node, claim, pool }: NodeParts, starting: boolean): Taint[] {
+  const { taints: kept = [], startupTaints = [] } = claim?.spec ?? pool ?? {};
+  const passes = ({ key, effect }: Taint): boolean =>
+    PASSING_TAINT.test(key) || startupTaints.some((taint) => taint.key === key && taint.effect === effect);
+  // The node controller follows the cordon and the Ready condition with their taints, but only after a while.
+  const implied: Taint[] = [];
+  if (node?.unschedulable && !(CORDON_ANNOTATION in node.metadata.annotations)) implied.push(CORDON_TAINT);
+  if (node?.conditions.some(({ type, status }) => type === "Ready" && status !== "True")) implied.push(NOT_READY_TAINT);
+  const stated = (node?.taints ?? []).filter(({ key }) => key !== RESERVED_TAINT_KEY && key !== CORDON_TAINT.key);
+  const cordoned = node?.unschedulable
+    ? []
+    : (node?.taints.filter(({ key }) => key === CORDON_TAINT.key && !claim) ?? []);
+  const all: Taint[] = [...stated, ...cordoned, ...implied];
+  const expected = starting ? [...kept, ...all.filter((taint) => !passes(taint))] : all;
+  const distinct = new Map(
+    expected.map(({ key, value, effect }) => [`${key}:${effect}`, { key, ...(value && { value }), effect }]),
+  );
+  return [...distinct.values()];
+}
+
+/** What a claim that has no instance yet will most likely get. */
+function likelyOption({ metadata, spec }: NodeClaim, pool: Pool): NodeOption | undefined {
+  const requirements = withStableKeys(spec.requirements);
+  const requests = requested.safeParse(spec.resources?.requests).data ?? {};
+  const stated = selectorOf(metadata.labels ?? {});
+  let best: NodeOption | undefined;
+  for (const option of nodeOptions(pool)) {
+    if ((option.offering.pricePerHour ?? Infinity) >= (best?.offering.pricePerHour ?? Infinity)) continue;
+    const labels = { ...metadata.labels, ...option.labels };
+    if (matches(stated, labels) && matches(requirements, labels) && !lacking(requests, option.type.allocatable))
+      best = option;
+  }
+  return best;
+}
+
+function toClaim(claim: NodeClaim): Claim {
+  const { metadata, spec } = claim;
+  const createdAt = timeOf(metadata.creationTimestamp);
+  const lifetime = parseDuration(spec.expireAfter ?? "");
+  const drifted = met(claim, "Drifted");
+  return {
+    name: metadata.name,
+    expiresAt: createdAt === undefined || lifetime === undefined ? undefined : createdAt + lifetime,
+    terminationGracePeriodMs: parseDuration(spec.terminationGracePeriod ?? ""),
+    drift: drifted && { reason: drifted.reason || "Drifted", since: timeOf(drifted.lastTransitionTime) ?? 0 },
+  };
+}

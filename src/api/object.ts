@@ -1,0 +1,92 @@
+/** The fields that Kubernetes' own kinds share. Only what a plan depends on is read. */
+import * as z from "zod";
+import type { Labels } from "../model/labels.js";
+import { parseQuantity } from "../model/quantity.js";
+import type { Resources } from "../model/resources.js";
+import { parseObject } from "./schema/parse.js";
+
+export const DEFAULT_NAMESPACE = "default";
+
+export const text = z.string();
+/** A whole number counts as its digits. Any other bare scalar is refused, since `1.10` and `no` don't read back. */
+export const labelText = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), text);
+export const labelMap = z.record(text, labelText);
+export const count = z.int().min(0);
+export const time = text.refine((value) => !Number.isNaN(Date.parse(value)), "must be a time");
+
+/** A list that may be absent. */
+export function list<Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArray<Item>> {
+  return z.array(item).default([]);
+}
+
+function amounts(round: "up" | "down"): z.ZodType<Resources> {
+  return z.record(text, z.unknown()).transform((quantities, context) => {
+    const resources: Record<string, number> = {};
+    for (const [name, value] of Object.entries(quantities)) {
+      const amount =
+        typeof value === "string" || typeof value === "number" ? parseQuantity(name, value, round) : undefined;
+      if (amount !== undefined && amount >= 0) resources[name] = amount;
+      else {
+        const message = amount === undefined ? "must be a quantity, such as 500m, 4 or 16Gi" : "must not be negative";
+        context.issues.push({ code: "custom", path: [name], input: value, message });
+      }
+    }
+    return resources;
+  });
+}
+
+/** What a pod asks for. */
+export const requested = amounts("up");
+/** What a node has, or a limit allows. */
+export const offered = amounts("down");
+
+/** Enough to address a record and to order its versions. */
+export const address = z.object({
+  name: text.min(1),
+  namespace: text.optional(),
+  uid: text.optional(),
+  resourceVersion: text.optional(),
+  deletionTimestamp: time.optional(),
+});
+export type Address = z.output<typeof address>;
+
+export const ownerReferences = list(z.object({ kind: text, name: text, controller: z.boolean().optional() }));
+
+export const conditions = list(
+  z.object({
+    type: text,
+    status: z.preprocess((value) => (typeof value === "boolean" ? (value ? "True" : "False") : value), text),
+    reason: text.optional(),
+    lastTransitionTime: time.optional(),
+  }),
+);
+
+/** `parseObject` copies all of an object to take out its nulls. Few have one where it matters, so try without. */
+export function readObject<Schema extends z.ZodType>(schema: Schema, raw: unknown, kind: string): z.output<Schema> {
+  const result = schema.safeParse(raw);
+  return result.success ? result.data : parseObject(schema, raw, kind);
+}
+
+export function namespaceOf(metadata: Pick<Address, "namespace">): string {
+  return metadata.namespace || DEFAULT_NAMESPACE;
+}
+
+/** `namespace/name`. */
+export function idOf(metadata: Address): string {
+  return `${namespaceOf(metadata)}/${metadata.name}`;
+}
+
+export function timeOf(timestamp: string | undefined): number | undefined {
+  return timestamp === undefined ? undefined : Date.parse(timestamp);
+}
+
+const DISRUPTION_ANNOTATION =
+  /^(karpenter\.sh|dovetail\.sh|autoscaling\.x-k8s\.io|([^/]+\.)?cluster-autoscaler\.kubernetes\.io)\/|^controller\.kubernetes\.io\/pod-deletion-cost$/;
+
+/** The annotations that an autoscaler acts on. The rest can be large, and can hold a container's environment. */
+export function autoscalingAnnotations(annotations: Readonly<Record<string, unknown>> = {}): Labels | undefined {
+  const kept = Object.entries(annotations).filter(([key]) => DISRUPTION_ANNOTATION.test(key));
+  return kept.length > 0 ? Object.fromEntries(kept.map(([key, value]) => [key, String(value)])) : undefined;
+}
+
+export const annotations = z.record(text, z.unknown()).transform(autoscalingAnnotations).optional();

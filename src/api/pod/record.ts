@@ -1,0 +1,149 @@
+import * as z from "zod";
+import { NODE_NAME_FIELD, type Owner, type Pod } from "../../model/pod.js";
+import { maximum } from "../../model/resources.js";
+import { RESERVED_TAINT_KEY } from "../../model/taint.js";
+import {
+  type Address,
+  address,
+  annotations,
+  conditions,
+  idOf,
+  labelMap,
+  list,
+  namespaceOf,
+  ownerReferences,
+  readObject,
+  requested,
+  text,
+  time,
+  timeOf,
+} from "../object.js";
+import { type ClaimUse, claimsOf, inlineVolumesOf, localVolumesOf } from "../storage/pod-volumes.js";
+import { type Admission, admit, NO_ADMISSION } from "./admission.js";
+import type { Allocation } from "./requests.js";
+import { shapeOf } from "./shape.js";
+import { type PodSpec, podSpec } from "./spec.js";
+
+const containerStatuses = list(
+  z.object({
+    name: text,
+    allocatedResources: requested.optional(),
+    resources: z.object({ requests: requested.optional() }).optional(),
+  }),
+);
+
+const podObject = z.object({
+  metadata: address.extend({
+    labels: labelMap.default({}),
+    annotations,
+    ownerReferences,
+    creationTimestamp: time.optional(),
+  }),
+  spec: podSpec,
+  status: z
+    .object({
+      phase: text.optional(),
+      conditions,
+      startTime: time.optional(),
+      nominatedNodeName: text.optional(),
+      resize: text.optional(),
+      containerStatuses,
+      initContainerStatuses: containerStatuses,
+    })
+    .prefault({}),
+});
+export type PodObject = z.output<typeof podObject>;
+
+/** All that is kept of a Pod. */
+export interface PodRecord {
+  readonly metadata: Address;
+  /** Its volumes and their topology lack those of `claims`, which `withVolumes` adds. */
+  readonly pod: Pod;
+  readonly claims: readonly ClaimUse[];
+  readonly phase: string;
+  readonly finished: boolean;
+  readonly gated: boolean;
+  /** The scheduler has tried it, and found no node. */
+  readonly unschedulable: boolean;
+  readonly nominatedNodeName?: string;
+  readonly terminationGracePeriodSeconds: number;
+  readonly priorityClassName?: string;
+  /** The values of the reserved taint that it tolerates. */
+  readonly reservations: readonly string[];
+  /** The node that a DaemonSet's pod was made for. */
+  readonly daemonNode?: string;
+}
+
+/** For a pod that the API server has stored, and so admitted. */
+export function readPod(raw: unknown): PodRecord {
+  return toPodRecord(readPodObject(raw), NO_ADMISSION);
+}
+
+export function readPodObject(raw: unknown): PodObject {
+  return readObject(podObject, raw, "Pod");
+}
+
+export function toPodRecord({ metadata, spec, status }: PodObject, admission: Admission): PodRecord {
+  const { name, uid, resourceVersion, deletionTimestamp } = metadata;
+  const namespace = namespaceOf(metadata);
+  const owner = controllerOf(metadata.ownerReferences);
+  const daemonNode = owner?.kind === "DaemonSet" ? pinnedNode(spec) : undefined;
+  // The pin would give each pod of a DaemonSet a shape of its own.
+  const unpinned = daemonNode ? { ...spec, affinity: { ...spec.affinity, nodeAffinity: undefined } } : spec;
+  const condition = (type: string): PodObject["status"]["conditions"][number] | undefined =>
+    status.conditions.find((entry) => entry.type === type);
+  const scheduled = condition("PodScheduled");
+  return {
+    metadata: { name, namespace, uid, resourceVersion, deletionTimestamp },
+    pod: {
+      id: idOf(metadata),
+      shape: shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocationOf(status)),
+      volumes: inlineVolumesOf(spec),
+      nodeName: spec.nodeName || undefined,
+      owner,
+      deletedAt: timeOf(deletionTimestamp),
+      createdAt: timeOf(metadata.creationTimestamp),
+      startedAt: timeOf(status.startTime),
+      // A manifest that says nothing of readiness is taken to be well.
+      ready: condition("Ready") ? condition("Ready")?.status === "True" : !uid && Boolean(spec.nodeName),
+      annotations: metadata.annotations,
+      localVolumes: localVolumesOf(spec),
+    },
+    claims: claimsOf(spec, name),
+    phase: status.phase ?? "Pending",
+    finished: status.phase === "Succeeded" || status.phase === "Failed",
+    gated: spec.schedulingGates.length > 0,
+    unschedulable: scheduled?.status === "False" && scheduled.reason === "Unschedulable",
+    nominatedNodeName: status.nominatedNodeName || undefined,
+    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
+    priorityClassName: spec.priorityClassName,
+    reservations: spec.tolerations.flatMap(({ key, value }) => (key === RESERVED_TAINT_KEY && value ? [value] : [])),
+    daemonNode,
+  };
+}
+
+/** A file written by hand often leaves `controller` out. */
+export function controllerOf(owners: z.output<typeof ownerReferences>): Owner | undefined {
+  const owner = owners.find(({ controller }) => controller) ?? owners.find(({ controller }) => controller !== false);
+  return owner && { kind: owner.kind, name: owner.name };
+}
+
+function pinnedNode({ affinity }: PodSpec): string | undefined {
+  const [term] = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
+  return term?.matchFields.find(({ key, operator }) => key === NODE_NAME_FIELD && operator === "In")?.values[0];
+}
+
+function allocationOf(status: PodObject["status"]): Allocation {
+  const running = [...status.containerStatuses, ...status.initContainerStatuses].filter(({ resources }) => resources);
+  return {
+    byContainer: new Map(
+      running.map(({ name, resources, allocatedResources = {} }) => [
+        name,
+        maximum(resources?.requests ?? {}, allocatedResources),
+      ]),
+    ),
+    infeasible:
+      status.resize === "Infeasible" ||
+      status.conditions.some(({ type, reason }) => type === "PodResizePending" && reason === "Infeasible"),
+  };
+}

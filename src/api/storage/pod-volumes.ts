@@ -1,0 +1,26 @@
+import type { Volume } from "../../model/pod.js";
+import type { PodSpec } from "../pod/spec.js";
+import { type ClaimSpec, inTreeVolume } from "./records.js";
+
+/** A PersistentVolumeClaim that a pod mounts. */
+export interface ClaimUse {
+  readonly name: string;
+  /** What a controller will make it from, if it isn't there yet. */
+  readonly template?: ClaimSpec;
+}
+
+export function claimsOf({ volumes }: PodSpec, podName: string): ClaimUse[] {
+  return volumes.flatMap(({ name, persistentVolumeClaim, ephemeral }): ClaimUse[] => {
+    if (persistentVolumeClaim) return [{ name: persistentVolumeClaim.claimName }];
+    return ephemeral ? [{ name: `${podName}-${name}`, template: ephemeral.volumeClaimTemplate.spec }] : [];
+  });
+}
+
+export function inlineVolumesOf({ volumes }: PodSpec): Volume[] {
+  return volumes.flatMap((volume) => inTreeVolume(volume) ?? []);
+}
+
+export function localVolumesOf({ volumes }: PodSpec): string[] | undefined {
+  const local = volumes.filter(({ hostPath, emptyDir }) => hostPath || (emptyDir && emptyDir.medium !== "Memory"));
+  return local.length > 0 ? local.map(({ name }) => name) : undefined;
+}
