@@ -1,0 +1,55 @@
+import type { Purchase } from "../model/plan.js";
+import { memo } from "./memo.js";
+import { suits } from "./place/fitting.js";
+import type { Layout, NewHost } from "./place/layout.js";
+import { affords, largerCharges, spend } from "./problem/limits.js";
+
+/** With the planned type that makes 60, the most that one EC2 Fleet request should carry. */
+const MAX_SPOT_ALTERNATIVES = 59;
+const MAX_ALTERNATIVES = 19;
+
+/** Lists what each new node can be launched as if its type is sold out. The limits hold whichever each one takes. */
+export class Alternatives {
+  private readonly headroom: Float64Array;
+  private readonly purchases = new Map<number, Purchase>();
+  private nodesLeft: number;
+
+  constructor(private readonly layout: Layout) {
+    this.headroom = layout.headroom.slice();
+    this.nodesLeft = layout.launched.length;
+  }
+
+  purchase(option: number): Purchase {
+    return memo(this.purchases, option, () => {
+      const { type, offering } = this.layout.problem.market.options[option]!;
+      const { zone, capacityType, pricePerHour, stock } = offering;
+      const purchase = { instanceType: type.name, zone, capacityType, pricePerHour: pricePerHour! };
+      return stock ? { ...purchase, stockId: stock.id } : purchase;
+    });
+  }
+
+  /** Call it once for each node: each takes an even share of the headroom that is left. */
+  of(host: NewHost): Purchase[] {
+    const { problem } = this.layout;
+    const { options, prices } = problem.market;
+    const { option: planned, witnesses, charges: held } = host.fitting;
+    const { type, offering } = options[planned]!;
+    const most = offering.capacityType === "spot" ? MAX_SPOT_ALTERNATIVES : MAX_ALTERNATIVES;
+    const share = this.headroom.map((amount) => amount / this.nodesLeft);
+    const chosen = new Map([planned, ...witnesses].map((option) => [options[option]!.type.name, option]));
+    for (const option of host.line.options) {
+      if (!suits(problem, option, host) || !affords(share, problem.limits.charges(option), held)) continue;
+      const other = options[option]!;
+      const rival = chosen.get(other.type.name);
+      if (rival === undefined && chosen.size > most) break;
+      const nearer = rival !== undefined && other.offering.zone === offering.zone && prices[option] === prices[rival];
+      if (rival === undefined || (nearer && !witnesses.includes(rival))) chosen.set(other.type.name, option);
+    }
+    chosen.delete(type.name);
+    const listed = [...chosen.values()].sort((a, b) => a - b);
+    spend(this.headroom, held, -1);
+    spend(this.headroom, listed.map((option) => problem.limits.charges(option)).reduce(largerCharges, held), 1);
+    this.nodesLeft--;
+    return listed.map((option) => this.purchase(option));
+  }
+}

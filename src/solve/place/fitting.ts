@@ -1,0 +1,92 @@
+import { labelOf } from "../../model/labels.js";
+import type { Pool } from "../../model/pool.js";
+import { has } from "../problem/bits.js";
+import { affords, type Charge, largerCharges } from "../problem/limits.js";
+import { optionHolds, type Problem } from "../problem/problem.js";
+import type { Reach } from "../problem/reach.js";
+import type { Line } from "../problem/sites.js";
+
+/** What a new node is bought as. */
+export interface Fitting {
+  readonly option: number;
+  /** Other types that make up the pool's `minValues`. */
+  readonly witnesses: readonly number[];
+  /** Enough for the option or any witness. */
+  readonly charges: readonly Charge[];
+  /** It falls short of the pool's `minValues`. */
+  readonly relaxed: boolean;
+}
+
+/** What the pods of one node ask of its type. */
+export interface Needs {
+  readonly size: Float64Array;
+  readonly reaches: readonly Reach[];
+}
+
+export interface Allowance {
+  readonly headroom: ArrayLike<number>;
+  /** What the node holds of the limits already. */
+  readonly released?: readonly Charge[];
+  readonly maxPrice?: number;
+  /** It may fall short of `minValues`. */
+  readonly lenient?: boolean;
+}
+
+export function suits(problem: Problem, option: number, { size, reaches }: Needs): boolean {
+  if (!optionHolds(problem, option, size)) return false;
+  for (const reach of reaches) if (!has(reach.options, option)) return false;
+  return true;
+}
+
+export function hasMinValues({ requirements }: Pool): boolean {
+  return requirements.some(({ minValues = 0 }) => minValues > 0);
+}
+
+/** The cheapest way to buy a node of the line for these needs. */
+export function cheapestFitting(problem: Problem, line: Line, needs: Needs, allowance: Allowance): Fitting | undefined {
+  const { headroom, released, maxPrice = Infinity, lenient = false } = allowance;
+  const usable = (option: number): boolean =>
+    suits(problem, option, needs) && affords(headroom, problem.limits.charges(option), released);
+  const { prices } = problem.market;
+  const first = line.options.findIndex((option) => prices[option]! > maxPrice || usable(option));
+  const option = line.options[first];
+  if (option === undefined || prices[option]! > maxPrice) return undefined;
+  const fitting = withWitnesses(problem, option, line.options, usable);
+  return fitting.relaxed && !lenient ? undefined : fitting;
+}
+
+/** Buys the option, with the first usable candidates that bring it up to its pool's `minValues`. */
+export function withWitnesses(
+  { market, limits }: Problem,
+  option: number,
+  candidates: readonly number[],
+  usable: (option: number) => boolean,
+): Fitting {
+  const { pool, type, labels } = market.options[option]!;
+  let charges = limits.charges(option);
+  if (!hasMinValues(pool)) return { option, witnesses: [], charges, relaxed: false };
+  let short = pool.requirements
+    .map(({ key, minValues = 0 }) => ({ key, minValues, values: new Set([undefined, labelOf(labels, key)]) }))
+    .filter(isShort);
+  const types = new Set([type.name]);
+  const witnesses: number[] = [];
+  for (const candidate of candidates) {
+    if (short.length === 0) break;
+    if (!usable(candidate)) continue;
+    const other = market.options[candidate]!;
+    if (types.has(other.type.name) || short.every(({ key, values }) => values.has(labelOf(other.labels, key))))
+      continue;
+    for (const { key, values } of short) values.add(labelOf(other.labels, key));
+    short = short.filter(isShort);
+    types.add(other.type.name);
+    witnesses.push(candidate);
+    charges = largerCharges(charges, limits.charges(candidate));
+  }
+  if (short.length > 0) return { option, witnesses: [], charges: limits.charges(option), relaxed: true };
+  return { option, witnesses, charges, relaxed: false };
+}
+
+/** `values` always holds undefined, which is no value. */
+function isShort({ minValues, values }: { minValues: number; values: Set<string | undefined> }): boolean {
+  return values.size - 1 < minValues;
+}

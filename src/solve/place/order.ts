@@ -1,0 +1,46 @@
+import type { Random } from "../../model/random.js";
+import { memo } from "../memo.js";
+import type { PodClass } from "../problem/classes.js";
+import type { Problem } from "../problem/problem.js";
+import type { Reach } from "../problem/reach.js";
+import type { Tally } from "../problem/rule.js";
+
+export interface Ordering {
+  /** Under a tight limit, more pods fit if the small ones go first. */
+  readonly smallFirst?: boolean;
+  /** Shuffles classes of equal priority. */
+  readonly random?: Random;
+}
+
+/**
+ * The order in which classes take their places: by priority, then those that others must join or balance against,
+ * then those with the fewest places to go, then by size.
+ */
+export function classOrder(problem: Problem, { smallFirst, random }: Ordering = {}): PodClass[] {
+  const { classes, dimensions } = problem;
+  const totals = Array.from({ length: dimensions.count }, (_, at) =>
+    classes.reduce((total, { size, pods }) => total + size[at]! * pods.length, 0),
+  );
+  const watched = new Set<Tally>();
+  for (const { kind, tally } of problem.rules) if (kind === "join" || kind === "balance") watched.add(tally);
+  const breadths = new Map<Reach, number>();
+  const keys = classes.map((podClass) => {
+    const { size, tallies, required, preferences } = podClass;
+    const own = [required, ...preferences].flatMap(({ rules }) => rules.map(({ tally }) => tally));
+    const leads = tallies.some((tally) => watched.has(tally) && !own.includes(tally));
+    const bulk = size.reduce((total, amount, at) => total + (amount > 0 ? amount / totals[at]! : 0), 0);
+    if (random) return [leads && random() < 0.8 ? 0 : 1, 0, random()];
+    const breadth = memo(breadths, required.reach, () => breadthOf(required.reach));
+    return smallFirst ? [leads ? 0 : 1, bulk, breadth] : [leads ? 0 : 1, breadth, -bulk];
+  });
+  return classes.toSorted((a, b) => {
+    const [first, second] = [keys[a.id]!, keys[b.id]!];
+    return b.priority - a.priority || first[0]! - second[0]! || first[1]! - second[1]! || first[2]! - second[2]!;
+  });
+}
+
+function breadthOf({ options, nodes }: Reach): number {
+  let count = 0;
+  for (const bits of [options, nodes]) for (let word of bits) for (; word !== 0; word &= word - 1) count++;
+  return count;
+}

@@ -1,0 +1,93 @@
+import type { Node } from "../../model/node.js";
+import type { Pod, PodShape, Volume } from "../../model/pod.js";
+import { amountOf, type Resources } from "../../model/resources.js";
+import { addTo } from "../memo.js";
+import type { Market } from "./market.js";
+
+interface Attachments {
+  /** The dimension of each volume that no other pod uses. */
+  readonly own: readonly number[];
+  readonly shared: readonly Volume[];
+}
+
+const NO_ATTACHMENTS: Attachments = { own: [], shared: [] };
+/** The attach limit of a node that has none. It is finite so that it can be added and scaled. */
+const NO_LIMIT = 2 ** 40;
+
+export function volumeKey({ driver, id }: Volume): string {
+  return `${driver} ${id}`;
+}
+
+/** What a node can run out of: each resource that a pending pod asks for, then each CSI driver with a limit. */
+export class Dimensions {
+  readonly resources: readonly string[];
+  readonly count: number;
+  private readonly drivers: readonly string[];
+  private readonly users = new Map<string, number>();
+
+  constructor(shapes: readonly PodShape[], pending: readonly Pod[], all: readonly Pod[], limits: () => Resources[]) {
+    const resources = new Set(["pods"]);
+    for (const { requests } of shapes) for (const name in requests) if (requests[name]! > 0) resources.add(name);
+    this.resources = [...resources].sort();
+    const drivers = [...new Set(pending.flatMap(({ volumes }) => volumes.map(({ driver }) => driver)))];
+    const known = drivers.length > 0 ? limits() : [];
+    this.drivers = drivers.filter((driver) => known.some((limit) => Object.hasOwn(limit, driver))).sort();
+    this.count = this.resources.length + this.drivers.length;
+    if (this.drivers.length === 0) return;
+    for (const { volumes } of all) for (const volume of volumes) addTo(this.users, volumeKey(volume), 1);
+  }
+
+  /** -1 for a driver with no limit. */
+  ofDriver(driver: string): number {
+    const index = this.drivers.indexOf(driver);
+    return index < 0 ? -1 : this.resources.length + index;
+  }
+
+  attachments(volumes: readonly Volume[]): Attachments {
+    if (volumes.length === 0) return NO_ATTACHMENTS;
+    const limited = this.limited(volumes);
+    const isShared = (volume: Volume): boolean => this.users.get(volumeKey(volume))! > 1;
+    return {
+      own: limited.filter((volume) => !isShared(volume)).map(({ driver }) => this.ofDriver(driver)),
+      shared: limited.filter(isShared),
+    };
+  }
+
+  /** The room of every option for sale, one option after another. */
+  ofOptions(market: Market): Float64Array {
+    const room = new Float64Array(market.forSale * this.count);
+    const columns = [
+      ...this.resources.map((resource) => market.room(resource)),
+      ...this.drivers.map((driver) => market.options.map(({ type }) => attachLimit(type.volumeLimits, driver))),
+    ];
+    for (const [dimension, column] of columns.entries()) {
+      for (let option = 0; option < market.forSale; option++) room[option * this.count + dimension] = column[option]!;
+    }
+    return room;
+  }
+
+  /** What is left on a running node, and the volumes attached to it. No room if it is overfull in any resource. */
+  ofNode({ allocatable, volumeLimits }: Node, pods: readonly Pod[]): { room?: Float64Array; volumes: Set<string> } {
+    const used = new Map<string, number>();
+    for (const { shape } of pods) for (const name in shape.requests) addTo(used, name, shape.requests[name]!);
+    const attached = this.drivers.length > 0 ? this.limited(pods.flatMap(({ volumes }) => volumes)) : [];
+    const volumes = new Set(attached.map(volumeKey));
+    for (const [name, amount] of used) if (amount > amountOf(allocatable, name)) return { volumes };
+    const room = Float64Array.from([
+      ...this.resources.map((name) => amountOf(allocatable, name) - (used.get(name) ?? 0)),
+      ...this.drivers.map((name) =>
+        Math.max(attachLimit(volumeLimits, name) - attached.filter(({ driver }) => driver === name).length, 0),
+      ),
+    ]);
+    return { room, volumes };
+  }
+
+  private limited(volumes: readonly Volume[]): Volume[] {
+    const distinct = new Map(volumes.map((volume) => [volumeKey(volume), volume]));
+    return [...distinct.values()].filter(({ driver }) => this.drivers.includes(driver));
+  }
+}
+
+function attachLimit(limits: Resources | undefined, driver: string): number {
+  return limits && Object.hasOwn(limits, driver) ? amountOf(limits, driver) : NO_LIMIT;
+}

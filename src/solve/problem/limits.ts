@@ -1,0 +1,88 @@
+import type { Node } from "../../model/node.js";
+import type { Pool } from "../../model/pool.js";
+import { amountOf, type Resources } from "../../model/resources.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { memo } from "../memo.js";
+import type { Market } from "./market.js";
+
+/** What a new node takes from one limit. */
+export interface Charge {
+  readonly limit: number;
+  readonly amount: number;
+}
+
+/** The limits of pools and of the cluster, and offerings' stock, as one numbered list. */
+export class Limits {
+  /** What running nodes leave of each. It may be negative. */
+  readonly headroom: number[] = [];
+  private readonly byPool = new Map<Pool, [resource: string, limit: number][]>();
+  private readonly byStock = new Map<string, number>();
+  private readonly byOption: (readonly Charge[] | undefined)[];
+
+  constructor(
+    snapshot: Snapshot,
+    private readonly market: Market,
+  ) {
+    this.byOption = new Array(market.forSale);
+    const cluster = this.add(snapshot.limits, snapshot.nodes);
+    for (const pool of market.pools) {
+      const nodes = snapshot.nodes.filter((node) => node.pool === pool.name);
+      this.byPool.set(pool, [...cluster, ...this.add(pool.limits, nodes)]);
+    }
+    for (let option = 0; option < market.forSale; option++) {
+      const { stock } = market.options[option]!.offering;
+      if (!stock) continue;
+      const limit = memo(this.byStock, stock.id, () => this.headroom.push(stock.remaining) - 1);
+      this.headroom[limit] = Math.min(this.headroom[limit]!, stock.remaining);
+    }
+  }
+
+  charges(option: number): readonly Charge[] {
+    this.byOption[option] ??= this.chargesOf(option);
+    return this.byOption[option];
+  }
+
+  private chargesOf(option: number): Charge[] {
+    const { pool, type, offering } = this.market.options[option]!;
+    const charges = this.byPool.get(pool)!.map(([name, limit]) => ({ limit, amount: share(type.capacity, name) }));
+    return offering.stock ? [...charges, { limit: this.byStock.get(offering.stock.id)!, amount: 1 }] : charges;
+  }
+
+  private add(limits: Resources, nodes: readonly Node[]): [string, number][] {
+    return Object.entries(limits).map(([name, amount]) => {
+      const left = nodes.reduce((rest, { capacity }) => rest - share(capacity, name), amount);
+      return [name, this.headroom.push(left) - 1];
+    });
+  }
+}
+
+function share(capacity: Resources, resource: string): number {
+  return resource === "nodes" ? 1 : amountOf(capacity, resource);
+}
+
+export function amountCharged(charges: readonly Charge[], limit: number): number {
+  for (const charge of charges) if (charge.limit === limit) return charge.amount;
+  return 0;
+}
+
+/** What a node must hold in reserve if it may be launched as either of two options. */
+export function largerCharges(a: readonly Charge[], b: readonly Charge[]): readonly Charge[] {
+  if (b.every(({ limit, amount }) => amount <= amountCharged(a, limit))) return a;
+  const limits = new Set([...a, ...b].map(({ limit }) => limit));
+  return [...limits].map((limit) => ({ limit, amount: Math.max(amountCharged(a, limit), amountCharged(b, limit)) }));
+}
+
+/** Whether `wanted` fits in the headroom once `released` is given back. */
+export function affords(
+  headroom: ArrayLike<number>,
+  wanted: readonly Charge[],
+  released: readonly Charge[] = [],
+): boolean {
+  for (const { limit, amount } of wanted) if (amount > headroom[limit]! + amountCharged(released, limit)) return false;
+  return true;
+}
+
+/** Takes the charges of `nodes` nodes from the headroom. A negative number gives them back. */
+export function spend(headroom: Float64Array, charges: readonly Charge[], nodes: number): void {
+  for (const { limit, amount } of charges) headroom[limit]! -= amount * nodes;
+}

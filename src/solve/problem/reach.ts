@@ -1,0 +1,94 @@
+import type { Node } from "../../model/node.js";
+import { NODE_NAME_FIELD, type PodShape } from "../../model/pod.js";
+import { matchesAny, type Terms } from "../../model/requirement.js";
+import { blockingTaint, type Taint, type Toleration, tolerates } from "../../model/taint.js";
+import { memo } from "../memo.js";
+import { type Bits, bitsWhere, both, isSubset } from "./bits.js";
+import type { Market } from "./market.js";
+
+/** The options and running nodes whose labels and taints something accepts. Equal reaches are one object. */
+export interface Reach {
+  readonly id: number;
+  readonly options: Bits;
+  readonly nodes: Bits;
+}
+
+export function isWithin(part: Reach, whole: Reach): boolean {
+  return part === whole || (isSubset(part.options, whole.options) && isSubset(part.nodes, whole.nodes));
+}
+
+/** Works out each distinct selector and list of tolerations once. */
+export class Reaches {
+  readonly everywhere: Reach;
+  private readonly byContent = new Map<string, Reach>();
+  private readonly byRule = new Map<string, Reach>();
+
+  constructor(
+    private readonly market: Market,
+    private readonly nodes: readonly Node[],
+  ) {
+    this.everywhere = this.intern(
+      market.everything,
+      bitsWhere(nodes.length, () => true),
+    );
+  }
+
+  both(a: Reach, b: Reach): Reach {
+    if (a === b || b === this.everywhere) return a;
+    if (a === this.everywhere) return b;
+    return memo(this.byRule, `${a.id}&${b.id}`, () => this.intern(both(a.options, b.options), both(a.nodes, b.nodes)));
+  }
+
+  matching(terms: Terms): Reach {
+    return memo(this.byRule, JSON.stringify(terms), () => {
+      const named = terms.some((term) => term.some(({ key }) => key === NODE_NAME_FIELD));
+      const nodes = bitsWhere(this.nodes.length, (index) => {
+        const { name, labels } = this.nodes[index]!;
+        return matchesAny(terms, named ? { ...labels, [NODE_NAME_FIELD]: name } : labels);
+      });
+      return this.intern(this.market.matching(terms), nodes);
+    });
+  }
+
+  labelled(key: string): Reach {
+    return this.matching([[{ key, operator: "Exists", values: [] }]]);
+  }
+
+  /** By its node selector and required node affinity. */
+  wantedBy({ nodeSelector, nodeAffinity }: PodShape): Reach {
+    const selected = nodeSelector.length > 0 ? this.matching([nodeSelector]) : this.everywhere;
+    return nodeAffinity ? this.both(selected, this.matching(nodeAffinity)) : selected;
+  }
+
+  toleratedBy({ tolerations }: PodShape): Reach {
+    return this.byTaints("hard", tolerations, (taints) => !blockingTaint(tolerations, taints));
+  }
+
+  /** Where no `PreferNoSchedule` taint asks it to stay away. */
+  welcoming({ tolerations }: PodShape): Reach {
+    return this.byTaints("soft", tolerations, (taints) =>
+      taints.every((taint) => taint.effect !== "PreferNoSchedule" || tolerates(tolerations, taint)),
+    );
+  }
+
+  private byTaints(
+    kind: string,
+    tolerations: readonly Toleration[],
+    accepts: (taints: readonly Taint[]) => boolean,
+  ): Reach {
+    return memo(this.byRule, tolerations.length > 0 ? kind + JSON.stringify(tolerations) : kind, () =>
+      this.intern(
+        this.market.ofPools(({ taints }) => accepts(taints)),
+        bitsWhere(this.nodes.length, (index) => accepts(this.nodes[index]!.taints)),
+      ),
+    );
+  }
+
+  private intern(options: Bits, nodes: Bits): Reach {
+    return memo(this.byContent, `${options.join()} ${nodes.join()}`, () => ({
+      id: this.byContent.size,
+      options,
+      nodes,
+    }));
+  }
+}
