@@ -89,7 +89,7 @@ function openApiSchemaOf(schema: z.ZodObject): object {
   });
   return {
     type: "object",
-    required: required?.filter((field) => field !== "metadata"),
+    required: required?.includes("spec") ? ["spec"] : undefined,
     // The API server has its own rules for metadata, and allows no others.
     properties: { ...properties, metadata: { type: "object" } },
   };

@@ -12,7 +12,8 @@ const NAME = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
 const VOLUME_SIZE =
   /^(([1-9]\d{0,3}|[1-4]\d{4}|5[0-8]\d{3}|59000)Gi|([1-9]\d{0,3}|[1-5]\d{4}|6[0-3]\d{3}|64000)G|([1-9]|[1-5][0-7]|58)?Ti|([1-9]|[1-5]\d|6[0-4])?T)$/;
 
-export function int32(min = -(2 ** 31), max = 2 ** 31 - 1): z.ZodInt {
+/** As in a CRD, the format itself sets no bound. */
+export function int32(min = Number.MIN_SAFE_INTEGER, max = Number.MAX_SAFE_INTEGER): z.ZodInt {
   return z.int().min(min).max(max).meta({ format: "int32" });
 }
 

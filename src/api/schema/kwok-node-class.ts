@@ -2,7 +2,7 @@ import * as z from "zod";
 import { nodeClassCrd } from "./crd.js";
 import { duration, header } from "./fields.js";
 import { KWOK_NODE_CLASS_KIND } from "./kinds.js";
-import { explainedConditions } from "./status.js";
+import { nodeClassConditions } from "./status.js";
 
 /** There is nothing to look up for it, so it is ready from the start. */
 const READY = { type: "Ready", status: "True", reason: "Ready", message: "" } as const;
@@ -15,7 +15,7 @@ export const kwokNodeClassSchema = z.object({
     })
     .optional(),
   status: z
-    .object({ conditions: explainedConditions })
+    .object({ conditions: nodeClassConditions })
     .default({ conditions: [{ ...READY, lastTransitionTime: "1970-01-01T00:00:00Z" }] }),
 });
 

@@ -3,13 +3,14 @@ import { duration, durationOrNever, filledText, header, resourceList, taints, te
 import { nodeRequirements } from "./requirements.js";
 import type { ReservedLabels } from "./reserved-labels.js";
 import { unchanged } from "./rule.js";
-import { conditions } from "./status.js";
+import { claimConditions } from "./status.js";
 
 /** What a NodePool's template and its claims have in common. */
 export const nodeSpec = z.object({
   nodeClassRef: z
     .object({
-      group: filledText.regex(/^[^/]*$/, "must be an API group, with no version"),
+      // The API server refuses a version after the group, but one of Karpenter's published examples has it.
+      group: filledText.overwrite((group) => group.replace(/\/v\d\w*$/, "")).regex(/^[^/]*$/, "must be an API group"),
       kind: filledText,
       name: filledText,
     })
@@ -41,7 +42,7 @@ const status = z.object({
   capacity: resourceList.optional(),
   allocatable: resourceList.optional(),
   lastPodEventTime: timestamp.optional().describe("When a pod last came or went. consolidateAfter runs from it."),
-  conditions,
+  conditions: claimConditions,
 });
 
 export const nodeClaimSchema = z.object({ ...header, spec, status: status.optional() });

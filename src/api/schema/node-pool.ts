@@ -19,6 +19,9 @@ import { type ReservedLabels, reservedLabelRules } from "./reserved-labels.js";
 import { keyRule, rule, unchanged } from "./rule.js";
 import { conditions } from "./status.js";
 
+/** The scale subresource counts in 32 bits. */
+const MAX_SCALE = 2 ** 31 - 1;
+
 const budget = z
   .object({
     nodes: text
@@ -97,7 +100,11 @@ const spec = z
       .optional()
       .describe("The most capacity that its nodes may have together, and their count as nodes."),
     weight: int32(1, 100).optional().describe("Heavier pools are used first."),
-    replicas: int64.min(0).optional().describe("Makes the pool static: it keeps this many nodes, whatever the pods."),
+    replicas: int64
+      .min(0)
+      .max(MAX_SCALE)
+      .optional()
+      .describe("Makes the pool static: it keeps this many nodes, whatever the pods."),
   })
   .check(
     rule("a pool with replicas can't have a weight", implies(has("replicas"), not(has("weight")))),

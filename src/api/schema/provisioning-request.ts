@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { boundedMap, header, int32, text } from "./fields.js";
 import { unchanged } from "./rule.js";
-import { explainedConditions } from "./status.js";
+import { conditions } from "./status.js";
 
 const name = text
   .max(253)
@@ -21,7 +21,7 @@ const spec = z
 
 const status = z.object({
   provisioningClassDetails: boundedMap(text.max(32768), 64).optional(),
-  conditions: explainedConditions,
+  conditions,
 });
 
 export const provisioningRequestSchema = z.object({ ...header, spec, status: status.optional() });

@@ -17,24 +17,25 @@ const condition = z.object({
 });
 export type Condition = z.output<typeof condition>;
 
-export const conditions = unique(
+/** Every kind but NodeClaim insists on a reason and a message. */
+export const claimConditions = unique(
   z.array(condition.meta({ required: ["type", "status", "lastTransitionTime"] })),
   "type",
 ).optional();
 
-/** Every kind but Karpenter's core ones insists on a reason and a message. */
-export const explainedConditions = z
-  .array(
-    condition
-      .extend({
-        reason: text
-          .max(1024)
-          .meta({ pattern: `^${REASON}$` })
-          .optional(),
-      })
-      .meta({ required: ["type", "status", "lastTransitionTime", "reason", "message"] }),
-  )
-  .optional();
+const explained = z.array(
+  condition
+    .extend({
+      reason: text
+        .max(1024)
+        .meta({ pattern: `^${REASON}$` })
+        .optional(),
+    })
+    .meta({ required: ["type", "status", "lastTransitionTime", "reason", "message"] }),
+);
+
+export const conditions = unique(explained, "type").optional();
+export const nodeClassConditions = explained.optional();
 
 /** An image that a NodeClass resolves to, and the instance types that it suits. */
 export const resolvedImage = z.object({

@@ -16,7 +16,7 @@ import {
   soleAlias,
   standsAlone,
 } from "../../api/schema/selector-terms.js";
-import { explainedConditions, resolvedImage, resolvedSecurityGroups } from "../../api/schema/status.js";
+import { nodeClassConditions, resolvedImage, resolvedSecurityGroups } from "../../api/schema/status.js";
 
 export const ECS_NODE_CLASS_KIND: CustomKind = {
   group: "karpenter.k8s.alibabacloud",
@@ -91,7 +91,7 @@ const status = z.object({
   vSwitches: z.array(z.object({ id: text, zoneID: text })).optional(),
   securityGroups: resolvedSecurityGroups.optional(),
   images: z.array(resolvedImage.extend({ name: text.optional() })).optional(),
-  conditions: explainedConditions,
+  conditions: nodeClassConditions,
 });
 
 export const ecsNodeClassSchema = z.object({ ...header, spec, status: status.optional() });

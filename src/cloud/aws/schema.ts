@@ -14,7 +14,7 @@ import {
   selectorTerms,
   standsAlone,
 } from "../../api/schema/selector-terms.js";
-import { explainedConditions, resolvedImage, resolvedSecurityGroups } from "../../api/schema/status.js";
+import { nodeClassConditions, resolvedImage, resolvedSecurityGroups } from "../../api/schema/status.js";
 import { amiFamily, amiFamilyRules, amiSelectorTerms, selectorTags } from "./ami-schema.js";
 import { blockDeviceMappings, networkInterfaces } from "./device-schema.js";
 
@@ -146,7 +146,7 @@ const status = z.object({
       }),
     )
     .optional(),
-  conditions: explainedConditions,
+  conditions: nodeClassConditions,
 });
 
 export const ec2NodeClassSchema = z.object({ ...header, spec, status: status.optional() });

@@ -6,7 +6,7 @@ import { imageGcRule, imageGcThresholds } from "../../api/schema/kubelet.js";
 import { allOf, anyOf, at, has, implies, is, matches, not, size } from "../../api/schema/predicate.js";
 import type { ReservedLabels } from "../../api/schema/reserved-labels.js";
 import { keyRule, rule, valueRule } from "../../api/schema/rule.js";
-import { explainedConditions, resolvedImage } from "../../api/schema/status.js";
+import { nodeClassConditions, resolvedImage } from "../../api/schema/status.js";
 import { byteSize, linuxOsConfig } from "./linux-schema.js";
 import { localDns } from "./local-dns-schema.js";
 
@@ -117,7 +117,7 @@ const status = z.object({
   images: z.array(resolvedImage).optional(),
   kubernetesVersion: text.optional(),
   localDNSState: z.enum(["Enabled", "Disabled"]).optional(),
-  conditions: explainedConditions,
+  conditions: nodeClassConditions,
 });
 
 // Every field is optional, so a file may leave out the spec. The CRD doesn't fill it in.
