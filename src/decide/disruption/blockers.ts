@@ -1,0 +1,79 @@
+/** What keeps a pod from being evicted. */
+import { DO_NOT_DISRUPT, SURGE } from "../../model/annotations.js";
+import { parseDuration } from "../../model/duration.js";
+import { groupBy } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
+import type { Hold } from "../../model/move.js";
+import type { Pod, PodShape } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
+import { matches } from "../../model/requirement.js";
+import type { PodDisruptionBudget, Snapshot } from "../../model/snapshot.js";
+import { DISRUPTED_TAINT, tolerates } from "../../model/taint.js";
+import { isVirtual } from "./headroom.js";
+
+export class Blockers {
+  private readonly byNamespace: ReadonlyMap<string, readonly PodDisruptionBudget[]>;
+  private readonly covering = new Map<PodShape, readonly PodDisruptionBudget[]>();
+  private replicas?: ReadonlyMap<string, readonly Pod[]>;
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    private readonly now: number,
+  ) {
+    this.byNamespace = groupBy(snapshot.podDisruptionBudgets, ({ namespace }) => namespace);
+  }
+
+  /** For a pod on a node of `pool`. */
+  holdOf(pod: Pod, pool: Pool): Hold | undefined {
+    if (pod.deletedAt !== undefined || isVirtual(pod)) return undefined;
+    const hold = doNotDisruptHold(pod, this.now);
+    if (hold) return hold;
+    // A surge gives the budget a second pod, and so the room that it lacks now.
+    return this.surges(pod, pool) ? undefined : this.budgetHold(pod);
+  }
+
+  /** Whether it is a ReplicaSet's only pod, and asks to have its successor Ready first. */
+  surges(pod: Pod, pool: Pool): boolean {
+    const asked = (pod.annotations?.[SURGE] ?? pool.annotations[SURGE]) === "true";
+    // A volume may not attach to two nodes at once.
+    if (!asked || pod.owner?.kind !== "ReplicaSet" || pod.volumes.length > 0) return false;
+    this.replicas ??= groupBy(
+      this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
+      ownerOf,
+    );
+    return this.replicas.get(ownerOf(pod))?.length === 1;
+  }
+
+  budgetHold(pod: Pod): Hold | undefined {
+    const { shape, id } = pod;
+    // A drain evicts neither of these.
+    if (pod.owner?.kind === "Node" || tolerates(shape.tolerations, DISRUPTED_TAINT)) return undefined;
+    const budgets = memo(this.covering, shape, () =>
+      (this.byNamespace.get(shape.namespace) ?? []).filter(({ selector }) => matches(selector, shape.labels)),
+    );
+    const [budget, another] = budgets;
+    if (another) {
+      const names = budgets.map((each) => each.id).join(", ");
+      return { rule: "pdb", pod: id, message: `pod ${id} is under more than one PodDisruptionBudget: ${names}` };
+    }
+    if (!budget || budget.disruptionsAllowed > 0 || (budget.evictsUnready && pod.ready === false)) return undefined;
+    return { rule: "pdb", pod: id, message: `PodDisruptionBudget ${budget.id} allows no eviction of pod ${id}` };
+  }
+}
+
+/** A value that is neither `true` nor a duration is ignored. */
+export function doNotDisruptHold(pod: Pod, now: number): Hold | undefined {
+  const value = pod.annotations?.[DO_NOT_DISRUPT];
+  if (value === undefined) return undefined;
+  const hold = { rule: "do-not-disrupt", pod: pod.id, message: `pod ${pod.id} has ${DO_NOT_DISRUPT}: ${value}` };
+  if (value === "true") return hold;
+  const durationMs = parseDuration(value);
+  if (!durationMs) return undefined;
+  if (pod.startedAt === undefined) return hold;
+  const until = pod.startedAt + durationMs;
+  return now < until ? { ...hold, until } : undefined;
+}
+
+function ownerOf({ shape, owner }: Pod): string {
+  return `${shape.namespace}/${owner?.kind}/${owner?.name}`;
+}

@@ -1,0 +1,59 @@
+import { DELETION_COST } from "../../model/annotations.js";
+import { groupBy } from "../../model/group-by.js";
+import type { Node } from "../../model/node.js";
+import { belongsToNode, type Pod } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { isVirtual } from "./headroom.js";
+
+/** A node of a pool, with what removing it would take. */
+export interface Candidate {
+  readonly node: Node;
+  readonly pool: Pool;
+  readonly pods: readonly Pod[];
+  /** Those that would need another place. */
+  readonly movable: readonly Pod[];
+  readonly evictions: number;
+  /** 0 where it is unknown, so that such a node is never replaced to save money. */
+  readonly price: number;
+}
+
+export function candidatesOf(snapshot: Snapshot): Candidate[] {
+  const pools = new Map(snapshot.pools.map((pool) => [pool.name, pool]));
+  const podsOn = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
+  return snapshot.nodes.flatMap((node) => {
+    const pool = node.pool === undefined ? undefined : pools.get(node.pool);
+    if (!pool) return [];
+    const pods = podsOn.get(node.name) ?? [];
+    const movable = pods.filter(isMovable);
+    const evictions = movable.filter((pod) => !isVirtual(pod)).length;
+    return [{ node, pool, pods, movable, evictions, price: node.pricePerHour ?? 0 }];
+  });
+}
+
+/** A StatefulSet makes a pod's successor only once the pod is gone, so it still needs a place while it terminates. */
+export function isMovable(pod: Pod): boolean {
+  return !belongsToNode(pod) && (pod.deletedAt === undefined || pod.owner?.kind === "StatefulSet");
+}
+
+export function isEmpty({ movable }: Candidate): boolean {
+  return movable.every((pod) => evictionCost(pod) <= 0);
+}
+
+/** What Karpenter counts for evicting all of a node's pods. */
+export function disruptionCost({ movable }: Candidate): number {
+  return movable.reduce((cost, pod) => cost + Math.max(evictionCost(pod), 0), 0);
+}
+
+const MAX_EVICTION_COST = 10;
+
+/** 1 for an ordinary pod. */
+function evictionCost(pod: Pod): number {
+  if (isVirtual(pod)) return 0;
+  const deletionCost = Number(pod.annotations?.[DELETION_COST]) || 0;
+  return Math.min(1 + deletionCost / 2 ** 27 + pod.shape.priority / 2 ** 25, MAX_EVICTION_COST);
+}
+
+export function total<T>(items: readonly T[], amount: (item: T) => number): number {
+  return items.reduce((sum, item) => sum + amount(item), 0);
+}

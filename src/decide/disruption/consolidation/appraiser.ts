@@ -1,0 +1,81 @@
+import { memo } from "../../../model/memo.js";
+import type { Hold } from "../../../model/move.js";
+import type { Effort } from "../../../model/plan.js";
+import type { Pool } from "../../../model/pool.js";
+import { type Candidate, total } from "../candidate.js";
+import type { Draft } from "../draft.js";
+import { namesOf, type Proposal, propose, savingOf } from "../proposal.js";
+import { underSpotRules } from "./spot.js";
+import { thresholds } from "./threshold.js";
+
+export interface Appraisal {
+  readonly proposal: Proposal;
+  /** The hourly saving beyond the threshold. It is negative for a proposal that is not worth making. */
+  readonly gain: number;
+  /** Why it is not, where there is more to say than that. */
+  readonly hold?: Hold;
+}
+
+/** Sums of prices are not exact. */
+const ROUNDING = 1e-9;
+
+/** Finds what removing a set of nodes is worth, in the cluster as the draft has it. */
+export class Appraiser {
+  readonly thresholdOf: (candidate: Candidate) => number;
+  private readonly known = new WeakMap<object, Map<string, Appraisal>>();
+
+  constructor(private readonly draft: Draft) {
+    this.thresholdOf = thresholds(draft.before, draft.settings.minSaving);
+  }
+
+  appraise(removed: readonly Candidate[], effort: Effort): Appraisal {
+    const known = memo(this.known, this.draft.snapshot, () => new Map());
+    return memo(known, `${effort} ${[...namesOf(removed)].sort()}`, () => {
+      const pools = this.poolsFor(removed);
+      const first = this.judge(propose(this.draft, removed, { pools, effort }));
+      // The solver follows weight before price, so a heavier pool can hide a saving within the nodes' own.
+      const own = pools.filter((pool) => removed.some((candidate) => candidate.pool === pool));
+      const strayed = first.proposal.launches.some(({ pool }) => !own.some(({ name }) => name === pool));
+      return first.gain < 0 && strayed ? this.judge(propose(this.draft, removed, { pools: own, effort })) : first;
+    });
+  }
+
+  /** Pods never move to a lighter pool to save money: provisioning follows weight, and the two must agree. */
+  private poolsFor(removed: readonly Candidate[]): Pool[] {
+    const weight = Math.min(...removed.map(({ pool }) => pool.weight));
+    return this.draft.snapshot.pools.filter((pool) => pool.weight >= weight);
+  }
+
+  private judge(proposal: Proposal): Appraisal {
+    const { removed, launches, unplaced } = proposal;
+    const [pod] = unplaced;
+    if (pod !== undefined) {
+      return { proposal, gain: -Infinity, hold: { rule: "no place", pod, message: `pod ${pod} has no other place` } };
+    }
+    const { plan, spotToSpot } = this.draft.settings;
+    const saving = savingOf(proposal);
+    const threshold = total(removed, this.thresholdOf);
+    const gain = saving + plan.nodeCostPerHour * (removed.length - launches.length) - threshold + ROUNDING;
+    if (launches.length > 0 && saving <= ROUNDING) return { proposal, gain: Math.min(gain, -ROUNDING) };
+    if (gain < 0) {
+      const message = `moving its pods would save ${money(saving)} an hour, and the threshold is ${money(threshold)}`;
+      return { proposal, gain, hold: { rule: "saving", message } };
+    }
+    const allowed = underSpotRules(affordable(proposal, Math.min(gain, saving - ROUNDING)), spotToSpot);
+    return "rule" in allowed ? { proposal, gain: -Infinity, hold: allowed } : { proposal: allowed, gain };
+  }
+}
+
+/** Keeps the alternatives with which the move would still pay, even if every launch fell back on its dearest. */
+function affordable(proposal: Proposal, slack: number): Proposal {
+  const markup = 1 + slack / total(proposal.launches, ({ pricePerHour }) => pricePerHour);
+  const launches = proposal.launches.map((launch) => ({
+    ...launch,
+    alternatives: launch.alternatives.filter(({ pricePerHour }) => pricePerHour <= launch.pricePerHour * markup),
+  }));
+  return { ...proposal, launches };
+}
+
+function money(amount: number): number {
+  return Number(amount.toPrecision(3));
+}

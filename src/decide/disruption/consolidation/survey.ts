@@ -1,0 +1,61 @@
+/** What can be told of each node without the solver. */
+import { lastingRefusal } from "../../../check/filter.js";
+import type { Host } from "../../../check/host.js";
+import { HOSTNAME } from "../../../model/labels.js";
+import { memo } from "../../../model/memo.js";
+import type { Pod, PodShape } from "../../../model/pod.js";
+import { amountOf } from "../../../model/resources.js";
+import type { Candidate } from "../candidate.js";
+import type { Draft } from "../draft.js";
+import { UnitPrices } from "./unit-prices.js";
+
+export class Survey {
+  private readonly byWeight = new Map<number, UnitPrices>();
+  private readonly havens = new Map<PodShape, readonly Host[]>();
+  private readonly shapes: readonly PodShape[];
+  private readonly rooms: readonly { host: Host; cpu: number; memory: number }[];
+
+  constructor(private readonly draft: Draft) {
+    const { pods, nodes } = draft.before;
+    this.shapes = [...new Set(pods.map(({ shape }) => shape))];
+    const hosts = nodes.flatMap(({ name, phase }) => (phase !== "leaving" && draft.layout().hosts.get(name)) || []);
+    const free = ({ allocatable, used }: Host, name: string): number =>
+      amountOf(allocatable, name) - amountOf(used, name);
+    this.rooms = hosts.map((host) => ({ host, cpu: free(host, "cpu"), memory: free(host, "memory") }));
+  }
+
+  /** How much more it costs than its pods are worth: it is poorly filled, or of a dear type. */
+  wasteOf(candidate: Candidate): number {
+    return candidate.price - Math.min(this.pricesFor(candidate).valueOf(candidate.movable), candidate.price);
+  }
+
+  /** Removing it alone saves no more than this. */
+  ceilingOf(candidate: Candidate): number {
+    const stuck = candidate.movable.filter((pod) => !this.fitsElsewhere(pod));
+    return candidate.price - this.pricesFor(candidate).floorOf(stuck);
+  }
+
+  private pricesFor({ pool: { weight } }: Candidate): UnitPrices {
+    const pools = this.draft.before.pools.filter((pool) => pool.weight >= weight);
+    return memo(this.byWeight, weight, () => new UnitPrices(pools, this.shapes));
+  }
+
+  private fitsElsewhere(pod: Pod): boolean {
+    // In a wider domain the pod would be in its own way, as it still stands where it is.
+    const antiAffinity = pod.shape.antiAffinity.filter(({ topologyKey }) => topologyKey !== HOSTNAME);
+    if (antiAffinity.length > 0) return true;
+    return memo(this.havens, pod.shape, () => this.twoHosts(pod)).some(({ name }) => name !== pod.nodeName);
+  }
+
+  /** Two are enough, as a pod stands on only one. */
+  private twoHosts(pod: Pod): Host[] {
+    const [cpu, memory] = [amountOf(pod.shape.requests, "cpu"), amountOf(pod.shape.requests, "memory")];
+    const replica = { ...pod, volumes: [] };
+    const found: Host[] = [];
+    for (const room of this.rooms) {
+      if (room.cpu < cpu || room.memory < memory || lastingRefusal(this.draft.layout(), replica, room.host)) continue;
+      if (found.push(room.host) === 2) break;
+    }
+    return found;
+  }
+}

@@ -1,0 +1,103 @@
+/** A floor under what pods cost to house, quick enough to work out for every node before the solver sees any. */
+import { labelRefusal, taintRefusal } from "../../../check/rules/node-choice.js";
+import { memo } from "../../../model/memo.js";
+import { isForSale, type NodeOption, nodeOptions } from "../../../model/node-option.js";
+import type { Pod, PodShape } from "../../../model/pod.js";
+import type { Pool } from "../../../model/pool.js";
+import { amountOf, sum } from "../../../model/resources.js";
+
+/** What one unit of money buys. */
+interface Yield {
+  readonly cpu: number;
+  readonly memory: number;
+}
+
+/** The nodes that some kind of pod could be given. */
+interface Market {
+  readonly cheapest: number;
+  /** The types that no mix of others beats for CPU and memory together, by falling CPU. */
+  readonly frontier: readonly Yield[];
+  /** The most of each resource that one unit of money buys. */
+  readonly best: ReadonlyMap<string, number>;
+}
+
+export class UnitPrices {
+  private readonly options: readonly NodeOption[];
+  private readonly kinds = new Map<PodShape, string>();
+  private readonly accepted = new Map<string, readonly NodeOption[]>();
+  private readonly markets = new Map<string, Market>();
+
+  constructor(pools: readonly Pool[], shapes: readonly PodShape[]) {
+    this.options = pools.flatMap((pool) => nodeOptions(pool, shapes).filter(isForSale));
+  }
+
+  /** Their share of the price of perfectly filled nodes. */
+  valueOf(pods: readonly Pod[]): number {
+    if (pods.length === 0) return 0;
+    const { frontier, best } = this.marketOf(pods);
+    const load = sum(pods.map(({ shape }) => shape.requests));
+    let value = Math.max(
+      ...Object.entries(load).map(([name, amount]) => (amount > 0 ? amount / (best.get(name) ?? 0) : 0)),
+    );
+    // Each edge of the frontier is a pair of prices, for a CPU and a byte, at which no type is a bargain.
+    for (const [index, b] of frontier.entries()) {
+      const a = frontier[index - 1];
+      if (!a) continue;
+      const worth = amountOf(load, "cpu") * (b.memory - a.memory) + amountOf(load, "memory") * (a.cpu - b.cpu);
+      value = Math.max(value, worth / (a.cpu * b.memory - b.cpu * a.memory));
+    }
+    return value;
+  }
+
+  /** New nodes for these pods alone cost at least this much. */
+  floorOf(pods: readonly Pod[]): number {
+    return pods.length === 0 ? 0 : Math.max(this.valueOf(pods), this.marketOf(pods).cheapest);
+  }
+
+  private marketOf(pods: readonly Pod[]): Market {
+    const kinds = [...new Set(pods.map(({ shape }) => this.kindOf(shape)))].sort();
+    return memo(this.markets, kinds.join(), () =>
+      market(new Set(kinds.flatMap((kind) => this.accepted.get(kind) ?? []))),
+    );
+  }
+
+  private kindOf(shape: PodShape): string {
+    return memo(this.kinds, shape, () => {
+      const kind = JSON.stringify([shape.nodeSelector, shape.nodeAffinity, shape.volumeTopology, shape.tolerations]);
+      memo(this.accepted, kind, () =>
+        this.options.filter(({ pool, labels }) => !taintRefusal(shape, pool.taints) && !labelRefusal(shape, labels)),
+      );
+      return kind;
+    });
+  }
+}
+
+/** Keeps what a free offering yields finite. */
+const LEAST_PRICE = 1e-9;
+
+function market(options: Iterable<NodeOption>): Market {
+  const prices = new Map<NodeOption["type"], number>();
+  for (const { type, offering } of options) {
+    prices.set(type, Math.min(prices.get(type) ?? Infinity, Math.max(offering.pricePerHour ?? Infinity, LEAST_PRICE)));
+  }
+  const best = new Map<string, number>();
+  const yields = [...prices].map(([{ allocatable }, price]) => {
+    for (const [name, amount] of Object.entries(allocatable))
+      best.set(name, Math.max(best.get(name) ?? 0, amount / price));
+    return { cpu: amountOf(allocatable, "cpu") / price, memory: amountOf(allocatable, "memory") / price };
+  });
+  return { cheapest: Math.min(...prices.values()), frontier: frontierOf(yields), best };
+}
+
+/** The outer side of the convex hull. */
+function frontierOf(yields: Yield[]): Yield[] {
+  const hull: Yield[] = [];
+  const isHollow = (a: Yield | undefined, b: Yield | undefined, c: Yield): boolean =>
+    !!a && !!b && (b.cpu - a.cpu) * (c.memory - a.memory) <= (b.memory - a.memory) * (c.cpu - a.cpu);
+  for (const point of yields.sort((a, b) => b.cpu - a.cpu || b.memory - a.memory)) {
+    if (point.memory <= (hull.at(-1)?.memory ?? -1)) continue;
+    while (isHollow(hull.at(-2), hull.at(-1), point)) hull.pop();
+    hull.push(point);
+  }
+  return hull;
+}

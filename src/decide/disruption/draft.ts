@@ -1,0 +1,125 @@
+import { Layout } from "../../check/layout.js";
+import { groupBy } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
+import { type Hold, type Move, type MoveReason, nodesOf } from "../../model/move.js";
+import type { Node } from "../../model/node.js";
+import type { Effort, Solution } from "../../model/plan.js";
+import type { Pod } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { SolveHooks, Solver } from "../../model/solver.js";
+import { applyMove, beginMoves } from "./apply.js";
+import { allowedDisruptions, type Budgets, budgetsAt } from "./budgets/budgets.js";
+import type { Candidate } from "./candidate.js";
+import { seat } from "./headroom.js";
+import type { DisruptionInput, DisruptionSettings } from "./input.js";
+import { Commitments } from "./preferences.js";
+
+/** One pass's moves so far, the cluster as they leave it, and the work that the pass has done. */
+export class Draft {
+  readonly settings: DisruptionSettings;
+  readonly moves: Move[] = [];
+  readonly holds = new Map<string, Hold>();
+  readonly budgets: ReadonlyMap<string, Budgets>;
+  /** The cluster before any of the moves. */
+  readonly before: Snapshot;
+  snapshot: Snapshot;
+  /** Counted, not timed, so that a pass repeats. A unit is about a millisecond. */
+  work = 0;
+  private readonly touched = new Set<string>();
+  private readonly commitments = new Commitments(() => this.layout());
+  private readonly seated: readonly Pod[];
+  private readonly allowances = new Map<string, number>();
+  private nodesByPool?: ReadonlyMap<string | undefined, readonly Node[]>;
+  private laidOut?: Layout;
+
+  constructor(
+    private readonly solver: Solver,
+    { snapshot, now, settings, headroom = [] }: DisruptionInput,
+    private readonly hooks: SolveHooks = {},
+  ) {
+    this.settings = settings;
+    this.budgets = new Map(snapshot.pools.map((pool) => [pool.name, budgetsAt(pool, now)]));
+    this.seated = seat(solver, snapshot, headroom, settings.plan);
+    const bound = snapshot.pods.filter(({ nodeName }) => nodeName !== undefined);
+    this.snapshot = this.before = { ...snapshot, pods: bound.concat(this.seated) };
+  }
+
+  /** Of `before`. */
+  layout(): Layout {
+    this.laidOut ??= new Layout(this.before);
+    return this.laidOut;
+  }
+
+  solve(problem: Snapshot, effort: Effort): Solution {
+    this.work += workOf(problem, effort);
+    return this.solver(problem, { ...this.settings.plan, effort }, { shouldStop: this.hooks.shouldStop });
+  }
+
+  /** Gives a test of whether there is time left, of `units` from now. */
+  allot(units: number): () => boolean {
+    const limit = this.work + units;
+    return () => this.work < limit && !this.hooks.shouldStop?.();
+  }
+
+  harden(pods: readonly Pod[]): readonly Pod[] {
+    return this.settings.plan.preferencePolicy === "Ignore" ? pods : pods.map((pod) => this.commitments.harden(pod));
+  }
+
+  allowed(pool: Pool, reason: MoveReason): number {
+    return memo(this.allowances, `${reason} ${pool.name}`, () => {
+      this.nodesByPool ??= groupBy(this.snapshot.nodes, (node) => node.pool);
+      const budgets = this.budgets.get(pool.name);
+      return budgets ? allowedDisruptions(budgets, this.nodesByPool.get(pool.name) ?? [], reason) : 0;
+    });
+  }
+
+  /** Whether no move has taken it or sent pods to it, and its pool's budget has room. */
+  isOpen({ node, pool }: Candidate, reason: MoveReason): boolean {
+    return !this.touched.has(node.name) && this.allowed(pool, reason) > 0;
+  }
+
+  isTouched(name: string): boolean {
+    return this.touched.has(name);
+  }
+
+  /** The first reason that a node is given stands. */
+  keep({ node }: Candidate, hold: Hold): void {
+    if (!this.holds.has(node.name)) this.holds.set(node.name, hold);
+  }
+
+  /** Provisioning seats virtual pods afresh. If it could not after the move, it would buy the room back. */
+  keepsHeadroom(move: Move): boolean {
+    if (this.seated.length === 0) return true;
+    const pending = this.seated.map((pod) => ({ ...pod, nodeName: undefined }));
+    const solve: Solver = (problem, { effort }) => this.solve(problem, effort);
+    return seat(solve, applyMove(this.snapshot, move), pending, this.settings.plan).length === pending.length;
+  }
+
+  adopt(moves: readonly Move[]): void {
+    if (moves.length === 0) return;
+    const virtual = new Set(this.seated.map(({ id }) => id));
+    this.snapshot = beginMoves(this.snapshot, moves);
+    this.nodesByPool = undefined;
+    this.allowances.clear();
+    for (const move of moves) {
+      for (const name of nodesOf(move)) this.touched.add(name);
+      for (const { placements } of move.steps) for (const { name } of placements) this.touched.add(name);
+      this.moves.push(virtual.size === 0 ? move : without(move, virtual));
+    }
+  }
+}
+
+function without(move: Move, ids: ReadonlySet<string>): Move {
+  const strip = <T extends { pods: readonly string[] }>(entry: T): T => ({
+    ...entry,
+    pods: entry.pods.filter((id) => !ids.has(id)),
+  });
+  const steps = move.steps.map((step) => ({ ...step, placements: step.placements.map(strip) }));
+  return { ...move, launches: move.launches.map(strip), steps };
+}
+
+function workOf({ nodes, pods }: Snapshot, effort: Effort): number {
+  const pending = pods.filter(({ nodeName }) => nodeName === undefined).length;
+  return 5 + nodes.length / 100 + pods.length / 1000 + pending * (effort === "fast" ? 0.1 : 2);
+}

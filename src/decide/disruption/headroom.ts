@@ -1,0 +1,20 @@
+/** A CapacityBuffer's virtual pods stand on no node, so each pass finds them seats in the room that real pods leave. */
+import type { PlanSettings } from "../../model/plan.js";
+import type { Pod } from "../../model/pod.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Solver } from "../../model/solver.js";
+import { destinationsOf } from "./apply.js";
+
+export const BUFFER_KIND = "CapacityBuffer";
+
+export function isVirtual({ owner }: Pod): boolean {
+  return owner?.kind === BUFFER_KIND;
+}
+
+/** The virtual pods that fit on the nodes that are there, each with its node. */
+export function seat(solve: Solver, snapshot: Snapshot, headroom: readonly Pod[], settings: PlanSettings): Pod[] {
+  if (headroom.length === 0) return [];
+  const real = snapshot.pods.filter((pod) => pod.nodeName !== undefined && !isVirtual(pod));
+  const seats = destinationsOf(solve({ ...snapshot, pods: [...real, ...headroom] }, settings).existingNodes);
+  return headroom.flatMap((pod) => (seats.has(pod.id) ? [{ ...pod, nodeName: seats.get(pod.id) }] : []));
+}

@@ -1,0 +1,48 @@
+import type { Hold, Move, MoveReason } from "../../model/move.js";
+import type { PlanSettings } from "../../model/plan.js";
+import type { Pod } from "../../model/pod.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Turn } from "./rota.js";
+
+export interface DisruptionSettings {
+  readonly plan: PlanSettings;
+  /** The share of their price that replacing nodes must save. */
+  readonly minSaving: number;
+  readonly spotToSpot: boolean;
+}
+
+/** A hold that a snapshot doesn't show, such as the pause switch. A field that is absent matches all. */
+export interface Embargo {
+  readonly hold: Hold;
+  readonly pool?: string;
+  readonly nodes?: readonly string[];
+  readonly reasons?: readonly MoveReason[];
+}
+
+/** Where each of a pass's searches goes on from, when the pass before had no time to try everything. */
+export type Turns = Readonly<Partial<Record<MoveReason, Turn>>>;
+
+export interface DisruptionInput {
+  /** Its pending pods are passed over. */
+  readonly snapshot: Snapshot;
+  readonly now: number;
+  readonly settings: DisruptionSettings;
+  readonly embargoes?: readonly Embargo[];
+  /** The virtual pods of CapacityBuffers. Every move leaves room for those that have it now. */
+  readonly headroom?: readonly Pod[];
+  readonly turns?: Turns;
+}
+
+export interface Decision {
+  /** In the order to start them. Together they fit the budgets, and each may use the nodes that earlier ones launch. */
+  readonly moves: readonly Move[];
+  /** Why each other running node of a pool stays, by name. */
+  readonly holds: ReadonlyMap<string, Hold>;
+  /** How many nodes nothing but a budget or the lack of a saving keeps. */
+  readonly eligible: Readonly<Partial<Record<MoveReason, number>>>;
+  readonly turns: Turns;
+  /** Whether every node has had its turn. Otherwise another pass over the same snapshot may find more. */
+  readonly finished: boolean;
+  /** When time alone could change the decision. */
+  readonly wakeAt: number;
+}

@@ -1,0 +1,43 @@
+import type { Effort, Placement, PlannedNode } from "../../model/plan.js";
+import type { Pod } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
+import { vacate } from "./apply.js";
+import { type Candidate, total } from "./candidate.js";
+import type { Draft } from "./draft.js";
+
+/** Where the pods of some nodes could go instead. */
+export interface Proposal {
+  readonly removed: readonly Candidate[];
+  readonly launches: readonly PlannedNode[];
+  readonly existingNodes: readonly Placement[];
+  /** Pod ids. */
+  readonly unplaced: readonly string[];
+}
+
+export interface Terms {
+  /** Those that may launch. */
+  readonly pools: readonly Pool[];
+  readonly effort: Effort;
+  /** Leaves preferences to the solver, which gives them up where it must. */
+  readonly relaxed?: boolean;
+}
+
+export function propose(draft: Draft, removed: readonly Candidate[], { pools, effort, relaxed }: Terms): Proposal {
+  const pods = movableOf(removed);
+  if (pods.length === 0) return { removed, launches: [], existingNodes: [], unplaced: [] };
+  const problem = vacate(draft.snapshot, namesOf(removed), relaxed ? pods : draft.harden(pods));
+  const { nodes, existingNodes, unplaced } = draft.solve({ ...problem, pools }, effort);
+  return { removed, launches: nodes, existingNodes, unplaced };
+}
+
+export function savingOf({ removed, launches }: Proposal): number {
+  return total(removed, ({ price }) => price) - total(launches, ({ pricePerHour }) => pricePerHour);
+}
+
+export function movableOf(candidates: readonly Candidate[]): Pod[] {
+  return candidates.flatMap(({ movable }) => movable);
+}
+
+export function namesOf(candidates: readonly Candidate[]): Set<string> {
+  return new Set(candidates.map(({ node }) => node.name));
+}

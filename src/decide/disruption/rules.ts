@@ -1,0 +1,89 @@
+/** The rules that keep a node, whatever the budgets allow and whatever removing it would save. */
+import { DO_NOT_DISRUPT, EXPIRY } from "../../model/annotations.js";
+import { formatDuration } from "../../model/duration.js";
+import type { Hold, MoveReason } from "../../model/move.js";
+import type { Node } from "../../model/node.js";
+import type { Pool } from "../../model/pool.js";
+import type { Blockers } from "./blockers.js";
+import type { Candidate } from "./candidate.js";
+import type { Embargo } from "./input.js";
+
+export interface Situation {
+  readonly reason: MoveReason;
+  readonly now: number;
+  readonly blockers: Blockers;
+  readonly embargoes: readonly Embargo[];
+}
+
+type Rule = (candidate: Candidate, situation: Situation) => Hold | undefined;
+
+function nodeAnnotation({ node }: Candidate): Hold | undefined {
+  if (node.annotations?.[DO_NOT_DISRUPT] !== "true") return undefined;
+  return { rule: "do-not-disrupt", message: `the node has ${DO_NOT_DISRUPT}: true` };
+}
+
+function staticPool({ pool }: Candidate, { reason }: Situation): Hold | undefined {
+  if (pool.replicas === undefined || !isConsolidation(reason)) return undefined;
+  return { rule: "static", message: `pool ${pool.name} is static, at ${pool.replicas} nodes` };
+}
+
+function policy({ pool }: Candidate, { reason }: Situation): Hold | undefined {
+  if (!isConsolidation(reason)) return undefined;
+  const { consolidateAfterMs, consolidationPolicy } = pool.disruption;
+  if (consolidateAfterMs === Infinity)
+    return { rule: "policy", message: `pool ${pool.name} has consolidateAfter: Never` };
+  if (reason === "Empty" || consolidationPolicy !== "WhenEmpty") return undefined;
+  return { rule: "policy", message: `it is not empty, and pool ${pool.name} consolidates only WhenEmpty` };
+}
+
+function pods({ node, pool, pods: all }: Candidate, { reason, blockers }: Situation): Hold | undefined {
+  // The grace period bounds the drain, so that such pods can't keep an outdated node for ever.
+  if (!isConsolidation(reason) && node.claim?.terminationGracePeriodMs !== undefined) return undefined;
+  for (const pod of all) {
+    const hold = blockers.holdOf(pod, pool);
+    if (hold) return hold;
+  }
+  return undefined;
+}
+
+function quiet({ node, pool }: Candidate, { reason, now }: Situation): Hold | undefined {
+  const until = consolidatableAt(node, pool);
+  if (!isConsolidation(reason) || until <= now) return undefined;
+  const wait = formatDuration(pool.disruption.consolidateAfterMs);
+  return { rule: "consolidateAfter", until, message: `a pod came or went within the last ${wait}` };
+}
+
+function embargo({ node, pool }: Candidate, { reason, embargoes }: Situation): Hold | undefined {
+  return embargoes.find(
+    (each) =>
+      (each.pool === undefined || each.pool === pool.name) &&
+      (each.reasons?.includes(reason) ?? true) &&
+      (each.nodes?.includes(node.name) ?? true),
+  )?.hold;
+}
+
+/** The most lasting come first, as an operator is told only of the first that holds. */
+const RULES: readonly Rule[] = [nodeAnnotation, staticPool, policy, pods, quiet, embargo];
+
+export function holdOf(candidate: Candidate, situation: Situation): Hold | undefined {
+  for (const rule of RULES) {
+    const hold = rule(candidate, situation);
+    if (hold) return hold;
+  }
+  return undefined;
+}
+
+export function isConsolidation(reason: MoveReason): boolean {
+  return reason === "Empty" || reason === "Underutilized";
+}
+
+export function consolidatableAt(node: Node, pool: Pool): number {
+  const wait = pool.disruption.consolidateAfterMs;
+  if (wait === Infinity || pool.replicas !== undefined) return Infinity;
+  // With no wait, an API server whose clock is ahead must not add one.
+  return wait === 0 ? -Infinity : (node.lastPodEventAt ?? node.createdAt ?? -Infinity) + wait;
+}
+
+export function expiresGracefully(pool: Pool): boolean {
+  return pool.annotations[EXPIRY] === "graceful";
+}

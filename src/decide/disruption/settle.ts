@@ -1,0 +1,31 @@
+import type { Hold, Move } from "../../model/move.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { SolveHooks, Solver } from "../../model/solver.js";
+import { applyMove } from "./apply.js";
+import type { DisruptionInput, Turns } from "./input.js";
+import { decideDisruption } from "./pass.js";
+import { startOver } from "./rota.js";
+
+export interface Settlement {
+  /** The moves of each pass that had any. Those of one pass run at the same time. */
+  readonly rounds: readonly (readonly Move[])[];
+  readonly snapshot: Snapshot;
+  readonly holds: ReadonlyMap<string, Hold>;
+  /** False if `hooks` stopped it first. */
+  readonly atRest: boolean;
+}
+
+/** Where the controller would bring a cluster that doesn't change: passes and their moves, until there are none. */
+export function settle(solve: Solver, input: DisruptionInput, hooks?: SolveHooks): Settlement {
+  const rounds: (readonly Move[])[] = [];
+  let { snapshot } = input;
+  for (let turns: Turns = {}; ; ) {
+    const decision = decideDisruption(solve, { ...input, snapshot, turns }, hooks);
+    const { moves, holds, finished } = decision;
+    if (moves.length > 0) rounds.push(moves);
+    snapshot = moves.reduce(applyMove, snapshot);
+    turns = moves.length > 0 ? startOver(decision.turns) : decision.turns;
+    const stopped = hooks?.shouldStop?.() ?? false;
+    if (stopped || (finished && moves.length === 0)) return { rounds, snapshot, holds, atRest: !stopped };
+  }
+}
