@@ -1,0 +1,38 @@
+import type { Placement, Plan, PlanSettings } from "../model/plan.js";
+import type { Pod } from "../model/pod.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { SolveHooks, Solver } from "../model/solver.js";
+import { makePlan, withoutFaults } from "./plan.js";
+
+export interface Demand {
+  readonly snapshot: Snapshot;
+  /** The pods to place: pending ones, those of nodes that are being deleted, and any that are not in the snapshot. */
+  readonly pods: readonly Pod[];
+  readonly settings: PlanSettings;
+}
+
+export type Orders = Pick<Plan, "nodes" | "existingNodes">;
+
+/** Plans for the pods that are asked for. Other pending pods are still the scheduler's to try. */
+export function provision(solve: Solver, demand: Demand, hooks?: SolveHooks): Plan {
+  return makePlan(solve, pendingIn(demand), demand.settings, hooks);
+}
+
+/**
+ * What still holds of a plan now that the cluster has moved on. A node that has lost pods is dropped whole, since a
+ * cheaper one may do for the rest.
+ */
+export function recheck(_solve: Solver, { plan, ...demand }: Demand & { readonly plan: Orders }): Orders {
+  const wanted = new Set(demand.pods.map(({ id }) => id));
+  const isWhole = ({ pods }: Placement): boolean => pods.every((id) => wanted.has(id));
+  const stillWanted = ({ name, pods }: Placement): Placement => ({ name, pods: pods.filter((id) => wanted.has(id)) });
+  const orders = { nodes: plan.nodes.filter(isWhole), existingNodes: plan.existingNodes.map(stillWanted) };
+  const { nodes, existingNodes } = withoutFaults(pendingIn(demand), orders, demand.settings);
+  return { nodes, existingNodes: existingNodes.filter(({ pods }) => pods.length > 0) };
+}
+
+function pendingIn({ snapshot, pods }: Demand): Snapshot {
+  const wanted = new Set(pods.map(({ id }) => id));
+  const settled = snapshot.pods.filter(({ id, nodeName }) => nodeName !== undefined && !wanted.has(id));
+  return { ...snapshot, pods: [...settled, ...pods.map((pod) => ({ ...pod, nodeName: undefined }))] };
+}

@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import type { Decider, JobInput, JobName, JobOutput } from "./decider.js";
+import type { Task } from "./worker.js";
+
+type Thread = "provisioning" | "background";
+
+function threadOf(job: JobName): Thread {
+  return job === "provision" || job === "recheck" ? "provisioning" : "background";
+}
+
+/** Decides on other threads, so that the lease, the probes and the watches never wait. Provisioning has its own. */
+export class WorkerDecider implements Decider {
+  private readonly workers = new Map<Thread, Worker>();
+  private readonly turns = new Map<Thread, Promise<unknown>>();
+
+  constructor() {
+    // The first pending pod should not wait for the solver to load.
+    this.workerFor("provisioning");
+  }
+
+  decide<Name extends JobName>(job: Name, input: JobInput<Name>, deadlineMs: number): Promise<JobOutput<Name>> {
+    const run = (): Promise<JobOutput<Name>> => this.run({ job, input, deadlineMs });
+    const turn = (this.turns.get(threadOf(job)) ?? Promise.resolve()).then(run);
+    const settled = (): void => {};
+    this.turns.set(threadOf(job), turn.then(settled, settled));
+    return turn;
+  }
+
+  /** Rejects the decisions that are under way. */
+  async close(): Promise<void> {
+    await Promise.all([...this.workers.values()].map((worker) => worker.terminate()));
+  }
+
+  private async run<Output>(task: Task): Promise<Output> {
+    const worker = this.workerFor(threadOf(task.job));
+    const ended = new AbortController();
+    const end = (): void => ended.abort();
+    worker.once("exit", end);
+    try {
+      worker.postMessage(task);
+      const [output] = await once(worker, "message", { signal: ended.signal });
+      return output;
+    } finally {
+      worker.off("exit", end);
+    }
+  }
+
+  private workerFor(thread: Thread): Worker {
+    const running = this.workers.get(thread);
+    if (running) return running;
+    // V8's default young generation would add about 40 MiB to each thread.
+    const resourceLimits = { maxYoungGenerationSizeMb: 12 };
+    const worker = new Worker(new URL("worker.js", import.meta.url), { resourceLimits });
+    worker.on("error", () => this.workers.delete(thread));
+    worker.unref();
+    this.workers.set(thread, worker);
+    return worker;
+  }
+}

@@ -1,0 +1,51 @@
+/** What Dovetail notes on a NodeClaim, so that another leader can carry on with it. */
+import * as z from "zod";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { Attempt } from "../../cloud/cloud.js";
+import type { Purchase } from "../../model/plan.js";
+
+export const ORDER_ANNOTATION = "dovetail.sh/plan";
+export const ATTEMPT_ANNOTATION = "dovetail.sh/launch-attempt";
+
+/** What a plan wanted of a claim. It is dropped once the node is initialised. */
+export interface Order {
+  /** The planned offering, then its alternatives. */
+  readonly choices: readonly Purchase[];
+  /** Pod ids. */
+  readonly pods: readonly string[];
+}
+
+const orderSchema = z.object({
+  choices: z
+    .array(
+      z.object({
+        instanceType: z.string(),
+        zone: z.string(),
+        capacityType: z.enum(["on-demand", "spot", "reserved"]),
+        pricePerHour: z.number(),
+        stockId: z.string().optional(),
+      }),
+    )
+    .min(1),
+  pods: z.array(z.string()),
+});
+
+const attemptSchema = z.object({ token: z.string(), detail: z.string().optional() });
+
+export function orderOf(claim: NodeClaim): Order | undefined {
+  return read(claim, ORDER_ANNOTATION, orderSchema);
+}
+
+export function attemptOf(claim: NodeClaim): Attempt | undefined {
+  return read(claim, ATTEMPT_ANNOTATION, attemptSchema);
+}
+
+/** One that somebody has spoilt counts as absent. */
+function read<T>(claim: NodeClaim, annotation: string, schema: z.ZodType<T>): T | undefined {
+  const text = claim.metadata.annotations?.[annotation];
+  try {
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}

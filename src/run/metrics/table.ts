@@ -1,0 +1,54 @@
+export interface Metric {
+  readonly type: "counter" | "gauge" | "histogram" | "summary";
+  readonly labels: readonly string[];
+  readonly help: string;
+}
+
+function metric<const Type extends Metric["type"]>(type: Type, labels: string, help: string): Metric & { type: Type } {
+  return { type, labels: labels.split(" ").filter(Boolean), help };
+}
+
+/** Followed by the last segment of each well-known label that the node has, in snake case. */
+const NODE = "node_name phase managed resource_type";
+const POD = "name namespace owner node scheduled nodepool zone arch capacity_type instance_type phase ready managed";
+
+/** Every metric. Those named `karpenter_` and `controller_runtime_` are Karpenter's, so that its dashboards work. */
+export const METRICS = {
+  dovetail_nodepool_price_per_hour: metric("gauge", "nodepool capacity_type", "The price of a pool's nodes"),
+  dovetail_plan_price_per_hour: metric("gauge", "", "The price of the last plan that bought nodes"),
+  dovetail_plan_lower_bound_per_hour: metric("gauge", "", "No valid plan for that plan's pods costs less"),
+  dovetail_steered_pods_total: metric(
+    "counter",
+    "outcome",
+    "Pods with a planned node, by whether they bound there (planned), bound elsewhere or lost it (stranded)",
+  ),
+  dovetail_shortages: metric("gauge", "", "Shortages for which offerings are set aside now"),
+
+  karpenter_nodes_allocatable: metric("gauge", NODE, "A node's allocatable resources"),
+  karpenter_nodes_total_pod_requests: metric("gauge", NODE, "What the pods on a node request"),
+  karpenter_nodes_total_daemon_requests: metric("gauge", NODE, "What the DaemonSet pods on a node request"),
+  karpenter_nodes_created_total: metric("counter", "nodepool zone", "Nodes that have registered"),
+  karpenter_nodes_terminated_total: metric("counter", "nodepool zone", "Nodes that have been terminated"),
+  karpenter_nodes_termination_duration_seconds: metric("summary", "nodepool", "From a node's deletion to its end"),
+  karpenter_pods_startup_duration_seconds: metric("summary", "", "From a pod's creation until it is Ready"),
+  karpenter_pods_state: metric("gauge", POD, "1 for each pod"),
+  karpenter_nodepools_usage: metric("gauge", "nodepool resource_type", "The capacity of a pool's nodes"),
+  karpenter_nodepools_limit: metric("gauge", "nodepool resource_type", "A pool's limits"),
+  karpenter_nodeclaims_created_total: metric("counter", "reason nodepool min_values_relaxed", "NodeClaims created"),
+  karpenter_nodeclaims_terminated_total: metric("counter", "nodepool capacity_type zone", "NodeClaims terminated"),
+  karpenter_nodeclaims_disrupted_total: metric(
+    "counter",
+    "reason nodepool capacity_type consolidation_policy termination_mode",
+    "NodeClaims that the controller deleted",
+  ),
+  karpenter_scheduler_scheduling_duration_seconds: metric("histogram", "controller", "The time taken to plan a batch"),
+  karpenter_scheduler_unschedulable_pods_count: metric("gauge", "controller", "Pods that the last plan left out"),
+  karpenter_cluster_state_synced: metric("gauge", "", "1 while every cache is full and is being watched"),
+  karpenter_cluster_state_node_count: metric("gauge", "", "Nodes, and NodeClaims that have none yet"),
+  karpenter_cluster_state_unsynced_time_seconds: metric("gauge", "", "How long the caches have been out of step"),
+  karpenter_cloudprovider_duration_seconds: metric("histogram", "controller method provider", "Calls to the cloud"),
+  karpenter_cloudprovider_errors_total: metric("counter", "controller method provider error", "Those that failed"),
+  karpenter_interruption_received_messages_total: metric("counter", "message_type", "Notices from the cloud"),
+  controller_runtime_reconcile_total: metric("counter", "controller result", "Passes of each reconciler"),
+  controller_runtime_reconcile_time_seconds: metric("histogram", "controller", "The time that each pass took"),
+};

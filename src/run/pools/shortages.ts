@@ -1,0 +1,162 @@
+import type { Shortage } from "../../cloud/cloud.js";
+import { backoffMs } from "../../host/backoff.js";
+import type { Clock } from "../../host/clock.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import type { InstanceType, Offering } from "../../model/instance-type.js";
+import type { Purchase } from "../../model/plan.js";
+import type { Pool } from "../../model/pool.js";
+
+const MAX_PAUSE_MS = 20 * MINUTE;
+/** A shortage that nothing has probed for this long is forgotten. */
+const MEMORY_MS = 30 * MINUTE;
+/** A pool that has given nothing but shortages for this long yields to the others. */
+const PATIENCE_MS = 15 * SECOND;
+/** Below the weight of any pool that can be configured. */
+const LAST_RESORT = -(2 ** 31);
+const PROBE_STOCK = "dovetail.sh/probe/";
+
+type Ware = Omit<Purchase, "pricePerHour">;
+
+interface Entry {
+  readonly shortage: Shortage;
+  /** The pool whose launch met it. */
+  readonly pool: string;
+  readonly strikes: number;
+  until: number;
+}
+
+/** A pool whose launches have all been sold out since some time. */
+interface Drought {
+  readonly since: number;
+  strikes: number;
+  lastAt: number;
+  /** Set once the pool has yielded. */
+  until?: number;
+}
+
+/**
+ * The ledger of what is sold out. An offering is set aside for a pause that doubles each time. After the pause it is
+ * in doubt: a pool may buy one node of all its doubtful offerings, and that probe clears them or renews their pause.
+ */
+export class Shortages {
+  private readonly entries = new Map<string, Entry>();
+  private readonly droughts = new Map<string, Drought>();
+  /** By pool, until when its probe is awaited. */
+  private readonly probes = new Map<string, number>();
+  private changes = 0;
+  private nextChangeAt = Number.POSITIVE_INFINITY;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Rises whenever `apply` may give another answer. */
+  get revision(): number {
+    if (this.clock.now() >= this.nextChangeAt) this.changed();
+    return this.changes;
+  }
+
+  get active(): Shortage[] {
+    return [...this.entries.values()].filter(({ until }) => until > this.clock.now()).map(({ shortage }) => shortage);
+  }
+
+  setAside(pool: string, shortages: readonly Shortage[]): void {
+    const now = this.clock.now();
+    for (const shortage of shortages) {
+      const { instanceTypes, zone, capacityType, stockId, forMs } = shortage;
+      const key = JSON.stringify([instanceTypes, zone, capacityType, stockId]);
+      const known = this.entries.get(key);
+      // The launches of one burst all meet the same shortage, which is one strike.
+      if (known && known.until > now) continue;
+      const strikes = (known?.strikes ?? 0) + 1;
+      this.entries.set(key, { shortage, pool, strikes, until: now + pause(strikes, forMs) });
+    }
+    if (shortages.length > 0) this.changed();
+  }
+
+  /** Notes that a plan is being bought, and gives the purchase as its cloud knows it. */
+  buy<T extends Purchase>(pool: string, purchase: T): T {
+    if (!purchase.stockId?.startsWith(PROBE_STOCK)) return purchase;
+    this.probes.set(pool, this.clock.now() + MINUTE);
+    this.changed();
+    return { ...purchase, stockId: undefined };
+  }
+
+  launched(pool: string, ware: Ware): void {
+    const now = this.clock.now();
+    const probed = this.probes.delete(pool);
+    let cleared = this.droughts.delete(pool) || probed;
+    for (const [key, entry] of this.entries) {
+      if (entry.until <= now && covers(entry.shortage, ware)) cleared = this.entries.delete(key);
+    }
+    if (cleared) this.changed();
+  }
+
+  /** Every choice of a launch was sold out. */
+  soldOut(pool: string): void {
+    const now = this.clock.now();
+    const drought = this.droughts.get(pool) ?? { since: now, strikes: 0, lastAt: now };
+    this.droughts.set(pool, drought);
+    drought.lastAt = now;
+    if (now - drought.since >= PATIENCE_MS && (drought.until ?? 0) <= now) {
+      drought.until = now + pause(++drought.strikes, 3 * MINUTE);
+    }
+    if (this.probes.delete(pool)) {
+      for (const entry of this.entries.values()) {
+        if (entry.pool === pool && entry.until <= now)
+          entry.until = now + pause(entry.strikes + 1, entry.shortage.forMs);
+      }
+    }
+    this.changed();
+  }
+
+  /** The pool as plans should see it. */
+  apply(pool: Pool): Pool {
+    const now = this.clock.now();
+    const yieldsUntil = this.droughts.get(pool.name)?.until;
+    if (this.entries.size === 0 && yieldsUntil === undefined) return pool;
+    const probe = { id: PROBE_STOCK + pool.name, remaining: this.probes.has(pool.name) ? 0 : 1 };
+    const allInDoubt = yieldsUntil !== undefined && yieldsUntil <= now;
+    const entries = [...this.entries.values()];
+    const instanceTypes = pool.instanceTypes.map((type): InstanceType => {
+      const own = entries.filter(({ shortage }) => shortage.instanceTypes?.includes(type.name) ?? true);
+      if (own.length === 0 && !allInDoubt) return type;
+      const offerings = type.offerings.map((offering): Offering => {
+        const ware = { ...offering, instanceType: type.name, stockId: offering.stock?.id };
+        const met = own.filter(({ shortage }) => covers(shortage, ware));
+        if (met.some(({ until }) => until > now)) return { ...offering, available: false };
+        return (met.length > 0 || allInDoubt) && !offering.stock ? { ...offering, stock: probe } : offering;
+      });
+      return { ...type, offerings };
+    });
+    return { ...pool, instanceTypes, weight: (yieldsUntil ?? 0) > now ? LAST_RESORT : pool.weight };
+  }
+
+  private changed(): void {
+    const now = this.clock.now();
+    const times: number[] = [];
+    const keep = <T>(all: Map<string, T>, endOf: (item: T) => number, memoryMs: number): void => {
+      for (const [key, item] of all) {
+        const end = endOf(item);
+        if (end + memoryMs <= now) all.delete(key);
+        else times.push(end > now ? end : end + memoryMs);
+      }
+    };
+    keep(this.entries, ({ until }) => until, MEMORY_MS);
+    keep(this.droughts, ({ until, lastAt }) => until ?? lastAt, MEMORY_MS);
+    keep(this.probes, (until) => until, 0);
+    this.nextChangeAt = times.reduce((first, time) => Math.min(first, time), Number.POSITIVE_INFINITY);
+    this.changes++;
+  }
+}
+
+export function covers({ instanceTypes, zone, capacityType, stockId }: Shortage, ware: Ware): boolean {
+  return (
+    (instanceTypes?.includes(ware.instanceType) ?? true) &&
+    (zone ?? ware.zone) === ware.zone &&
+    (capacityType ?? ware.capacityType) === ware.capacityType &&
+    (stockId ?? ware.stockId) === ware.stockId
+  );
+}
+
+function pause(strikes: number, firstMs: number): number {
+  return backoffMs(strikes, { baseMs: firstMs, maxMs: Math.max(firstMs, MAX_PAUSE_MS) });
+}

@@ -1,0 +1,187 @@
+import type { Setting, SettingValues } from "../cloud/provider.js";
+import { parseDuration } from "../model/duration.js";
+import { InputError } from "../model/errors.js";
+import type { PlanSettings } from "../model/plan.js";
+import { parseQuantity } from "../model/quantity.js";
+import type { Resources } from "../model/resources.js";
+
+/** Reads a setting's text, or gives undefined if it is not what `expects` says. */
+export interface Format<T> {
+  readonly expects: string;
+  read(text: string): T | undefined;
+}
+
+export interface RunSetting<T = unknown> extends Setting {
+  readonly default: string;
+  readonly format: Format<T>;
+}
+
+const TRUE = ["1", "t", "T", "true", "True", "TRUE"];
+const FALSE = ["0", "f", "F", "false", "False", "FALSE"];
+
+export const boolean: Format<boolean> = {
+  expects: "true or false",
+  read: (text) => (TRUE.includes(text) || FALSE.includes(text) ? TRUE.includes(text) : undefined),
+};
+export const duration: Format<number> = { expects: "a duration such as 10s or 1h30m", read: parseDuration };
+export const amount: Format<number> = {
+  expects: "a number that is not negative",
+  read: (text) => (/^(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : undefined),
+};
+export const text: Format<string> = { expects: "text", read: (value) => value };
+
+export function integer(min: number, max: number): Format<number> {
+  return {
+    expects: `a whole number from ${min} to ${max}`,
+    read: (value) =>
+      /^-?\d+$/.test(value) && Number(value) >= min && Number(value) <= max ? Number(value) : undefined,
+  };
+}
+
+export function oneOf<const T extends string>(...choices: T[]): Format<T> {
+  return { expects: `one of ${choices.join(", ")}`, read: (value) => choices.find((choice) => choice === value) };
+}
+
+/** `a=1, b=2` */
+function pairs<T>(list: string, read: (name: string, value: string) => T | undefined): Record<string, T> | undefined {
+  const entries: [string, T][] = [];
+  for (const pair of list.split(",").filter((part) => part.trim() !== "")) {
+    const [name, value, ...rest] = pair.split("=").map((part) => part.trim());
+    const parsed = name && value !== undefined && rest.length === 0 ? read(name, value) : undefined;
+    if (!name || parsed === undefined) return undefined;
+    entries.push([name, parsed]);
+  }
+  return Object.fromEntries(entries);
+}
+
+const resources: Format<Resources> = {
+  expects: "a list such as cpu=1000,memory=4Ti",
+  read: (list) =>
+    pairs(list, (name, value) => (value.startsWith("-") ? undefined : parseQuantity(name, value, "down"))),
+};
+
+const GATES = {
+  ReservedCapacity: true,
+  SpotToSpotConsolidation: false,
+  NodeRepair: false,
+  NodeOverlay: false,
+  StaticCapacity: false,
+  CapacityBuffer: false,
+};
+
+const gates: Format<Readonly<typeof GATES>> = {
+  expects: `a list such as NodeRepair=true, of the gates ${Object.keys(GATES).join(", ")}`,
+  read(list) {
+    const given = pairs(list, (name, value) => (Object.hasOwn(GATES, name) ? boolean.read(value) : undefined));
+    return given && { ...GATES, ...given };
+  },
+};
+
+const port = integer(0, 65535);
+const INT32 = 2 ** 31;
+
+function setting<T>(variable: string, format: Format<T>, byDefault: string, description: string): RunSetting<T> {
+  return { variable, format, default: byDefault, description };
+}
+
+/** Settings that shape a plan. */
+const PLAN = {
+  effort: setting("EFFORT", oneOf("fast", "normal", "thorough"), "normal", "How hard the solver works on each plan"),
+  nodeCostPerHour: setting("NODE_COST", amount, "0", "An hourly cost that each new node adds when plans are compared"),
+  maxNodeSize: setting("MAX_NODE_SIZE", resources, "", "The largest capacity of a new node, as cpu=64,memory=256Gi"),
+  preferencePolicy: setting(
+    "PREFERENCE_POLICY",
+    oneOf("Respect", "Ignore"),
+    "Respect",
+    "Whether plans try to meet pods' preferences",
+  ),
+  minValuesPolicy: setting(
+    "MIN_VALUES_POLICY",
+    oneOf("Strict", "BestEffort"),
+    "Strict",
+    "Whether a node may fall short of its pool's minValues",
+  ),
+};
+
+const CONTROLLER = {
+  batchIdleMs: setting("BATCH_IDLE_DURATION", duration, "1s", "A batch closes when no pod has come for this long"),
+  batchMaxMs: setting("BATCH_MAX_DURATION", duration, "10s", "A batch closes after this long in any case"),
+  solveDeadlineMs: setting("SOLVE_DEADLINE", duration, "10s", "After this long the solver gives its best plan so far"),
+  limits: setting("LIMITS", resources, "", "Limits over the whole cluster, as cpu=1000,nodes=200"),
+  priorityCutoff: setting(
+    "EXPENDABLE_PODS_PRIORITY_CUTOFF",
+    integer(-INT32, INT32 - 1),
+    String(-INT32),
+    "Pods of a lower priority get no node",
+  ),
+  steering: setting("STEERING", boolean, "true", "Steer pods to the nodes that they were planned onto"),
+  initializationTimeoutMs: setting(
+    "INITIALIZATION_TIMEOUT",
+    duration,
+    "15m",
+    "A node that is still not usable this long after it registered is replaced",
+  ),
+  featureGates: setting("FEATURE_GATES", gates, "", "Gates to change; only ReservedCapacity is on by default"),
+  disableLeaderElection: setting("DISABLE_LEADER_ELECTION", boolean, "false", "Act without holding the Lease"),
+  leaderElectionName: setting("LEADER_ELECTION_NAME", text, "karpenter-leader-election", "The name of the Lease"),
+  leaderElectionNamespace: setting(
+    "LEADER_ELECTION_NAMESPACE",
+    text,
+    "",
+    "The namespace of the Lease; by default the pod's own, or else kube-system",
+  ),
+  metricsPort: setting("METRICS_PORT", port, "8080", "The port of /metrics; 0 for none"),
+  healthProbePort: setting("HEALTH_PROBE_PORT", port, "8081", "The port of /healthz and /readyz; 0 for none"),
+  disableClusterStateObservability: setting(
+    "DISABLE_CLUSTER_STATE_OBSERVABILITY",
+    boolean,
+    "false",
+    "Leave out the metrics that have a series for each node or pod",
+  ),
+  kubeClientQps: setting("KUBE_CLIENT_QPS", integer(1, INT32 - 1), "200", "Calls a second to the API server"),
+  kubeClientBurst: setting("KUBE_CLIENT_BURST", integer(1, INT32 - 1), "300", "Calls that may be made in one burst"),
+  logLevel: setting("LOG_LEVEL", oneOf("debug", "info", "warn", "error"), "info", "The least level that is logged"),
+  logOutputPaths: setting("LOG_OUTPUT_PATHS", text, "stdout", "Where logs go: stdout, stderr or files, with commas"),
+};
+
+/** Karpenter's settings that are checked and accepted, so that its values files keep working, but change nothing. */
+export const SETTINGS_WITHOUT_EFFECT: readonly RunSetting[] = [
+  setting("IGNORE_DRA_REQUESTS", boolean, "true", "No effect: a pod with a DRA claim never gets a node"),
+  setting("SCHEDULER_CONFIG", text, "", "No effect: plans follow the scheduler's default profile"),
+  setting("LOG_ERROR_OUTPUT_PATHS", text, "stderr", "No effect: errors go with the other logs"),
+  setting("DISABLE_CONTROLLER_WARMUP", boolean, "true", "No effect: caches fill once the Lease is held"),
+  setting("MEMORY_LIMIT", text, "-1", "No effect: it tunes Go's runtime"),
+  setting("CPU_REQUESTS", text, "1000", "No effect: it tunes Go's runtime"),
+  setting("KARPENTER_SERVICE", text, "", "No effect: there is no webhook"),
+  setting("ENABLE_PROFILING", boolean, "false", "No effect: use Node's --cpu-prof or --inspect"),
+];
+
+export const SETTINGS: readonly RunSetting[] = [
+  ...Object.values(PLAN),
+  ...Object.values(CONTROLLER),
+  ...SETTINGS_WITHOUT_EFFECT,
+];
+
+type Parsed<Table> = { readonly [Name in keyof Table]: Table[Name] extends RunSetting<infer T> ? T : never };
+
+export type RunSettings = Parsed<typeof CONTROLLER> & { readonly plan: PlanSettings };
+
+/** It throws an `InputError` that names a bad value. An empty value is the default, as charts render unset ones. */
+export function parseSettings(values: SettingValues): RunSettings {
+  for (const ignored of SETTINGS_WITHOUT_EFFECT) parse(ignored, values);
+  return { ...parseTable(CONTROLLER, values), plan: parseTable(PLAN, values) };
+}
+
+function parseTable<Table extends Record<string, RunSetting>>(table: Table, values: SettingValues): Parsed<Table> {
+  return Object.fromEntries(Object.entries(table).map(([name, row]) => [name, parse(row, values)])) as Parsed<Table>;
+}
+
+function parse({ variable, format, default: byDefault }: RunSetting, values: SettingValues): unknown {
+  const given = values[variable]?.trim() || byDefault;
+  const value = format.read(given);
+  if (value !== undefined) return value;
+  const flag = variable.toLowerCase().replaceAll("_", "-");
+  throw new InputError(`--${flag} (${variable}) is ${JSON.stringify(given)}; it must be ${format.expects}`);
+}
+
+export const DEFAULT_SETTINGS: RunSettings = parseSettings({});

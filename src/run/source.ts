@@ -1,0 +1,51 @@
+import type { NodeRecord } from "../api/node/record.js";
+import type { NodeClaim } from "../api/schema/node-claim.js";
+import type { Node } from "../model/node.js";
+import type { PlannedNode } from "../model/plan.js";
+import type { Pool } from "../model/pool.js";
+import type { Context } from "./context.js";
+
+/** A node that runs or is on its way, as the API server has it. */
+export interface Member {
+  /** As in snapshots: the Node's name, or its key until it has one. */
+  readonly name: string;
+  /** It never changes: the claim's name, where there is a claim. */
+  readonly key: string;
+  readonly claim?: NodeClaim;
+  readonly node?: NodeRecord;
+  /** Absent for a node that is not ours. */
+  readonly source?: Source;
+}
+
+export interface Removal {
+  /** Past PodDisruptionBudgets and do-not-disrupt. */
+  readonly force?: boolean;
+}
+
+/** Where pools and their nodes come from. It holds all that differs between NodePools and other kinds of pool. */
+export interface Source {
+  /** Rises whenever `pools` or `describe` may give another answer for a reason that no cache shows. */
+  readonly revision: number;
+  /** False while a pool is about to change, such as before its instance types are known. Plans wait a little for it. */
+  readonly settled: boolean;
+  /** Each is the same object for as long as it doesn't change. */
+  pools(): readonly Pool[];
+  members(): Iterable<Member>;
+  /** By its name or its key. */
+  member(name: string): Member | undefined;
+  describe(member: Member): Node;
+  /** Asks for nodes of its own pools, and gives each one's key, or undefined where it was refused. */
+  launch(context: Context, nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]>;
+  /** Starts to drain and end a node. It may be repeated. */
+  remove(context: Context, member: Member, reason: string, removal: Removal): Promise<void>;
+}
+
+/** `reason` is in snake case, for metrics. A node that is gone, or isn't ours, is left alone. */
+export async function removeNode(context: Context, name: string, reason: string, removal: Removal = {}): Promise<void> {
+  const member = context.cluster.member(name);
+  await member?.source?.remove(context, member, reason, removal);
+}
+
+export function isDeleting({ claim, node }: Member): boolean {
+  return Boolean(claim?.metadata.deletionTimestamp ?? node?.metadata.deletionTimestamp);
+}

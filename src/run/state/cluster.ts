@@ -1,0 +1,216 @@
+import { isDeepStrictEqual } from "node:util";
+import { toBudget } from "../../api/budget.js";
+import { toNode } from "../../api/node/merge.js";
+import type { NodeRecord } from "../../api/node/record.js";
+import type { Admission } from "../../api/pod/admission.js";
+import type { PodRecord } from "../../api/pod/record.js";
+import { withVolumes } from "../../api/storage/resolve.js";
+import { awaitedDaemonPods, toDaemonSet } from "../../api/workload/daemon-set.js";
+import type { Cloud } from "../../cloud/cloud.js";
+import type { Services } from "../../kube/services.js";
+import { RETIRING_TAINT } from "../../model/move.js";
+import type { Node } from "../../model/node.js";
+import type { DaemonSet, Pod } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { DISRUPTED_TAINT } from "../../model/taint.js";
+import type { RunSettings } from "../settings.js";
+import { isDeleting, type Member, type Source } from "../source.js";
+import { cordonDeadline } from "../steering/marks.js";
+import { Places } from "../steering/places.js";
+import { Caches } from "./caches.js";
+import { Derived, DerivedEach } from "./derived.js";
+
+/** The cluster as the caches show it, and as it will be once the pods that have places reach them. */
+export class Cluster extends Caches {
+  readonly sources: Source[] = [];
+  readonly places = new Places();
+  /** Pending pods that are not in the API server, such as a buffer's. Provisioning buys room for them. */
+  readonly extraPods = new Set<() => readonly Pod[]>();
+  private readonly planWanted = new Set<() => void>();
+  private changes = 0;
+  private readonly strangers = new DerivedEach<NodeRecord, Node>();
+  private readonly admitted = new Derived<DaemonSet[]>();
+  private readonly storage = new Derived<Parameters<typeof withVolumes>[1]>();
+  private readonly resolved = new DerivedEach<PodRecord, Pod>();
+
+  constructor(
+    services: Services,
+    private readonly settings: RunSettings,
+    cloud?: Pick<Cloud, "nodeClassKind">,
+  ) {
+    super(services, settings, cloud);
+    for (const cache of this.all) {
+      cache.subscribe((_key, record, previous) => {
+        if (!record || !previous || !isDeepStrictEqual(essence(record), essence(previous))) this.changes++;
+      });
+    }
+  }
+
+  /** Rises whenever a snapshot may differ from the last. */
+  get revision(): number {
+    return this.sources.reduce((total, { revision }) => total + revision, this.changes + this.places.revision);
+  }
+
+  /** Why the caches can't be trusted now, if so. */
+  get problem(): string | undefined {
+    const behind = this.all.find(({ synced, problem }) => !synced || problem);
+    return behind && `${behind.kind.plural}: ${behind.problem ?? "not listed yet"}`;
+  }
+
+  get admission(): Admission {
+    return {
+      limitRanges: [...this.limitRanges.values()],
+      runtimeClasses: [...this.runtimeClasses.values()],
+      priorityClasses: [...this.priorityClasses.values()],
+    };
+  }
+
+  /** Asks provisioning for a round, which starts once its batch closes. */
+  wantPlan(): void {
+    for (const listener of this.planWanted) listener();
+  }
+
+  onPlanWanted(listener: () => void): void {
+    this.planWanted.add(listener);
+  }
+
+  pools(): Pool[] {
+    return this.sources.flatMap((source) => source.pools());
+  }
+
+  members(): Member[] {
+    const ours = this.sources.flatMap((source) => [...source.members()]);
+    const taken = new Set(ours.map(({ name }) => name));
+    return [...ours, ...[...this.nodes.values()].filter(({ metadata }) => !taken.has(metadata.name)).map(stranger)];
+  }
+
+  /** By its name or its key. */
+  member(name: string): Member | undefined {
+    for (const source of this.sources) {
+      const member = source.member(name);
+      if (member) return member;
+    }
+    const node = this.nodes.get(name);
+    return node && stranger(node);
+  }
+
+  /** The member as plans see it. */
+  describe(member: Member): Node {
+    const node = member.source?.describe(member) ?? this.describeStranger(member);
+    return node.phase !== "leaving" && isLeaving(member) ? { ...node, phase: "leaving" } : node;
+  }
+
+  /** Those that are bound to it and have not finished. */
+  podsOn(nodeName: string): PodRecord[] {
+    return this.pods.byIndex("node", nodeName);
+  }
+
+  /** Those that wait for a node. */
+  unboundPods(): PodRecord[] {
+    return this.podsOn("").filter(({ gated, metadata }) => !gated && !metadata.deletionTimestamp);
+  }
+
+  /** Whether pods are on their way to it. */
+  isNominated(name: string): boolean {
+    const member = this.member(name);
+    return member !== undefined && this.places.on(member.key).length > 0;
+  }
+
+  /** The pod with its volumes. */
+  podOf(record: PodRecord): Pod {
+    if (record.claims.length === 0) return record.pod;
+    const storage = this.storage.get(
+      [this.volumeClaims.revision, this.volumes.revision, this.storageClasses.revision],
+      () => ({
+        claim: (namespace, name) => this.volumeClaims.get(`${namespace}/${name}`),
+        volume: (name) => this.volumes.get(name),
+        classes: [...this.storageClasses.values()],
+      }),
+    );
+    return this.resolved.get(record, [storage], () => withVolumes(record, storage));
+  }
+
+  /** The DaemonSet pods that a new node has yet to get. */
+  awaitedOn(member: Member, node: Node = this.describe(member)): Pod[] {
+    const isNew = node.phase === "starting" || (node.phase === "running" && cordonDeadline(member.node) !== undefined);
+    const bound = isNew ? this.podsOn(member.name).map(({ pod }) => pod) : [];
+    return isNew ? awaitedDaemonPods(node, this.admittedDaemonSets(), bound) : [];
+  }
+
+  /** Pods that have a place stand on it, and new nodes have their DaemonSet pods. */
+  snapshot(): Snapshot {
+    const nodes = new Map<string, Node>();
+    const pods: Pod[] = [];
+    const placed = new Set<string>();
+    const members = this.members();
+    for (const member of members) {
+      const node = this.describe(member);
+      nodes.set(node.name, node);
+      pods.push(...this.awaitedOn(member, node));
+    }
+    for (const { key, name } of members) {
+      for (const { pod, from } of nodes.get(name)?.phase === "leaving" ? [] : this.places.on(key)) {
+        if (from !== undefined && (nodes.get(from)?.phase ?? "leaving") !== "leaving") continue;
+        placed.add(pod.id);
+        pods.push({ ...pod, nodeName: name });
+      }
+    }
+    for (const name of nodes.keys()) {
+      for (const record of this.podsOn(name)) if (!placed.has(record.pod.id)) pods.push(this.podOf(record));
+    }
+    for (const record of this.unboundPods()) {
+      const pod = placed.has(record.pod.id) ? undefined : this.unbound(record, nodes);
+      if (pod) pods.push(pod);
+    }
+    return {
+      pools: this.pools(),
+      nodes: [...nodes.values()],
+      pods,
+      daemonSets: this.admittedDaemonSets(),
+      namespaces: new Map([...this.namespaces.values()].map(({ metadata }) => [metadata.name, metadata.labels ?? {}])),
+      podDisruptionBudgets: [...this.budgets.values()].map((budget) => toBudget(budget)),
+      limits: this.settings.limits,
+    };
+  }
+
+  /** A pod that preempts others already has its node. A DaemonSet's pod is counted on new nodes only. */
+  private unbound(record: PodRecord, nodes: ReadonlyMap<string, Node>): Pod | undefined {
+    const { pod, nominatedNodeName: nodeName } = record;
+    if (pod.owner?.kind === "DaemonSet" || pod.shape.priority < this.settings.priorityCutoff) return undefined;
+    return nodeName && nodes.has(nodeName) ? { ...this.podOf(record), nodeName } : this.podOf(record);
+  }
+
+  private admittedDaemonSets(): DaemonSet[] {
+    const inputs = [this.daemonSets, this.limitRanges, this.runtimeClasses, this.priorityClasses];
+    return this.admitted.get(
+      inputs.map(({ revision }) => revision),
+      () => {
+        const { admission } = this;
+        return [...this.daemonSets.values()].map((daemonSet) => toDaemonSet(daemonSet, admission));
+      },
+    );
+  }
+
+  private describeStranger({ name, node }: Member): Node {
+    if (!node) throw new Error(`${name} has neither a source nor a Node`);
+    const volumeLimits = this.csiNodes.get(name)?.limits;
+    return this.strangers.get(node, [volumeLimits], () => toNode({ node, volumeLimits }));
+  }
+}
+
+export function isLeaving(member: Member): boolean {
+  const marked = member.node?.taints.some(({ key }) => key === DISRUPTED_TAINT.key || key === RETIRING_TAINT.key);
+  return marked || isDeleting(member);
+}
+
+function stranger(node: NodeRecord): Member {
+  return { name: node.metadata.name, key: node.metadata.name, node };
+}
+
+/** A record less what changes with every write. */
+function essence(record: unknown): unknown {
+  const { metadata, stored, ...rest } = record as { metadata?: object; stored?: object };
+  if (stored) return essence({ ...stored, status: undefined });
+  return { ...rest, metadata: { ...metadata, resourceVersion: undefined } };
+}

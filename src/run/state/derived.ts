@@ -1,0 +1,22 @@
+/** A value that is built again only when one of its inputs is another (`!==`). */
+export class Derived<T> {
+  private last?: { readonly inputs: readonly unknown[]; readonly value: T };
+
+  get(inputs: readonly unknown[], build: () => T): T {
+    const same =
+      this.last?.inputs.length === inputs.length && this.last.inputs.every((input, at) => input === inputs[at]);
+    if (!this.last || !same) this.last = { inputs, value: build() };
+    return this.last.value;
+  }
+}
+
+/** One such value for each object, for as long as the object lives. */
+export class DerivedEach<Owner extends object, T> {
+  private readonly values = new WeakMap<Owner, Derived<T>>();
+
+  get(owner: Owner, inputs: readonly unknown[], build: () => T): T {
+    const derived = this.values.get(owner) ?? new Derived<T>();
+    this.values.set(owner, derived);
+    return derived.get(inputs, build);
+  }
+}

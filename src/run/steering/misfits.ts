@@ -1,0 +1,28 @@
+import type { Node } from "../../model/node.js";
+import { NODE_NAME_FIELD, wantsNode } from "../../model/pod.js";
+import { lacking, sum } from "../../model/resources.js";
+import { blockingTaint } from "../../model/taint.js";
+import type { Member } from "../source.js";
+import type { Cluster } from "../state/cluster.js";
+import type { Place } from "./places.js";
+
+/**
+ * The places that a node can no longer give, because it proved smaller or other than planned, or other pods took its
+ * room. Pods that are being deleted are about to free theirs.
+ */
+export function misfits(cluster: Cluster, member: Member, node: Node, places: readonly Place[]): Place[] {
+  if (places.length === 0) return [];
+  const bound = cluster.podsOn(member.name).map(({ pod }) => pod);
+  const staying = [...bound.filter(({ deletedAt }) => deletedAt === undefined), ...cluster.awaitedOn(member, node)];
+  const labels = { ...node.labels, [NODE_NAME_FIELD]: node.name };
+  let used = sum(staying.map(({ shape }) => shape.requests));
+  const byPriority = places.toSorted((a, b) => b.pod.shape.priority - a.pod.shape.priority);
+  return byPriority.filter(({ pod: { shape } }) => {
+    const next = sum([used, shape.requests]);
+    const asked = Object.fromEntries(Object.entries(next).filter(([name]) => (shape.requests[name] ?? 0) > 0));
+    if (lacking(asked, node.allocatable) || blockingTaint(shape.tolerations, node.taints)) return true;
+    if (!wantsNode(shape, labels)) return true;
+    used = next;
+    return false;
+  });
+}
