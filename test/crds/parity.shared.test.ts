@@ -84,11 +84,11 @@ function samplesOf(pair) {
 
 /** A file may leave out consolidateAfter, and have a bare fraction for a quantity. */
 const ONLY_A_FILE_MAY = /consolidateAfter: Required|(limits|requests|capacity)\.\S*.*must be of type integer/;
-/** The CRDs leave these to the controller. */
-const ONLY_THE_CRD_MAY = /EC2NodeClass.*spec\.kubelet|must be a duration, such as 100ms/;
+/** The CRDs leave kubelet settings and some durations to the controller, and the API server takes a list for a time. */
+const ONLY_THE_CRD_MAY = /EC2NodeClass.*spec\.kubelet|must be a duration, such as 100ms|must be a time.*but is a list/;
 
 describeCluster("Dovetail's CRDs beside Karpenter's", { apiServerOnly: true }, (cluster) => {
-  let connection;
+  let connection: Awaited<ReturnType<typeof connect>>;
   let count = 0;
 
   beforeAll(async () => {
