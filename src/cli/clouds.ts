@@ -9,6 +9,7 @@ interface Entry {
 
 export const CLOUDS: readonly Entry[] = [
   { name: "aws", nodeClassKind: "EC2NodeClass", load: () => import("../cloud/aws/index.js") },
+  { name: "sim", nodeClassKind: "KWOKNodeClass", load: () => import("../cloud/sim/index.js") },
 ];
 
 export async function loadProvider(name: string): Promise<Provider> {

@@ -8,6 +8,11 @@ type Load = () => Promise<{ configure(command: Command): void | Promise<void> }>
 /** A command's file is imported only when it is called, so that each starts fast. */
 const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
+  [
+    "sim-cloud",
+    "serve a simulated cloud, whose instances join a test cluster",
+    () => import("./commands/sim-cloud.js"),
+  ],
 ];
 
 const EXAMPLES = `

@@ -18,7 +18,7 @@ interface Lease extends KubeObject {
 }
 
 /** The API server insists on six decimals. */
-function microTime(ms: number): string {
+export function microTime(ms: number): string {
   return new Date(ms).toISOString().replace("Z", "000Z");
 }
 

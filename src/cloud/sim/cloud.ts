@@ -1,0 +1,116 @@
+import { KWOK_NODE_CLASS_KIND } from "../../api/schema/kinds.js";
+import { kwokNodeClassSchema } from "../../api/schema/kwok-node-class.js";
+import { parseObject } from "../../api/schema/parse.js";
+import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
+import type { Catalog } from "../../model/instance-type.js";
+import { Cached } from "../cached.js";
+import type { Cloud, Instance, LaunchRequest, LaunchResult, NodeClass, Notice } from "../cloud.js";
+import { resolveAll } from "../findings.js";
+import { allPages } from "../pages.js";
+import type { Connection } from "../provider.js";
+import { OWNER, PROVIDER_PREFIX, type SimApi, type SimInstance } from "./api.js";
+
+const SOLD_OUT_MS = 3 * MINUTE;
+
+export function simCloud(api: SimApi, { clock, log }: Pick<Connection, "clock" | "log">): Cloud {
+  const description = new Cached({ clock, log, name: "the simulated cloud", maxAgeMs: 10 * SECOND }, () =>
+    api.describe(),
+  );
+  let known: { readonly revision: string; readonly catalog: Catalog } | undefined;
+  return {
+    nodeClassKind: KWOK_NODE_CLASS_KIND,
+    collectAfterMs: 30 * SECOND,
+    conditionRules: [
+      { type: "Ready", status: "False", afterMs: 30 * MINUTE, action: "repair" },
+      { type: "Ready", status: "Unknown", afterMs: 30 * MINUTE, action: "repair" },
+    ],
+
+    resolve(nodeClass) {
+      const validate = async (): Promise<Record<string, never>> => {
+        registrationDelayOf(nodeClass);
+        return {};
+      };
+      return resolveAll(nodeClass, { ValidationSucceeded: validate }, () => false);
+    },
+
+    async release() {},
+
+    async catalog() {
+      const { revision } = await description.get();
+      if (known?.revision !== revision) {
+        const types = await api.instanceTypes();
+        if (known?.revision !== revision) known = { revision, catalog: { types, currency: "USD", notes: [] } };
+      }
+      return known.catalog;
+    },
+
+    launch: (request) => launch(api, request),
+
+    async list() {
+      const all = await allPages(async (from) => {
+        const { instances, next } = await api.list(from);
+        return [instances, next];
+      });
+      return all.filter(isOurs).map(toInstance);
+    },
+
+    async terminate(providerId) {
+      const instance =
+        providerId.startsWith(PROVIDER_PREFIX) && (await api.get(providerId.slice(PROVIDER_PREFIX.length))).instance;
+      if (instance === undefined) return "gone";
+      if (!instance || !isOurs(instance)) throw new Error(`${providerId} is not an instance of this cluster`);
+      if (instance.state === "running") await api.terminate(instance.id);
+      return "gone";
+    },
+
+    async drift({ imageId }) {
+      return imageId && imageId !== (await description.get()).imageId ? "ImageDrift" : undefined;
+    },
+
+    poll: api.interruptions && ((handle, signal) => deliverInterruptions(api, handle, signal)),
+  };
+}
+
+function isOurs(instance: SimInstance): boolean {
+  return instance.owner === OWNER;
+}
+
+async function launch(api: SimApi, request: LaunchRequest): Promise<LaunchResult> {
+  const { claim, pool, choices, labels, taints } = request;
+  const bootMs = registrationDelayOf(request.nodeClass);
+  const token = request.attempt?.token ?? claim.uid;
+  await request.record({ token });
+  const receipt = await api.launch({ token, owner: OWNER, pool, claim: claim.name, choices, labels, taints, bootMs });
+  const shortages = receipt.soldOut.map(({ instanceType, zone, capacityType, stockId }) => ({
+    instanceTypes: [instanceType],
+    zone,
+    capacityType,
+    stockId,
+    forMs: SOLD_OUT_MS,
+    reason: "InsufficientCapacity",
+  }));
+  return { instance: receipt.instance && toInstance(receipt.instance), shortages };
+}
+
+async function deliverInterruptions(
+  api: SimApi,
+  handle: (notice: Notice) => Promise<void>,
+  signal: AbortSignal,
+): Promise<void> {
+  for (const instanceId of (await api.interruptions?.(signal)) ?? []) {
+    const message = "The cloud will reclaim the instance in two minutes";
+    await handle({ instanceId, action: "drain", reason: "SpotInterrupted", message, soldOutForMs: SOLD_OUT_MS });
+    await api.acknowledge?.(instanceId);
+  }
+}
+
+function registrationDelayOf(nodeClass: NodeClass): number | undefined {
+  const delay = parseObject(kwokNodeClassSchema, nodeClass, KWOK_NODE_CLASS_KIND.kind).spec?.nodeRegistrationDelay;
+  return delay === undefined ? undefined : parseDuration(delay);
+}
+
+function toInstance(instance: SimInstance): Instance {
+  const { providerId, pool, nodeClaim, token, instanceType, zone, capacityType, launchedAt, imageId } = instance;
+  const state = instance.state === "running" ? "running" : "terminating";
+  return { providerId, pool, claim: nodeClaim, token, instanceType, zone, capacityType, state, launchedAt, imageId };
+}

@@ -1,0 +1,49 @@
+import { NO_ADMISSION } from "../../api/pod/admission.js";
+import { readDaemonSet, toDaemonSet } from "../../api/workload/daemon-set.js";
+import { NODE_NAME_FIELD, type PodShape, wantsNode } from "../../model/pod.js";
+import { blockingTaint } from "../../model/taint.js";
+import type { VirtualClock } from "../clock.js";
+import type { NodeObject, PodObject, PodSpec, Workload } from "../objects.js";
+import type { Registry } from "./registry.js";
+import { control, createPod } from "./replicas.js";
+
+/** Keeps one pod of each DaemonSet on each node that it accepts. The scheduler binds it. */
+export function keepDaemons(registry: Registry, clock: VirtualClock): void {
+  const nodes = registry.store.of<NodeObject>("Node");
+  const shapes = new WeakMap<object, PodShape>();
+  const review = control<PodObject>(registry, clock, { owner: "DaemonSet", dependent: "Pod" }, (daemonSet, pods) => {
+    const shape = shapes.get(daemonSet.spec) ?? toDaemonSet(readDaemonSet(daemonSet), NO_ADMISSION).shape;
+    shapes.set(daemonSet.spec, shape);
+    const served = new Set<string | undefined>();
+    for (const pod of pods) {
+      const node = nodes.objects.get(nodeOf(pod) ?? "");
+      served.add(node?.metadata.name);
+      if (!node || !accepts(shape, node, "NoExecute")) registry.delete("Pod", pod.metadata);
+    }
+    for (const [name, node] of nodes.objects) {
+      if (!served.has(name) && accepts(shape, node))
+        createPod(registry, daemonSet, undefined, specFor(daemonSet, shape, name));
+    }
+  });
+  nodes.listen((after, before) => {
+    if (after?.spec === before?.spec && after?.metadata.labels === before?.metadata.labels) return;
+    for (const daemonSet of registry.store.of<Workload>("DaemonSet").objects.values()) review(daemonSet);
+  });
+}
+
+function accepts(shape: PodShape, { metadata, spec }: NodeObject, onlyEffect?: string): boolean {
+  const taints = (spec?.taints ?? []).filter(({ effect }) => effect === (onlyEffect ?? effect));
+  const labels = { ...metadata.labels, [NODE_NAME_FIELD]: metadata.name };
+  return wantsNode(shape, labels) && !blockingTaint(shape.tolerations, taints);
+}
+
+function specFor({ spec: { template } }: Workload, { tolerations }: PodShape, node: string): PodSpec {
+  const nodeSelectorTerms = [{ matchFields: [{ key: NODE_NAME_FIELD, operator: "In", values: [node] }] }];
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
+  return { ...template.spec, tolerations, affinity: { ...template.spec.affinity, nodeAffinity } };
+}
+
+function nodeOf({ spec }: PodObject): string | undefined {
+  const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return spec.nodeName ?? required?.nodeSelectorTerms[0]?.matchFields?.[0]?.values[0];
+}

@@ -1,0 +1,157 @@
+import { readNode } from "../../api/node/record.js";
+import { readPod } from "../../api/pod/record.js";
+import { refusal } from "../../check/filter.js";
+import type { Host } from "../../check/host.js";
+import { Layout } from "../../check/layout.js";
+import { setCondition } from "../../kube/conditions.js";
+import { keyOf } from "../../kube/key.js";
+import { InputError } from "../../model/errors.js";
+import type { Labels } from "../../model/labels.js";
+import type { Pod, PodShape } from "../../model/pod.js";
+import type { Random } from "../../model/random.js";
+import { CORDON_TAINT, RESERVED_TAINT_KEY } from "../../model/taint.js";
+import type { VirtualClock } from "../clock.js";
+import type { NodeObject, PodObject } from "../objects.js";
+import { backlog } from "./backlog.js";
+import type { Registry } from "./registry.js";
+import { score } from "./score.js";
+
+const UNSCHEDULABLE = { type: "PodScheduled", status: "False", reason: "Unschedulable" } as const;
+
+/** kube-scheduler, with the filters of `check/`. It doesn't preempt, and it takes no account of volumes. */
+export class Scheduler {
+  readonly #namespaces = new Map<string, Labels>();
+  readonly #layout: Layout;
+  /** By pod id. */
+  readonly #pods = new Map<string, Pod>();
+  readonly #pending = new Set<string>();
+  /** Pending pods that no change since their last try could help. */
+  readonly #parked = new Set<string>();
+  readonly #steered = new Map<PodShape, Map<string, PodShape>>();
+  readonly #wake: (key: undefined) => void;
+
+  constructor(
+    private readonly registry: Registry,
+    clock: VirtualClock,
+    private readonly random: Random,
+  ) {
+    const empty = { pools: [], nodes: [], pods: [], daemonSets: [], podDisruptionBudgets: [], limits: {} };
+    this.#layout = new Layout({ ...empty, namespaces: this.#namespaces }, "scheduler");
+    this.#wake = backlog(clock, () => this.#schedule());
+    const { store } = registry;
+    const podsOn = store.of<PodObject>("Pod").index(({ spec }) => (spec.nodeName ? [spec.nodeName] : []));
+    store
+      .of("Namespace")
+      .listen((after) => after && this.#namespaces.set(after.metadata.name, after.metadata.labels ?? {}));
+    store.of<PodObject>("Pod").listen((after, before) => this.#podChanged(after, before));
+    store.of<NodeObject>("Node").listen((after, before) => {
+      const same = after?.spec === before?.spec && after?.metadata.labels === before?.metadata.labels;
+      if (same && after?.status?.allocatable === before?.status?.allocatable) return;
+      if (before) this.#layout.removeNode(before.metadata.name);
+      if (after) this.#addNode(after, podsOn(after.metadata.name));
+      this.#retry();
+    });
+  }
+
+  #addNode(node: NodeObject, residents: readonly PodObject[]): void {
+    const { metadata, taints, unschedulable, allocatable } = readNode(node);
+    const all = unschedulable ? [...taints, CORDON_TAINT] : taints;
+    const host = this.#layout.addNode({ name: metadata.name, labels: metadata.labels ?? {}, taints: all, allocatable });
+    for (const resident of residents) {
+      const pod = this.#pods.get(keyOf(resident.metadata));
+      if (pod) this.#layout.bind(pod, host);
+    }
+  }
+
+  #podChanged(after: PodObject | undefined, before: PodObject | undefined): void {
+    const finished = after?.status?.phase === "Succeeded" || after?.status?.phase === "Failed";
+    const same = after?.spec === before?.spec && after?.metadata.labels === before?.metadata.labels;
+    if (same && !finished && after?.metadata.deletionTimestamp === before?.metadata.deletionTimestamp) return;
+    if (before) this.#remove(keyOf(before.metadata));
+    const pod = after && this.#read(after);
+    if (!pod) return;
+    this.#pods.set(pod.id, pod);
+    const host = this.#layout.hosts.get(pod.nodeName ?? "");
+    if (host) {
+      this.#layout.bind(pod, host);
+      this.#retry(({ affinity, spreads }) => affinity.length + spreads.length > 0);
+    } else if (pod.nodeName === undefined) {
+      this.#pending.add(pod.id);
+      this.#wake(undefined);
+    }
+  }
+
+  #remove(id: string): void {
+    const pod = this.#pods.get(id);
+    const host = this.#layout.hosts.get(pod?.nodeName ?? "");
+    this.#pods.delete(id);
+    this.#pending.delete(id);
+    this.#parked.delete(id);
+    if (!pod || !host) return;
+    this.#layout.unbind(pod, host);
+    this.#retry();
+  }
+
+  /** The model leaves out the tolerations of reservations, which a scheduler must see. */
+  #read(object: PodObject): Pod | undefined {
+    try {
+      const { pod, reservations, finished, gated } = readPod(object);
+      if (finished || gated) return undefined;
+      if (reservations.length === 0 || pod.nodeName) return pod;
+      const shapes = this.#steered.get(pod.shape) ?? new Map<string, PodShape>();
+      const added = reservations.map((value) => ({ key: RESERVED_TAINT_KEY, operator: "Equal" as const, value }));
+      const shape = shapes.get(reservations.join()) ?? {
+        ...pod.shape,
+        tolerations: [...pod.shape.tolerations, ...added],
+      };
+      this.#steered.set(pod.shape, shapes.set(reservations.join(), shape));
+      return { ...pod, shape };
+    } catch (error) {
+      if (error instanceof InputError) return undefined;
+      throw error;
+    }
+  }
+
+  #retry(mayGain?: (shape: PodShape) => boolean): void {
+    for (const id of this.#parked) {
+      const pod = this.#pods.get(id);
+      if (pod && mayGain && !mayGain(pod.shape)) continue;
+      this.#parked.delete(id);
+      this.#pending.add(id);
+      this.#wake(undefined);
+    }
+  }
+
+  #schedule(): void {
+    const pods = [...this.#pending].flatMap((id) => this.#pods.get(id) ?? []);
+    this.#pending.clear();
+    const hopeless = new Set<PodShape>();
+    for (const pod of pods.sort((a, b) => b.shape.priority - a.shape.priority)) {
+      const object = this.registry.store.of<PodObject>("Pod").objects.get(pod.id);
+      if (!object) continue;
+      const host = hopeless.has(pod.shape) ? undefined : this.#bestHost(pod);
+      if (host) {
+        hopeless.clear();
+        this.registry.bind(object, host.name);
+        continue;
+      }
+      hopeless.add(pod.shape);
+      this.#parked.add(pod.id);
+      const conditions = setCondition(object.status?.conditions, UNSCHEDULABLE, this.registry.clock.now());
+      if (conditions !== object.status?.conditions)
+        this.registry.patch("Pod", object.metadata, { status: { conditions } }, "status");
+    }
+  }
+
+  #bestHost(pod: Pod): Host | undefined {
+    let best: Host | undefined;
+    let highest = Number.NEGATIVE_INFINITY;
+    for (const host of this.#layout.hosts.values()) {
+      if (refusal(this.#layout, pod, host)) continue;
+      // Scores are whole percentages, and chance breaks their ties.
+      const points = Math.round(100 * score(this.#layout, pod, host)) + this.random();
+      if (points > highest) [best, highest] = [host, points];
+    }
+    return best;
+  }
+}
