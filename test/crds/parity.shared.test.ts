@@ -82,8 +82,9 @@ function samplesOf(pair) {
   return [...new Set([...byFault.values(), ...valid, ...all.slice(0, SAMPLES / 2), ...labelSamples(pair)])];
 }
 
-/** A file may leave out consolidateAfter, and have a bare fraction for a quantity. */
-const ONLY_A_FILE_MAY = /consolidateAfter: Required|(limits|requests|capacity)\.\S*.*must be of type integer/;
+/** A file may leave out consolidateAfter, and have a bare fraction for a quantity or an empty value in a taint. */
+const ONLY_A_FILE_MAY =
+  /consolidateAfter: Required|(limits|requests|capacity)\.\S*.*must be of type integer|aints\[\d+\]\.value: Invalid value: ""/;
 /** The CRDs leave kubelet settings and some durations to the controller, and the API server takes a list for a time. */
 const ONLY_THE_CRD_MAY = /EC2NodeClass.*spec\.kubelet|must be a duration, such as 100ms|must be a time.*but is a list/;
 

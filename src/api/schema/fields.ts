@@ -7,6 +7,9 @@ const QUANTITY = new RegExp(`^${NUMBER}([KMGTPE]i|[numkMGTPE]|[eE]${NUMBER})?$`)
 const NOT_A_QUANTITY = "must be a quantity, such as 500m, 4 or 16Gi";
 const DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const NAME = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
+const QUALIFIED_NAME = `^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${NAME}$`;
+const NOT_A_NAME =
+  "must be letters, digits, '-', '_' and '.', with a letter or digit at each end and an optional domain/ before it";
 
 /** The gibibytes, gigabytes, tebibytes and terabytes that Karpenter's CRDs take, gaps included. */
 const VOLUME_SIZE =
@@ -65,10 +68,7 @@ export const goDuration = text.refine(
   "must be a duration, such as 100ms or 1m30s",
 );
 
-export const qualifiedName = text.regex(
-  new RegExp(`^(${DNS_LABEL}(\\.${DNS_LABEL})*/)?${NAME}$`),
-  "must be letters, digits, '-', '_' and '.', with a letter or digit at each end and an optional domain/ before it",
-);
+export const qualifiedName = text.regex(new RegExp(QUALIFIED_NAME), NOT_A_NAME);
 export const labelValue = text
   .max(63)
   .regex(new RegExp(`^(${NAME})?$`), "must be letters, digits, '-', '_' and '.', with a letter or digit at each end");
@@ -76,7 +76,11 @@ export const labelValue = text
 export const taints = z.array(
   z.object({
     key: qualifiedName,
-    value: qualifiedName.optional(),
+    // Today's CRDs refuse an empty value, but clusters with older ones hold such taints.
+    value: text
+      .regex(new RegExp(`^$|${QUALIFIED_NAME}`), NOT_A_NAME)
+      .meta({ pattern: QUALIFIED_NAME })
+      .optional(),
     effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]),
     timeAdded: timestamp.optional(),
   }),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { every, type Predicate, valueAt } from "./predicate.js";
 
 /** An entry of a CRD's `x-kubernetes-validations`. */
-export interface Validation {
+interface Validation {
   readonly rule: string;
   readonly message: string;
 }

@@ -47,9 +47,9 @@ const systemDisk = z.object({
   categories: z
     .array(text)
     .default(["cloud", "cloud_efficiency", "cloud_ssd", "cloud_essd", "cloud_auto", "cloud_essd_entry"])
-    .describe("The kinds of disk to try, in order."),
+    .describe("The kinds of disk that may be used."),
   volumeSize: volumeSize.optional(),
-  size: int32(20).optional().describe("In GiB. volumeSize wins over it."),
+  size: int32(20).optional().describe("In GiB. An older form of volumeSize."),
   performanceLevel: z.enum(["PL0", "PL1", "PL2", "PL3"]).default("PL0"),
 });
 
