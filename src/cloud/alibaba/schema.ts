@@ -49,7 +49,7 @@ const systemDisk = z.object({
     .default(["cloud", "cloud_efficiency", "cloud_ssd", "cloud_essd", "cloud_auto", "cloud_essd_entry"])
     .describe("The kinds of disk that may be used."),
   volumeSize: volumeSize.optional(),
-  size: int32(20).optional().describe("In GiB. An older form of volumeSize."),
+  size: int32(20).optional().describe("In GiB."),
   performanceLevel: z.enum(["PL0", "PL1", "PL2", "PL3"]).default("PL0"),
 });
 
