@@ -69,7 +69,7 @@ export class Watcher<T extends KubeObject> {
     const watch = linkedAbort(signal);
     const startedAt = clock.now();
     let heardAt = startedAt;
-    void this.abortWhenSilent(watch, () => heardAt);
+    void this.supervise(watch, () => heardAt);
     try {
       for await (const event of api.watch<T>(this.kind, this.options.query ?? {}, from, watch.signal)) {
         heardAt = clock.now();
@@ -77,15 +77,19 @@ export class Watcher<T extends KubeObject> {
         this.resourceVersion = event.object.metadata.resourceVersion ?? this.resourceVersion;
         this.sink.apply(event);
       }
-      this.problem = undefined;
     } finally {
       watch.abort();
       if (clock.now() - startedAt >= HEALTHY_WATCH_MS) this.failures = 0;
     }
   }
 
-  private async abortWhenSilent(watch: LinkedAbort, heardAt: () => number): Promise<void> {
+  private async supervise(watch: LinkedAbort, heardAt: () => number): Promise<void> {
     const { clock } = this.services;
+    if (this.problem) {
+      // A quiet kind may send no event for a minute, which is too long to go on reporting an old failure.
+      await clock.sleep(HEALTHY_WATCH_MS, watch.signal);
+      if (!watch.signal.aborted) this.problem = undefined;
+    }
     while (!watch.signal.aborted) {
       const leftMs = heardAt() + SILENCE_MS - clock.now();
       if (leftMs <= 0) watch.abort();

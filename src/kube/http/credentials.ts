@@ -44,7 +44,7 @@ export class Credentials {
     const { token, tokenFile, basic, cert, key, exec } = this.identity;
     const lasting = { cert, key, expiresAt: Number.POSITIVE_INFINITY };
     if (tokenFile) {
-      const authorization = bearer(readConfigFile(tokenFile, "token file").toString());
+      const authorization = bearer(readConfigFile(tokenFile, "token file"));
       return { cert, key, authorization, expiresAt: this.clock.now() + TOKEN_FILE_MS };
     }
     if (token) return { ...lasting, authorization: bearer(token) };

@@ -12,8 +12,8 @@ export function inClusterAccess(env: NodeJS.ProcessEnv, dir = SERVICE_ACCOUNT_DI
   const source = "the pod's service account (is automountServiceAccountToken off?)";
   return {
     server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-    namespace: readConfigFile(join(dir, "namespace"), source).toString().trim(),
-    ca: readConfigFile(join(dir, "ca.crt"), source).toString(),
+    namespace: readConfigFile(join(dir, "namespace"), source).trim(),
+    ca: readConfigFile(join(dir, "ca.crt"), source),
     identity: { tokenFile: join(dir, "token") },
   };
 }

@@ -77,7 +77,7 @@ export function readKubeconfig(path: string): KubeconfigFile {
 
 function parseYaml(path: string): unknown {
   try {
-    return load(readConfigFile(path, "kubeconfig").toString(), { json: true });
+    return load(readConfigFile(path, "kubeconfig"), { json: true });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // Its own message quotes the lines nearby, which may hold a token.

@@ -103,9 +103,11 @@ function pem<F extends string>(
   { label, dir }: Origin,
 ): string | undefined {
   const [data, path] = [entry[`${field}-data`], entry[field]];
-  const bytes = data ? Buffer.from(data, "base64") : path && readConfigFile(resolve(dir, path), `${label}: ${field}`);
-  if (!bytes) return undefined;
-  if (bytes.includes("-----BEGIN ")) return bytes.toString();
+  const text = data
+    ? Buffer.from(data, "base64").toString()
+    : path && readConfigFile(resolve(dir, path), `${label}: ${field}`);
+  if (!data && !path) return undefined;
+  if (text?.includes("-----BEGIN ")) return text;
   throw new KubeconfigError(`${label}: ${data ? `${field}-data is not PEM in base64` : `${field} is not a PEM file`}`);
 }
 

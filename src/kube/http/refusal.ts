@@ -6,7 +6,6 @@ export interface Status {
   readonly kind?: string;
   readonly code?: number;
   readonly message?: string;
-  readonly details?: { readonly causes?: readonly { readonly reason?: string }[] };
 }
 
 /** An `ApiError` with the reply that it came from. */
@@ -20,9 +19,9 @@ export class Refusal extends ApiError {
     super(status, describe(action, status, body));
   }
 
+  /** The server names no cause while a budget's status lags behind its spec, so only the message tells. */
   get byDisruptionBudget(): boolean {
-    if (typeof this.body === "string") return false;
-    return this.body.details?.causes?.some(({ reason }) => reason === "DisruptionBudget") ?? false;
+    return this.status === 429 && this.message.includes("disruption budget");
   }
 
   /** Only the API server's own word counts: a gateway's 404 says nothing of the object. */
