@@ -9,7 +9,7 @@ import type { Mounting } from "../storage/resolve.js";
 import type { Workload } from "./workload.js";
 
 /** The workloads that stand for their pods: none of those is among `pods`, and no other workload makes them. */
-export function withoutPods(workloads: readonly Workload[], pods: readonly PodRecord[]): Workload[] {
+export function withoutPods<W extends Workload>(workloads: readonly W[], pods: readonly PodRecord[]): W[] {
   const keyOf = ({ kind, metadata }: Workload): string => `${kind} ${idOf(metadata)}`;
   const ownerKeyOf = ({ owner, metadata }: Workload): string =>
     `${owner?.kind} ${namespaceOf(metadata)}/${owner?.name}`;

@@ -1,0 +1,140 @@
+import { InputError } from "../model/errors.js";
+import { LABEL_ALIASES } from "../model/labels.js";
+import { memo } from "../model/memo.js";
+import { readBudget } from "./budget.js";
+import type { RawObject } from "./list.js";
+import { readNamespace } from "./namespace.js";
+import { readNode } from "./node/record.js";
+import { idOf } from "./object.js";
+import { NO_ADMISSION, readLimitRange, readPriorityClass, readRuntimeClass } from "./pod/admission.js";
+import { type PodObject, type PodRecord, readPodObject, toPodRecord } from "./pod/record.js";
+import { readOverlay } from "./pool/overlay.js";
+import { nodeClaimSchema } from "./schema/node-claim.js";
+import { parseObject } from "./schema/parse.js";
+import { readCsiNode, readStorageClass, readVolume, readVolumeClaim } from "./storage/records.js";
+import { readDaemonSet } from "./workload/daemon-set.js";
+import { readWorkload, type Workload } from "./workload/workload.js";
+
+const MAX_OBJECTS = 2_000_000;
+
+/** An object that can be read only once its cloud is known. */
+export interface Unread {
+  readonly raw: RawObject;
+  readonly source: string;
+}
+
+interface KindReader<T> {
+  readonly group: string;
+  readonly namespaced: boolean;
+  read(raw: RawObject, source: string): T;
+}
+
+function namespaced<T>(group: string, read: KindReader<T>["read"]): KindReader<T> {
+  return { group, namespaced: true, read };
+}
+
+function clusterWide<T>(group: string, read: KindReader<T>["read"]): KindReader<T> {
+  return { group, namespaced: false, read };
+}
+
+const workload = (raw: RawObject, source: string): Workload & { readonly source: string } => ({
+  ...readWorkload(raw, raw.kind),
+  source,
+});
+const unread = (raw: RawObject, source: string): Unread => ({ raw, source });
+
+const KINDS = {
+  Pod: namespaced<PodObject | PodRecord>("", readPodObject),
+  Node: clusterWide("", readNode),
+  Namespace: clusterWide("", readNamespace),
+  LimitRange: namespaced("", readLimitRange),
+  PersistentVolumeClaim: namespaced("", readVolumeClaim),
+  PersistentVolume: clusterWide("", readVolume),
+  ReplicationController: namespaced("", workload),
+  Deployment: namespaced("apps", workload),
+  ReplicaSet: namespaced("apps", workload),
+  StatefulSet: namespaced("apps", workload),
+  DaemonSet: namespaced("apps", readDaemonSet),
+  Job: namespaced("batch", workload),
+  PodDisruptionBudget: namespaced("policy", readBudget),
+  StorageClass: clusterWide("storage.k8s.io", readStorageClass),
+  CSINode: clusterWide("storage.k8s.io", readCsiNode),
+  PriorityClass: clusterWide("scheduling.k8s.io", readPriorityClass),
+  RuntimeClass: clusterWide("node.k8s.io", readRuntimeClass),
+  NodePool: clusterWide("karpenter.sh", unread),
+  NodeClaim: clusterWide("karpenter.sh", (raw) => parseObject(nodeClaimSchema, raw)),
+  NodeOverlay: clusterWide("karpenter.sh", readOverlay),
+};
+
+type Kind = keyof typeof KINDS;
+type RecordOf<K extends Kind> = ReturnType<(typeof KINDS)[K]["read"]>;
+
+const BY_LOWER_CASE = new Map(Object.keys(KINDS).map((kind) => [kind.toLowerCase(), kind as Kind]));
+const ALIAS = new RegExp([...LABEL_ALIASES.keys()].join("|").replaceAll(".", "\\."), "g");
+
+/** The objects of some files or of one listing of a cluster, each reduced as it arrives. A later one replaces its namesake. */
+export class Inventory {
+  readonly nodeClasses: Unread[] = [];
+  /** The older spellings of node labels that some selector uses. */
+  readonly aliasesInUse = new Set<string>();
+  /** Counts, by kind, of objects that make pods in a way that is not known here, as a CronJob does. */
+  readonly otherWorkloads = new Map<string, number>();
+  /** How many objects of any kind were added. */
+  size = 0;
+  readonly #records = new Map<Kind, Map<string, unknown>>();
+
+  /** It throws an `InputError` that names the object and the field. Unrelated kinds are passed over. */
+  add(given: RawObject, source: string): void {
+    if (++this.size > MAX_OBJECTS)
+      throw new InputError(`there are more than the limit of ${MAX_OBJECTS.toLocaleString("en")} objects`);
+    const kind = kindOf(given);
+    if (!kind) {
+      this.#addOther(given, source);
+      return;
+    }
+    const { name, generateName } = given.metadata ?? {};
+    const raw =
+      !name && generateName
+        ? { ...given, metadata: { ...given.metadata, name: `${generateName}${this.size}` } }
+        : given;
+    // A parser's strings are slices that keep its whole text alive, so a record is copied away from them.
+    const json = JSON.stringify(KINDS[kind].read(raw, source));
+    if (kind !== "Node" && kind !== "NodeClaim")
+      for (const [alias] of json.matchAll(ALIAS)) this.aliasesInUse.add(alias);
+    const record = JSON.parse(json);
+    const { metadata } = record.raw ?? record;
+    const key = KINDS[kind].namespaced ? idOf(metadata) : metadata?.name;
+    memo(this.#records, kind, () => new Map()).set(key, kind === "Pod" ? reducedIfAdmitted(record) : record);
+  }
+
+  all<K extends Kind>(...kinds: K[]): RecordOf<K>[] {
+    return kinds.flatMap((kind) => [...(this.#records.get(kind)?.values() ?? [])]) as RecordOf<K>[];
+  }
+
+  /** By `name`, or `namespace/name`. */
+  get<K extends Kind>(kind: K, key: string): RecordOf<K> | undefined {
+    return this.#records.get(kind)?.get(key) as RecordOf<K> | undefined;
+  }
+
+  #addOther(raw: RawObject, source: string): void {
+    if (raw.kind.endsWith("NodeClass")) this.nodeClasses.push(unread(raw, source));
+    const spec = raw.spec as { jobTemplate?: unknown; template?: { spec?: { containers?: unknown } } } | undefined;
+    if (spec?.jobTemplate || spec?.template?.spec?.containers) {
+      this.otherWorkloads.set(raw.kind, (this.otherWorkloads.get(raw.kind) ?? 0) + 1);
+    }
+  }
+}
+
+/** Other projects use these names too, in groups of their own, which always have a dot. */
+function kindOf({ kind, apiVersion, metadata }: RawObject): Kind | undefined {
+  const known = BY_LOWER_CASE.get(kind.toLowerCase());
+  const group = String(apiVersion ?? "").replace(/\/?[^/]*$/, "");
+  if (!known || (group.includes(".") && group !== KINDS[known].group)) return undefined;
+  if (known !== kind) throw new InputError(`${kind} ${metadata?.name}: kind: must be spelt ${known}`);
+  return known;
+}
+
+/** A manifest has to wait for the LimitRanges and classes that may follow it. The API server sets both these fields. */
+function reducedIfAdmitted(pod: PodObject): PodObject | PodRecord {
+  return pod.metadata.uid && pod.spec.priority !== undefined ? toPodRecord(pod, NO_ADMISSION) : pod;
+}

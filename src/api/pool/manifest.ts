@@ -1,0 +1,67 @@
+import type { RawObject } from "../list.js";
+import { KWOK_NODE_CLASS_KIND } from "../schema/kinds.js";
+
+type Fields = Record<string, unknown>;
+
+/** The fields of a NodePool's `nodeClassRef` that a manifest may leave to be worked out. */
+export interface NodeClassType {
+  readonly group: string;
+  readonly kind: string;
+}
+
+function fieldsOf(value: unknown): Fields | undefined {
+  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Fields) : undefined;
+}
+
+/** Changes a value only if it has the expected form, so that the schema still names a wrong one. */
+function edit(value: unknown, change: (fields: Fields) => Fields): unknown {
+  const fields = fieldsOf(value);
+  return fields ? { ...fields, ...change(fields) } : value;
+}
+
+function each(value: unknown, change: (item: unknown) => unknown): unknown {
+  return Array.isArray(value) ? value.map(change) : value;
+}
+
+function digits(value: unknown): unknown {
+  return Number.isSafeInteger(value) ? String(value) : value;
+}
+
+export function nodeClassRefOf(nodePool: RawObject): Fields {
+  return fieldsOf(fieldsOf(fieldsOf(fieldsOf(nodePool.spec)?.template)?.spec)?.nodeClassRef) ?? {};
+}
+
+/**
+ * A NodePool as the CRD would have it, from one that is written more loosely: for `v1beta1`, with whole numbers out of
+ * quotes, or with no requirements or NodeClass.
+ */
+export function completeNodePool(raw: RawObject, nodeClass: NodeClassType = KWOK_NODE_CLASS_KIND): unknown {
+  const taints = (given: unknown): unknown =>
+    each(given, (taint) => edit(taint, ({ value }) => ({ value: value === "" ? undefined : digits(value) })));
+  const nodeSpec = (spec: Fields): Fields => ({
+    nodeClassRef: edit(spec.nodeClassRef ?? {}, ({ group, kind, name }) => ({
+      group: group ?? nodeClass.group,
+      kind: kind ?? nodeClass.kind,
+      name: name ?? "default",
+    })),
+    requirements: each(spec.requirements ?? [], (item) =>
+      edit(item, ({ values }) => ({ values: each(values, digits) })),
+    ),
+    taints: taints(spec.taints),
+    startupTaints: taints(spec.startupTaints),
+  });
+  const labels = (given: unknown): unknown =>
+    edit(given, (all) => Object.fromEntries(Object.entries(all).map(([key, value]) => [key, digits(value)])));
+  const spec = edit(raw.spec, ({ template, disruption, weight }) => ({
+    weight: weight === 0 ? undefined : weight,
+    template: edit(template, (given) => ({
+      metadata: edit(given.metadata, (metadata) => ({ labels: labels(metadata.labels) })),
+      spec: edit(given.spec ?? {}, nodeSpec),
+    })),
+    disruption: edit(disruption, ({ consolidationPolicy, budgets }) => ({
+      consolidationPolicy: consolidationPolicy === "WhenUnderutilized" ? undefined : consolidationPolicy,
+      budgets: each(budgets, (budget) => edit(budget, ({ nodes }) => ({ nodes: digits(nodes) }))),
+    })),
+  }));
+  return { ...raw, spec };
+}

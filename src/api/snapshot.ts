@@ -1,0 +1,120 @@
+import { InputError } from "../model/errors.js";
+import { groupBy } from "../model/group-by.js";
+import { NODE_POOL } from "../model/labels.js";
+import type { Node } from "../model/node.js";
+import type { Pod } from "../model/pod.js";
+import type { Pool } from "../model/pool.js";
+import type { Snapshot } from "../model/snapshot.js";
+import { toBudget } from "./budget.js";
+import type { Inventory } from "./inventory.js";
+import { type NodeParts, toNode } from "./node/merge.js";
+import { idOf } from "./object.js";
+import type { Admission } from "./pod/admission.js";
+import { type PodRecord, toPodRecord } from "./pod/record.js";
+import { type Mounting, type Storage, withAllVolumes } from "./storage/resolve.js";
+import { awaitedDaemonPods, toDaemonSet } from "./workload/daemon-set.js";
+import { replicasOf, withoutPods } from "./workload/replicas.js";
+
+const MAX_REPLICAS = 1_000_000;
+
+const IF_MISSING = {
+  PriorityClass: "its pods have priority 0",
+  RuntimeClass: "its pods have no overhead",
+  StorageClass: "its volumes can be in any zone",
+};
+
+/** The cluster that an inventory describes, and a sentence for each thing that was assumed or left out. */
+export function assemble(inventory: Inventory, pools: readonly Pool[]): { snapshot: Snapshot; notes: string[] } {
+  const notes = new Set<string>();
+  const onMissing = (kind: keyof typeof IF_MISSING, name: string): void => {
+    notes.add(`The ${kind} ${name} is not in the input, so ${IF_MISSING[kind]}.`);
+  };
+  const admission: Admission = {
+    limitRanges: inventory.all("LimitRange"),
+    runtimeClasses: inventory.all("RuntimeClass"),
+    priorityClasses: inventory.all("PriorityClass"),
+    onMissing,
+  };
+  const storage: Storage = {
+    claim: (namespace, name) => inventory.get("PersistentVolumeClaim", `${namespace}/${name}`),
+    volume: (name) => inventory.get("PersistentVolume", name),
+    volumes: () => volumes,
+    classes: inventory.all("StorageClass"),
+    onMissing,
+  };
+  const volumes = inventory.all("PersistentVolume");
+  const nodes = nodesOf(inventory, pools);
+  const daemonSets = inventory.all("DaemonSet").map((record) => toDaemonSet(record, admission));
+
+  const nodeNames = new Set(nodes.map(({ name }) => name));
+  const isStray = ({ pod }: Mounting): boolean => pod.nodeName !== undefined && !nodeNames.has(pod.nodeName);
+  const all = podsOf(inventory, admission);
+  const strays = all.filter(isStray).map(({ pod }) => pod);
+  if (strays[0]) {
+    const { id, nodeName } = strays[0];
+    notes.add(`Left out the pods whose Node is not in the input (${strays.length}), such as ${id} on ${nodeName}.`);
+  }
+  for (const [kind, count] of inventory.otherWorkloads)
+    notes.add(`Left out the pods that a ${kind} would make (${count} in the input).`);
+
+  const present = withAllVolumes(strays.length > 0 ? all.filter((mounting) => !isStray(mounting)) : all, storage);
+  const byNode = groupBy(present, ({ nodeName }) => nodeName);
+  const awaited = nodes
+    .filter(({ phase }) => phase === "starting")
+    .flatMap((node) => awaitedDaemonPods(node, daemonSets, byNode.get(node.name) ?? []));
+  const pods = present.concat(awaited);
+  const snapshot: Snapshot = {
+    pools,
+    nodes,
+    pods,
+    daemonSets,
+    namespaces: new Map(inventory.all("Namespace").map(({ metadata }) => [metadata.name, metadata.labels])),
+    podDisruptionBudgets: inventory.all("PodDisruptionBudget").map((record) => toBudget(record, pods)),
+    limits: {},
+  };
+  return { snapshot, notes: [...notes] };
+}
+
+function nodesOf(inventory: Inventory, pools: readonly Pool[]): Node[] {
+  const claims = new Set(inventory.all("NodeClaim"));
+  const byProviderId = groupBy(claims, ({ status }) => status?.providerID);
+  const byNodeName = groupBy(claims, ({ status, metadata }) => status?.nodeName ?? metadata.name);
+  const registered = inventory.all("Node").map((node): NodeParts => {
+    const { name } = node.metadata;
+    const claim = ((node.providerId && byProviderId.get(node.providerId)) || byNodeName.get(name))?.[0];
+    if (claim) claims.delete(claim);
+    return { node, claim, volumeLimits: inventory.get("CSINode", name)?.limits };
+  });
+  return [...registered, ...[...claims].map((claim): NodeParts => ({ claim }))].map((parts) => {
+    const poolName = parts.node?.metadata.labels[NODE_POOL] ?? parts.claim?.metadata.labels?.[NODE_POOL];
+    return toNode({ ...parts, pool: pools.find(({ name }) => name === poolName) });
+  });
+}
+
+function podsOf(inventory: Inventory, admission: Admission): Mounting[] {
+  const records = inventory.all("Pod").map((pod) => ("pod" in pod ? pod : toPodRecord(pod, admission)));
+  const workloads = withoutPods(
+    inventory.all("StatefulSet", "Deployment", "ReplicaSet", "ReplicationController", "Job"),
+    records,
+  );
+  let replicas = 0;
+  for (const workload of workloads) {
+    replicas += workload.replicas;
+    if (replicas <= MAX_REPLICAS) continue;
+    const field = workload.kind === "Job" ? "parallelism" : "replicas";
+    throw new InputError(
+      `${workload.source}: ${workload.kind} ${idOf(workload.metadata)}: spec.${field}: brings the replicas of all workloads to ${replicas.toLocaleString("en")}, over the limit of ${MAX_REPLICAS.toLocaleString("en")}`,
+    );
+  }
+  const taken = new Set(records.filter(({ finished }) => !finished).map(({ pod }) => pod.id));
+  return [...records.flatMap(toMounting), ...workloads.flatMap((workload) => replicasOf(workload, admission, taken))];
+}
+
+/** Nothing for a pod that holds no room and wants none. A DaemonSet's pod stands on its node, bound or not. */
+function toMounting({ pod, claims, finished, gated, daemonNode }: PodRecord): Mounting[] {
+  if (finished) return [];
+  if (pod.nodeName) return [{ pod, claims }];
+  if (gated || pod.deletedAt !== undefined) return [];
+  const standing: Pod = daemonNode ? { ...pod, nodeName: daemonNode } : pod;
+  return pod.owner?.kind === "DaemonSet" && !daemonNode ? [] : [{ pod: standing, claims }];
+}

@@ -1,0 +1,90 @@
+import { InputError, messageOf, naming } from "../../model/errors.js";
+import { MAX_DEPTH } from "./limits.js";
+import { type Reader, refuseIfTooLong, type Sink } from "./reader.js";
+import { countLines, readText, sourceOf } from "./text.js";
+
+/** A string, a bracket, or the quote of a string whose end is yet to come. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|["[\]{}]/gs;
+
+/** V8's messages quote the text, which may hold a secret, so only the place is kept. */
+export function parseJson(text: string, firstLine = 1): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const message = messageOf(error);
+    const position = message.startsWith("Unexpected end") ? text.length : /at position (\d+)/.exec(message)?.[1];
+    const line = firstLine + countLines(text, Number(position ?? 0));
+    throw new InputError(`${position === undefined ? "from line" : "line"} ${line}: not valid JSON`);
+  }
+}
+
+/** A whole file of JSON. `text` is for a caller that has read it already. */
+export async function readJson(path: string, text?: string): Promise<unknown> {
+  const whole = text ?? (await readText(path));
+  return naming(sourceOf(path), () => parseJson(whole));
+}
+
+/** Cuts text between top-level values, as `jq` prints them, and between the objects of a list's `items`. */
+export class JsonReader implements Reader {
+  #text = "";
+  #line = 1;
+  /** How much of `#text` has been scanned. */
+  #scanned = 0;
+  #depth = 0;
+  /** Set within a top-level list: the document's text up to its `[`, and the depth inside it. */
+  #list?: { readonly head: string; readonly depth: number };
+
+  constructor(private readonly sink: Sink) {}
+
+  push(text: string): void {
+    this.#text += text;
+    for (;;) {
+      TOKEN.lastIndex = this.#scanned;
+      const token = TOKEN.exec(this.#text)?.[0];
+      if (token === undefined || token === '"') break;
+      this.#scanned = TOKEN.lastIndex;
+      if (token === "{" || token === "[") this.#open(token);
+      else if (token.length === 1) this.#close();
+    }
+    refuseIfTooLong(this.#text.length, this.#line);
+  }
+
+  end(): void {
+    if (this.#depth > 0) throw new InputError(`line ${this.#line + countLines(this.#text)}: the JSON is cut short`);
+    if (this.#text.trim() !== "") this.sink.document(parseJson(this.#text, this.#line));
+  }
+
+  #open(bracket: string): void {
+    if (++this.#depth > MAX_DEPTH)
+      throw new InputError(`values are nested more than the limit of ${MAX_DEPTH} levels deep`);
+    if (bracket !== "[" || this.#list || this.#depth > 2) return;
+    const before = this.#text.slice(Math.max(this.#scanned - 40, 0), this.#scanned);
+    if (this.#depth === 1 || /"items"\s*:\s*\[$/.test(before)) this.#list = { head: this.#take(), depth: this.#depth };
+  }
+
+  #close(): void {
+    this.#depth--;
+    const line = this.#line;
+    if (this.#depth === this.#list?.depth) {
+      this.sink.items([parseJson(this.#take().replace(/^(\s*),/, "$1"), line)], this.#list.head);
+    } else if (this.#list && this.#depth < this.#list.depth) {
+      // What remains of the document is then read as a list with no items.
+      this.#text = this.#list.head + this.#text;
+      this.#scanned += this.#list.head.length;
+      this.#line -= countLines(this.#list.head);
+      this.#list = undefined;
+    }
+    if (this.#depth <= 0) {
+      const first = this.#line;
+      this.sink.document(parseJson(this.#take(), first));
+    }
+  }
+
+  #take(): string {
+    const taken = this.#text.slice(0, this.#scanned);
+    this.#text = this.#text.slice(this.#scanned);
+    this.#line += countLines(taken);
+    this.#scanned = 0;
+    return taken;
+  }
+}

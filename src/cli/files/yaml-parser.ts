@@ -1,0 +1,96 @@
+import { loadAll, type State, YAMLException } from "js-yaml";
+import { InputError } from "../../model/errors.js";
+import { MAX_ALIASED_VALUES, MAX_DEPTH } from "./limits.js";
+import { countLines } from "./text.js";
+import { KUBECTL_SCHEMA } from "./yaml-schema.js";
+
+export const UNRENDERED = "this looks like an unrendered Helm template; pipe `helm template` into `dovetail plan -f -`";
+
+const TOO_DEEP = `values are nested more than the limit of ${MAX_DEPTH} levels deep`;
+const TOO_ALIASED = `YAML aliases expand past the limit of ${MAX_ALIASED_VALUES.toLocaleString("en")} values`;
+/** A template action where YAML expects a key or a value. */
+const ACTION = /^(?:[^#\n]*[-:] +|[ \t]*)\{\{/m;
+/** What the parser makes of the key in `{{ x }}`, which is a map whose key is a map. */
+const MAP_AS_KEY = "[object Object]";
+
+interface Extent {
+  readonly values: number;
+  readonly depth: number;
+}
+
+/** Parses one file, in pieces if need be. Its errors quote nothing, since the file may hold secrets. */
+export class YamlParser {
+  /** Carried from piece to piece, since an item of a list may refer to an earlier one. */
+  readonly #anchors: Record<string, unknown> = Object.create(null);
+  readonly #extents = new WeakMap<object, Extent>();
+  #allowance = MAX_ALIASED_VALUES;
+
+  parse(text: string, firstLine: number): unknown[] {
+    const hasAliases = /[\s[{,]\*[^\s*]/.test(text);
+    const documents = this.#load(text, firstLine, hasAliases || /[\s[{,]&[^\s&]/.test(text));
+    this.#allowance += text.length;
+    const action = text.includes("{{") ? ACTION.exec(text) : null;
+    if (hasAliases || action)
+      this.#allowance -= this.#extentOf(documents, 0, action ? firstLine + countLines(text, action.index) : 0).values;
+    if (this.#allowance < 0) throw new InputError(TOO_ALIASED);
+    return documents;
+  }
+
+  #load(text: string, firstLine: number, hasAnchors: boolean): unknown[] {
+    const options = {
+      schema: KUBECTL_SCHEMA,
+      // Of a repeated key the last stands, as for Helm and kubectl.
+      json: true,
+      maxDepth: MAX_DEPTH,
+      maxTotalMergeKeys: this.#allowance + text.length,
+      listener: hasAnchors
+        ? (_: string, state: State) => void Object.assign(state, { anchorMap: this.#anchors })
+        : undefined,
+    };
+    try {
+      return loadAll(text, null, options);
+    } catch (error) {
+      throw error instanceof YAMLException ? new InputError(describe(error, text, firstLine)) : error;
+    }
+  }
+
+  /** What a value comes to with its aliases spelt out, found without spelling them out. */
+  #extentOf(value: unknown, level: number, actionLine: number): Extent {
+    if (typeof value !== "object" || value === null) return { values: 1, depth: 0 };
+    let extent = this.#extents.get(value);
+    if (level + (extent?.depth ?? 0) > MAX_DEPTH) throw new InputError(TOO_DEEP);
+    if (extent) return extent;
+    if (actionLine && MAP_AS_KEY in value) throw new InputError(`line ${actionLine}: ${UNRENDERED}`);
+    let values = 1;
+    let depth = 0;
+    for (const item of Object.values(value)) {
+      const inner = this.#extentOf(item, level + 1, actionLine);
+      values += inner.values;
+      depth = Math.max(depth, inner.depth + 1);
+    }
+    extent = { values, depth };
+    this.#extents.set(value, extent);
+    return extent;
+  }
+}
+
+function describe({ reason, mark }: YAMLException, text: string, firstLine: number): string {
+  const line = mark?.line ?? 0;
+  const place = `line ${firstLine + line}`;
+  if (reason.includes("maxDepth")) return `${place}: ${TOO_DEEP}`;
+  if (reason.includes("maxTotalMergeKeys")) return `${place}: ${TOO_ALIASED}`;
+  const near = text
+    .split("\n", line + 1)
+    .slice(-3)
+    .join("\n");
+  if (near.includes("{{")) return `${place}: ${UNRENDERED}`;
+  if (text.includes("\0")) return "is not text in UTF-8, or in UTF-16 with a byte order mark";
+  // The parser's reasons end with the name of the alias or tag, and an unquoted password can pass for one.
+  const cause = reason.replace(/(alias|handle) ".*|(?<=characters|malformed): .*| !<.*/s, "$1");
+  const hint = /^ *\t/m.test(near)
+    ? "; indent with spaces, not tabs"
+    : /\u00a0/.test(near)
+      ? "; the line has a no-break space"
+      : "";
+  return `${place}, column ${(mark?.column ?? 0) + 1}: not valid YAML: ${cause}${hint}`;
+}

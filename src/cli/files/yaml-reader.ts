@@ -1,0 +1,82 @@
+import { InputError } from "../../model/errors.js";
+import { BATCH_LENGTH } from "./limits.js";
+import { type Reader, refuseIfTooLong, type Sink } from "./reader.js";
+import { countLines } from "./text.js";
+import { YamlParser } from "./yaml-parser.js";
+
+const SEPARATOR = /^---(?=\s)/gm;
+const ITEMS = /^items:[ \t]*(?:#.*)?\r?\n(?:[ \t]*(?:#.*)?\r?\n)*(?=( *)-\s)/m;
+/** A line that belongs to no item of a top-level list. */
+const AFTER_ITEMS = /^(?:[^\s#-]|-\S)/m;
+
+/** Cuts long text between documents, and between the items of a list in block style. */
+export class YamlReader implements Reader {
+  readonly #parser = new YamlParser();
+  #text = "";
+  #line = 1;
+  /** Set within `items`: the document's text before it, and how each item's line starts. */
+  #list?: { readonly head: string; readonly indent: string };
+
+  constructor(private readonly sink: Sink) {}
+
+  push(text: string): void {
+    this.#text += text;
+    while (this.#text.length > BATCH_LENGTH && this.#advance());
+    refuseIfTooLong(this.#text.length, this.#line);
+  }
+
+  end(): void {
+    if (this.#list) this.#endList(AFTER_ITEMS.exec(this.#text)?.index ?? this.#text.length);
+    this.#takeDocuments(this.#text.length);
+  }
+
+  /** Whether it got any further. */
+  #advance(): boolean {
+    if (this.#list) {
+      const end = AFTER_ITEMS.exec(this.#text);
+      if (end) this.#endList(end.index);
+      else this.#takeItems(this.#lastItemStart(this.#list.indent));
+      return end !== null;
+    }
+    const separator = [...this.#text.matchAll(SEPARATOR)].at(-1)?.index;
+    if (separator) this.#takeDocuments(separator);
+    const items = ITEMS.exec(this.#text);
+    if (!items) return false;
+    this.#list = { head: this.#text.slice(0, items.index), indent: items[1] ?? "" };
+    // For the anchors that the items may refer to.
+    this.#parser.parse(this.#list.head, this.#line);
+    this.#drop(items.index + items[0].length);
+    return true;
+  }
+
+  #lastItemStart(indent: string): number {
+    return this.#text.lastIndexOf(`\n${indent}- `) + 1;
+  }
+
+  #takeDocuments(length: number): void {
+    for (const document of this.#parser.parse(this.#text.slice(0, length), this.#line)) this.sink.document(document);
+    this.#drop(length);
+  }
+
+  #takeItems(length: number): void {
+    if (length === 0) return;
+    const [items] = this.#parser.parse(this.#text.slice(0, length), this.#line);
+    if (!Array.isArray(items)) throw new InputError(`line ${this.#line}: items must be a list`);
+    this.sink.items(items, this.#list?.head ?? "");
+    this.#drop(length);
+  }
+
+  /** What remains of the document is then read as a list with no items. */
+  #endList(length: number): void {
+    this.#takeItems(length);
+    const emptied = `${this.#list?.head}items: []\n`;
+    this.#text = emptied + this.#text;
+    this.#line -= countLines(emptied);
+    this.#list = undefined;
+  }
+
+  #drop(length: number): void {
+    this.#line += countLines(this.#text, length);
+    this.#text = this.#text.slice(length);
+  }
+}
