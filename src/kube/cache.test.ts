@@ -117,6 +117,7 @@ test.each([
 
   const { cache, server, clock } = await start([new ApiError(status, "no")], { optional: true });
   expect([cache.synced, cache.size, cache.unavailable, server.lists]).toEqual([true, 0, why, 1]);
+  expect(cache.problem).toBeUndefined();
   server.pages = [page(5, node("a", 1))];
   await clock.advance(60_000);
   expect([cache.size, cache.unavailable]).toEqual([1, undefined]);

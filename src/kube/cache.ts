@@ -72,9 +72,9 @@ export class WatchCache<T extends KubeObject, R = T> {
     await aborted(wait.signal);
   }
 
-  /** Why the cache may be out of date. */
+  /** Why the cache may be out of date. An optional kind that is unavailable is no problem. */
   get problem(): string | undefined {
-    return this.watcher.problem;
+    return this.unavailable ? undefined : this.watcher.problem;
   }
 
   /** Why an optional kind is empty. */

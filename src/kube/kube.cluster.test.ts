@@ -76,9 +76,9 @@ describeCluster("kube/ on a real control plane", {}, (cluster) => {
       metadata: { ...at("db"), labels },
       spec: { containers, schedulerName: "none" },
     });
-    await api.evict({ ...metadata, uid: "another" });
     const status = { phase: "Running", conditions: [{ type: "Ready", status: "True" }] };
     await api.patch(POD, metadata, { status }, "status");
+    await api.evict({ ...metadata, uid: "another" });
     await api.create(POD_DISRUPTION_BUDGET, {
       metadata: at("db"),
       spec: { minAvailable: 1, selector: { matchLabels: labels } },
