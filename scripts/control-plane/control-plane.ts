@@ -81,9 +81,10 @@ export class ControlPlane {
   async start(): Promise<void> {
     this.launch("etcd", etcdFlags(this.layout));
     await this.startApiServer();
-    if (this.options.apiServerOnly) return;
+    const { apiServerOnly, withScheduler = !apiServerOnly } = this.options;
+    if (withScheduler) this.launch("kube-scheduler", schedulerFlags(this.layout));
+    if (apiServerOnly) return;
     this.launch("kube-controller-manager", controllerManagerFlags(this.layout, this.options));
-    this.launch("kube-scheduler", schedulerFlags(this.layout));
     await this.waitFor(() => this.admitsPods("default"));
   }
 

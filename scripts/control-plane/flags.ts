@@ -23,6 +23,8 @@ const CONTROLLERS = [
 export interface ControlPlaneOptions {
   /** Starts no controllers and no scheduler. Pods then need no ServiceAccount. */
   readonly apiServerOnly?: boolean;
+  /** Starts the scheduler all the same. */
+  readonly withScheduler?: boolean;
   /** To run beside the usual ones. */
   readonly controllers?: readonly string[];
 }

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { instanceType, pool, replicas, shape, snapshot } from "../../test/build.js";
 import { generateCluster } from "../../test/generate/cluster.js";
+import { seedRange } from "../../test/generate/seeds.js";
 import { checkSolution } from "../check/check.js";
 import { DEFAULT_PLAN_SETTINGS } from "../model/plan.js";
 import { loadSolver } from "../solve/solve.js";
 import { makePlan } from "./plan.js";
 
 const solve = await loadSolver();
-const [first = 1, last = 600] = process.env.SEEDS?.split("-").map(Number) ?? [];
-const seeds = Array.from({ length: last - first + 1 }, (_, index) => first + index);
+const seeds = seedRange(600);
 
 describe("on generated clusters (SEEDS=FIRST-LAST picks others)", () => {
   test.each(["fast", "normal"] as const)("check/ refuses no plan made at %s effort", (effort) => {
