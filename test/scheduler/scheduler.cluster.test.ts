@@ -42,8 +42,8 @@ async function create(api, objects, cluster, layout) {
 
 /** The scheduler's caches may lag, so wait for the verdict that is expected. A pod that it binds stays bound. */
 async function verdict(api, object, binds) {
-  const { metadata } = await api.create(POD, object);
-  let pod;
+  let pod = await api.create(POD, object);
+  const { metadata } = pod;
   await eventually(
     async () => {
       pod = await api.get(POD, metadata);
