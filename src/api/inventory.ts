@@ -77,8 +77,8 @@ export class Inventory {
   readonly nodeClasses: Unread[] = [];
   /** The older spellings of node labels that some selector uses. */
   readonly aliasesInUse = new Set<string>();
-  /** Counts, by kind, of objects that make pods in a way that is not known here, as a CronJob does. */
-  readonly otherWorkloads = new Map<string, number>();
+  /** A sentence for each thing that was assumed or left out, in reading it or in making a cluster of it. */
+  readonly notes = new Set<string>();
   /** How many objects of any kind were added. */
   size = 0;
   readonly #records = new Map<Kind, Map<string, unknown>>();
@@ -120,7 +120,7 @@ export class Inventory {
     if (raw.kind.endsWith("NodeClass")) this.nodeClasses.push(unread(raw, source));
     const spec = raw.spec as { jobTemplate?: unknown; template?: { spec?: { containers?: unknown } } } | undefined;
     if (spec?.jobTemplate || spec?.template?.spec?.containers) {
-      this.otherWorkloads.set(raw.kind, (this.otherWorkloads.get(raw.kind) ?? 0) + 1);
+      this.notes.add(`Left out the pods that each ${raw.kind} would make.`);
     }
   }
 }

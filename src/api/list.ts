@@ -16,20 +16,22 @@ export function unwrap(document: unknown, visit: (object: RawObject) => void, pl
     );
   }
   const object = (Array.isArray(document) ? { kind: "List", items: document } : document) as RawObject;
-  const { kind, apiVersion, items, metadata } = object;
+  const { kind, items, metadata } = object;
   if (typeof kind !== "string" || kind === "") {
     if (Object.keys(object).length === 0) return;
     throw new InputError(
       `${place}${typeof metadata?.name === "string" ? ` (${metadata.name})` : ""}: kind: is required`,
     );
   }
-  if (!kind.endsWith("List") || (kind !== "List" && items === undefined)) visit(object);
-  else if (items && !Array.isArray(items)) throw new InputError(`${place}: items: must be a list`);
-  else {
-    const typed = kind === "List" ? undefined : { apiVersion, kind: kind.slice(0, -"List".length) };
-    for (const item of (items ?? []) as unknown[]) {
-      if (item === null) continue;
+  if (kind === "List" || (kind.endsWith("List") && items !== undefined)) unwrapItems(object, visit, place);
+  else visit(object);
+}
+
+function unwrapItems({ apiVersion, kind, items }: RawObject, visit: (object: RawObject) => void, place: string): void {
+  if (items && !Array.isArray(items)) throw new InputError(`${place}: items: must be a list`);
+  const typed = kind === "List" ? undefined : { apiVersion, kind: kind.slice(0, -"List".length) };
+  for (const item of (items ?? []) as unknown[]) {
+    if (item !== null)
       unwrap(typed && typeof item === "object" ? { ...typed, ...item } : item, visit, `an item of ${place}`);
-    }
   }
 }

@@ -2,13 +2,13 @@ import { InputError } from "../model/errors.js";
 import { groupBy } from "../model/group-by.js";
 import { NODE_POOL } from "../model/labels.js";
 import type { Node } from "../model/node.js";
-import type { Pod } from "../model/pod.js";
+import type { Pod, PodShape } from "../model/pod.js";
 import type { Pool } from "../model/pool.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { toBudget } from "./budget.js";
 import type { Inventory } from "./inventory.js";
 import { type NodeParts, toNode } from "./node/merge.js";
-import { idOf } from "./object.js";
+import { idOf, namespaceOf } from "./object.js";
 import type { Admission } from "./pod/admission.js";
 import { type PodRecord, toPodRecord } from "./pod/record.js";
 import { type Mounting, type Storage, withAllVolumes } from "./storage/resolve.js";
@@ -23,11 +23,13 @@ const IF_MISSING = {
   StorageClass: "its volumes can be in any zone",
 };
 
-/** The cluster that an inventory describes, and a sentence for each thing that was assumed or left out. */
-export function assemble(inventory: Inventory, pools: readonly Pool[]): { snapshot: Snapshot; notes: string[] } {
-  const notes = new Set<string>();
+/** The cluster that an inventory describes. `poolsFor` gets the shapes of its pods, to see which labels they ask for. */
+export async function assemble(
+  inventory: Inventory,
+  poolsFor: (shapes: ReadonlySet<PodShape>) => Promise<readonly Pool[]>,
+): Promise<Snapshot> {
   const onMissing = (kind: keyof typeof IF_MISSING, name: string): void => {
-    notes.add(`The ${kind} ${name} is not in the input, so ${IF_MISSING[kind]}.`);
+    inventory.notes.add(`The ${kind} ${name} is not in the input, so ${IF_MISSING[kind]}.`);
   };
   const admission: Admission = {
     limitRanges: inventory.all("LimitRange"),
@@ -35,6 +37,7 @@ export function assemble(inventory: Inventory, pools: readonly Pool[]): { snapsh
     priorityClasses: inventory.all("PriorityClass"),
     onMissing,
   };
+  const volumes = inventory.all("PersistentVolume");
   const storage: Storage = {
     claim: (namespace, name) => inventory.get("PersistentVolumeClaim", `${namespace}/${name}`),
     volume: (name) => inventory.get("PersistentVolume", name),
@@ -42,37 +45,40 @@ export function assemble(inventory: Inventory, pools: readonly Pool[]): { snapsh
     classes: inventory.all("StorageClass"),
     onMissing,
   };
-  const volumes = inventory.all("PersistentVolume");
-  const nodes = nodesOf(inventory, pools);
   const daemonSets = inventory.all("DaemonSet").map((record) => toDaemonSet(record, admission));
-
-  const nodeNames = new Set(nodes.map(({ name }) => name));
-  const isStray = ({ pod }: Mounting): boolean => pod.nodeName !== undefined && !nodeNames.has(pod.nodeName);
-  const all = podsOf(inventory, admission);
-  const strays = all.filter(isStray).map(({ pod }) => pod);
-  if (strays[0]) {
-    const { id, nodeName } = strays[0];
-    notes.add(`Left out the pods whose Node is not in the input (${strays.length}), such as ${id} on ${nodeName}.`);
-  }
-  for (const [kind, count] of inventory.otherWorkloads)
-    notes.add(`Left out the pods that a ${kind} would make (${count} in the input).`);
-
-  const present = withAllVolumes(strays.length > 0 ? all.filter((mounting) => !isStray(mounting)) : all, storage);
-  const byNode = groupBy(present, ({ nodeName }) => nodeName);
+  const stated = withAllVolumes(podsOf(inventory, admission), storage);
+  const pools = await poolsFor(new Set([...daemonSets, ...stated].map(({ shape }) => shape)));
+  const nodes = nodesOf(inventory, pools);
+  const byNode = groupBy(stated, ({ nodeName }) => nodeName);
   const awaited = nodes
     .filter(({ phase }) => phase === "starting")
     .flatMap((node) => awaitedDaemonPods(node, daemonSets, byNode.get(node.name) ?? []));
-  const pods = present.concat(awaited);
-  const snapshot: Snapshot = {
+  const pods = withoutStrays(stated, nodes, inventory.notes).concat(awaited);
+  const byNamespace = groupBy(pods, ({ shape }) => shape.namespace);
+  return {
     pools,
     nodes,
     pods,
     daemonSets,
     namespaces: new Map(inventory.all("Namespace").map(({ metadata }) => [metadata.name, metadata.labels])),
-    podDisruptionBudgets: inventory.all("PodDisruptionBudget").map((record) => toBudget(record, pods)),
+    podDisruptionBudgets: inventory
+      .all("PodDisruptionBudget")
+      .map((record) => toBudget(record, byNamespace.get(namespaceOf(record.metadata)))),
     limits: {},
   };
-  return { snapshot, notes: [...notes] };
+}
+
+/** A dump is not taken in one instant, so it can hold the pods of a node that has just gone. */
+function withoutStrays(pods: readonly Pod[], nodes: readonly Node[], notes: Set<string>): Pod[] {
+  const names = new Set(nodes.map(({ name }) => name));
+  const byStray = groupBy(pods, ({ nodeName }) => nodeName !== undefined && !names.has(nodeName));
+  const strays = byStray.get(true) ?? [];
+  const [first] = strays;
+  if (first)
+    notes.add(
+      `Left out the pods whose Node is not in the input (${strays.length}), such as ${first.id} on ${first.nodeName}.`,
+    );
+  return byStray.get(false) ?? [];
 }
 
 function nodesOf(inventory: Inventory, pools: readonly Pool[]): Node[] {

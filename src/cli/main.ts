@@ -3,10 +3,12 @@ import { Command, CommanderError } from "commander";
 import { InputError } from "../model/errors.js";
 import { printable } from "../report/terminal.js";
 
-type Load = () => Promise<{ configure(command: Command): void | Promise<void> }>;
+type Load = () => Promise<{ configure(command: Command, args: readonly string[]): void | Promise<void> }>;
 
 /** A command's file is imported only when it is called, so that each starts fast. */
 const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
+  ["plan", "find the cheapest nodes for some manifests", () => import("./commands/plan.js")],
+  ["instance-types", "list the instance types that a NodeClass can use", () => import("./commands/instance-types.js")],
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
   [
     "sim-cloud",
@@ -32,7 +34,7 @@ async function main(args: readonly string[]): Promise<void> {
   const called = args[0] === "help" ? args[1] : args[0];
   for (const [name, summary, load] of COMMANDS) {
     const command = program.command(name).description(summary);
-    if (name === called) await (await load()).configure(command);
+    if (name === called) await (await load()).configure(command, args);
   }
   await program.parseAsync(args, { from: "user" });
 }

@@ -18,10 +18,13 @@ export function settingValues(command: Command, settings: readonly Setting[]): S
   return Object.fromEntries(settings.map((setting) => [setting.variable, read(setting)]));
 }
 
+export function flagOf({ flag, variable }: Setting): string {
+  return flag ?? variable.toLowerCase().replaceAll("_", "-");
+}
+
 function optionOf(setting: Setting): Option {
-  const flag = setting.flag ?? setting.variable.toLowerCase().replaceAll("_", "-");
   const isSwitch = setting.default === "true" || setting.default === "false";
   const fallback = setting.default && !setting.secret ? `default: ${setting.default}, ` : "";
   const description = `${setting.description} (${fallback}env: ${setting.variable})`;
-  return new Option(`--${flag} ${isSwitch ? "[true|false]" : "<value>"}`, description);
+  return new Option(`--${flagOf(setting)} ${isSwitch ? "[true|false]" : "<value>"}`, description);
 }

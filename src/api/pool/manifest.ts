@@ -1,13 +1,7 @@
 import type { RawObject } from "../list.js";
-import { KWOK_NODE_CLASS_KIND } from "../schema/kinds.js";
+import { upgradeNodePool } from "../schema/node-pool-v1beta1.js";
 
 type Fields = Record<string, unknown>;
-
-/** The fields of a NodePool's `nodeClassRef` that a manifest may leave to be worked out. */
-export interface NodeClassType {
-  readonly group: string;
-  readonly kind: string;
-}
 
 function fieldsOf(value: unknown): Fields | undefined {
   return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Fields) : undefined;
@@ -35,14 +29,19 @@ export function nodeClassRefOf(nodePool: RawObject): Fields {
  * A NodePool as the CRD would have it, from one that is written more loosely: for `v1beta1`, with whole numbers out of
  * quotes, or with no requirements or NodeClass.
  */
-export function completeNodePool(raw: RawObject, nodeClass: NodeClassType = KWOK_NODE_CLASS_KIND): unknown {
+export function completeNodePool(raw: RawObject, nodeClass: RawObject | undefined): unknown {
+  const assumed = {
+    group: String(nodeClass?.apiVersion ?? "karpenter.sh").replace(/\/.*/, ""),
+    kind: nodeClass?.kind ?? "NodeClass",
+  };
+  const current = upgradeNodePool(raw, () => assumed) as RawObject;
   const taints = (given: unknown): unknown =>
     each(given, (taint) => edit(taint, ({ value }) => ({ value: value === "" ? undefined : digits(value) })));
   const nodeSpec = (spec: Fields): Fields => ({
     nodeClassRef: edit(spec.nodeClassRef ?? {}, ({ group, kind, name }) => ({
-      group: group ?? nodeClass.group,
-      kind: kind ?? nodeClass.kind,
-      name: name ?? "default",
+      group: group ?? assumed.group,
+      kind: kind ?? assumed.kind,
+      name: name ?? nodeClass?.metadata?.name ?? "default",
     })),
     requirements: each(spec.requirements ?? [], (item) =>
       edit(item, ({ values }) => ({ values: each(values, digits) })),
@@ -52,16 +51,15 @@ export function completeNodePool(raw: RawObject, nodeClass: NodeClassType = KWOK
   });
   const labels = (given: unknown): unknown =>
     edit(given, (all) => Object.fromEntries(Object.entries(all).map(([key, value]) => [key, digits(value)])));
-  const spec = edit(raw.spec, ({ template, disruption, weight }) => ({
+  const spec = edit(current.spec, ({ template, disruption, weight }) => ({
     weight: weight === 0 ? undefined : weight,
     template: edit(template, (given) => ({
       metadata: edit(given.metadata, (metadata) => ({ labels: labels(metadata.labels) })),
       spec: edit(given.spec ?? {}, nodeSpec),
     })),
-    disruption: edit(disruption, ({ consolidationPolicy, budgets }) => ({
-      consolidationPolicy: consolidationPolicy === "WhenUnderutilized" ? undefined : consolidationPolicy,
+    disruption: edit(disruption, ({ budgets }) => ({
       budgets: each(budgets, (budget) => edit(budget, ({ nodes }) => ({ nodes: digits(nodes) }))),
     })),
   }));
-  return { ...raw, spec };
+  return { ...current, spec };
 }

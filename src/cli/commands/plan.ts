@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { InputError } from "../../model/errors.js";
+import { planJson } from "../../report/plan-json.js";
+import { planText } from "../../report/plan-text.js";
+import { printJson, printNotes, wantsColour, withProgress } from "../console.js";
+import { sourceOf } from "../files/text.js";
+import { loadCluster } from "../load/cluster.js";
+import { readInventory } from "../load/inventory.js";
+import { acceptCloudSettings, addInputOptions, type InputFlags, marketOf, outputOption } from "../load/options.js";
+import { addPlanSettings, planSettingsOf } from "../plan-settings.js";
+import { planCluster } from "../planning.js";
+
+const EXAMPLES = `
+A cloud's settings that size its nodes, such as --vm-memory-overhead-percent or --cni, are taken as by \`dovetail run\`.
+
+Exit status: 0 if every pod is placed, 1 if some pod has no place, 2 if the input or the call is wrong.
+
+Examples:
+  dovetail plan -f manifests/ --region eu-west-1
+  helm template . | dovetail plan -f - -f nodepool.yaml
+  dovetail plan -f cluster.yaml --catalog prices.json --effort thorough -o json`;
+
+export async function configure(command: Command, args: readonly string[]): Promise<void> {
+  addPlanSettings(addInputOptions(command)).addOption(outputOption("text", "json")).addHelpText("after", EXAMPLES);
+  await acceptCloudSettings(command, args);
+  command.action(async (flags: InputFlags & { output: string }) => {
+    if (!flags.filename) throw new InputError("name the manifests to plan with -f; `dovetail help plan` has examples");
+    const settings = planSettingsOf(command);
+    const market = await marketOf(command);
+    const inventory = await readInventory(flags);
+    if (inventory.size === 0)
+      throw new InputError(`${flags.filename.map(sourceOf).join(", ")}: holds no Kubernetes object`);
+    const cluster = await loadCluster(inventory, market);
+    const report = await withProgress(cluster.pricing.currency, (hooks) => planCluster(cluster, settings, hooks));
+    process.exitCode = report.plan.unschedulable.length > 0 ? 1 : 0;
+    if (flags.output === "json") {
+      printNotes(report.notes);
+      printJson(planJson(report));
+    } else process.stdout.write(planText(report, wantsColour()));
+  });
+}

@@ -1,0 +1,40 @@
+import { SECOND } from "../model/duration.js";
+import type { SolveHooks } from "../model/solver.js";
+import { formatMoney } from "../report/money.js";
+import { printable } from "../report/terminal.js";
+
+const QUIET_MS = SECOND;
+const REDRAW_MS = 200;
+const CLEAR_LINE = "\r\u001b[K";
+
+export function wantsColour(): boolean {
+  return Boolean(process.stdout.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+}
+
+export function printNotes(notes: Iterable<string>): void {
+  for (const note of notes) process.stderr.write(`note: ${printable(note)}\n`);
+}
+
+/** Shows one line of progress while `solve` runs, if that is long and someone is watching. */
+export async function withProgress<T>(currency: string, solve: (hooks: SolveHooks) => Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return solve({});
+  let due = performance.now() + QUIET_MS;
+  let shown = false;
+  try {
+    return await solve({
+      onProgress({ pricePerHour, done }) {
+        if (performance.now() < due) return;
+        due = performance.now() + REDRAW_MS;
+        shown = true;
+        const best = formatMoney(pricePerHour, currency, "hour");
+        process.stderr.write(`${CLEAR_LINE}Planning: ${Math.floor(done * 100)}%, best so far ${best} an hour`);
+      },
+    });
+  } finally {
+    if (shown) process.stderr.write(CLEAR_LINE);
+  }
+}

@@ -1,0 +1,23 @@
+import type { Catalog } from "../model/instance-type.js";
+import type { Plan } from "../model/plan.js";
+
+/** Where a report's prices come from. */
+export type Pricing = Pick<Catalog, "currency" | "region" | "pricesAsOf">;
+
+/** A plan, and what a reader needs to judge it. */
+export interface PlanReport {
+  readonly plan: Plan;
+  readonly pricing: Pricing;
+  readonly notes: readonly string[];
+  /** The older spellings of node labels that some selector uses. */
+  readonly aliases: readonly string[];
+  readonly solveMs: number;
+}
+
+export function countPods(entries: readonly { readonly pods: readonly string[] }[]): number {
+  return entries.reduce((total, { pods }) => total + pods.length, 0);
+}
+
+export function describePricing({ currency, region, pricesAsOf }: Pricing): string {
+  return `Prices are in ${currency}${region ? `, for ${region}` : ", from the catalog"}${pricesAsOf ? `, as of ${pricesAsOf}` : ""}.`;
+}
