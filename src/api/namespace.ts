@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { address, labelMap, readObject } from "./object.js";
+import { address, annotations, labelMap, readObject } from "./object.js";
 
-const namespace = z.object({ metadata: address.extend({ labels: labelMap.default({}) }) });
+const namespace = z.object({ metadata: address.extend({ labels: labelMap.default({}), annotations }) });
 export type NamespaceRecord = z.output<typeof namespace>;
 
 export function readNamespace(raw: unknown): NamespaceRecord {

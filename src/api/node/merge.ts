@@ -66,13 +66,15 @@ export function toNode(parts: NodeParts): Node {
 
 function historyOf({ node, claim }: NodeParts): Partial<Node> {
   const createdAt = timeOf(claim?.metadata.creationTimestamp ?? node?.metadata.creationTimestamp);
+  // A move's journal is large, and no decision reads it.
+  const { "dovetail.sh/move": _, ...annotations } = (node ?? claim)?.metadata.annotations ?? {};
   return {
     claim: claim && toClaim(claim),
     providerId: node?.providerId ?? claim?.status?.providerID,
     createdAt,
     lastPodEventAt: timeOf(claim?.status?.lastPodEventTime ?? met(claim, "Initialized")?.lastTransitionTime),
     conditions: node?.conditions,
-    annotations: autoscalingAnnotations(node ? node.metadata.annotations : claim?.metadata.annotations),
+    annotations: autoscalingAnnotations(annotations),
   };
 }
 
