@@ -11,6 +11,8 @@ export interface CacheOptions {
   readonly maxAgeMs: number;
   /** How long a failed refresh keeps the next one off, while there is a last good value. */
   readonly retryMs?: number;
+  /** Picks the failures that callers must hear of even so, such as a denied call. */
+  readonly isFatal?: (error: unknown) => boolean;
 }
 
 const DEFAULT_RETRY_MS = 30 * SECOND;
@@ -21,12 +23,14 @@ export class Cached<T> {
   private dueAt = 0;
   private loading?: Promise<T>;
 
+  /** `fallback` counts as the last good value if the first load fails. */
   constructor(
     private readonly options: CacheOptions,
     private readonly load: () => Promise<T>,
+    private readonly fallback?: T,
   ) {}
 
-  /** Waits for a refresh that is due. It rejects only if no load has ever succeeded. */
+  /** Waits for a refresh that is due. It rejects if that fails and there is no last good value. */
   async get(): Promise<T> {
     if (this.last && this.options.clock.now() < this.dueAt) return this.last.value;
     this.loading ??= this.refresh().finally(() => {
@@ -38,7 +42,10 @@ export class Cached<T> {
   /** As `get`, but an old value is given at once while a slow refresh goes on behind it. */
   async getWithoutWaiting(): Promise<T> {
     const refreshed = this.get();
-    return this.last ? this.last.value : refreshed;
+    if (!this.last) return refreshed;
+    // The next call tries again, and `get` is there for a caller that must hear of a fatal failure.
+    refreshed.catch(() => {});
+    return this.last.value;
   }
 
   /** Makes the next use load again. */
@@ -47,12 +54,13 @@ export class Cached<T> {
   }
 
   private async refresh(): Promise<T> {
-    const { clock, log, name, maxAgeMs, retryMs = DEFAULT_RETRY_MS } = this.options;
+    const { clock, log, name, maxAgeMs, isFatal, retryMs = DEFAULT_RETRY_MS } = this.options;
     try {
       this.last = { value: await this.load() };
       this.dueAt = clock.now() + maxAgeMs;
     } catch (error) {
-      if (!this.last) throw error;
+      if (this.fallback !== undefined) this.last ??= { value: this.fallback };
+      if (!this.last || isFatal?.(error)) throw error;
       this.dueAt = clock.now() + Math.min(retryMs, maxAgeMs);
       log.warn({ error: messageOf(error) }, `could not refresh ${name}; keeping the last`);
     }

@@ -16,6 +16,11 @@ export function shellPart(script: string): MimePart {
   return mimePart(`text/x-shellscript; charset="${/^\p{ASCII}*$/u.test(script) ? "us-ascii" : "utf-8"}"`, script);
 }
 
+/** A shell script, unless its first line says that it is cloud-init's own configuration. */
+export function plainPart(text: string): MimePart {
+  return text.startsWith("#cloud-config") ? mimePart("text/cloud-config", text) : shellPart(text);
+}
+
 /** The part's `Content-Type`, with its parameters. */
 export function contentTypeOf({ headers }: MimePart): string {
   const header = headers.find((line) => /^content-type:/i.test(line)) ?? "";
@@ -26,7 +31,7 @@ export function contentTypeOf({ headers }: MimePart): string {
  * The parts of a user's data. Text that is not MIME becomes one part through `plain`. Line ends become `\n`, since a
  * script with carriage returns doesn't run. The closing boundary may be missing, as in many published examples.
  */
-export function userParts(userData: string | undefined, plain: (text: string) => MimePart = shellPart): MimePart[] {
+export function userParts(userData: string | undefined, plain: (text: string) => MimePart = plainPart): MimePart[] {
   const text = (userData ?? "").replaceAll("\r\n", "\n").trimStart();
   if (text === "") return [];
   if (!/^(mime-version|content-type):/i.test(text)) return [plain(text)];

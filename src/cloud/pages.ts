@@ -1,6 +1,6 @@
 /**
  * Reads every page of a listing. `read` takes the last page's token and gives its items and the next token. A failed
- * page fails the whole, since part of a listing must never pass for all of it.
+ * or malformed page fails the whole, since part of a listing must never pass for all of it.
  */
 export async function allPages<T>(
   read: (token: string | undefined) => Promise<readonly [items: readonly T[] | undefined, next: string | undefined]>,
@@ -9,7 +9,8 @@ export async function allPages<T>(
   const seen = new Set<string>();
   let token: string | undefined;
   do {
-    const [items = [], next] = await read(token);
+    const [items, next] = await read(token);
+    if (!Array.isArray(items)) throw new Error("the cloud's reply holds no list");
     all.push(...items);
     if (next && seen.has(next)) throw new Error("the cloud gave the same page token twice");
     token = next;

@@ -15,10 +15,10 @@ export class TokenBucket {
     this.filledAt = clock.now();
   }
 
-  /** Waits for a token, in order of arrival, or until `signal` aborts. */
-  async take(signal?: AbortSignal): Promise<void> {
+  /** Waits for `count` tokens, in order of arrival, or until `signal` aborts. */
+  async take(signal?: AbortSignal, count = 1): Promise<void> {
     this.refill();
-    this.tokens--;
+    this.tokens -= count;
     if (this.tokens < 0) await this.clock.sleep(Math.ceil((-this.tokens * 1000) / this.perSecond), signal);
   }
 
@@ -27,6 +27,12 @@ export class TokenBucket {
     if (this.tokens < 1) return false;
     this.tokens--;
     return true;
+  }
+
+  /** For tokens that were taken and went unused. */
+  giveBack(count: number): void {
+    this.refill();
+    this.tokens = Math.min(this.burst, this.tokens + count);
   }
 
   private refill(): void {
