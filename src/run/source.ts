@@ -27,14 +27,16 @@ export interface Source {
   /** Rises whenever `pools` or `describe` may give another answer for a reason that no cache shows. */
   readonly revision: number;
   /** False while a pool is about to change, such as before its instance types are known. Plans wait a little for it. */
-  readonly settled: boolean;
+  readonly ready: boolean;
   /** Each is the same object for as long as it doesn't change. */
   pools(): readonly Pool[];
   members(): Iterable<Member>;
   /** By its name or its key. */
   member(name: string): Member | undefined;
   describe(member: Member): Node;
-  /** Asks for nodes of its own pools, and gives each one's key, or undefined where it was refused. */
+  /** Finds out what became of launches whose replies were lost. It throws while it can't, and then no plan is made. */
+  settle(context: Context): Promise<void>;
+  /** Asks for nodes of its own pools, assigns their pods, and gives each one's key, or undefined where it was refused. */
   launch(context: Context, nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]>;
   /** Starts to drain and end a node. It may be repeated. */
   remove(context: Context, member: Member, reason: string, removal: Removal): Promise<void>;

@@ -17,6 +17,7 @@ export interface PodSpec {
   containers: Container[];
   initContainers?: Container[];
   nodeName?: string;
+  volumes?: { persistentVolumeClaim?: object; ephemeral?: object }[];
   affinity?: {
     nodeAffinity?: {
       requiredDuringSchedulingIgnoredDuringExecution?: {
@@ -25,9 +26,6 @@ export interface PodSpec {
     };
   };
   tolerations?: readonly (Toleration & { tolerationSeconds?: number })[];
-  priority?: number;
-  priorityClassName?: string;
-  schedulingGates?: unknown[];
   terminationGracePeriodSeconds?: number;
 }
 
@@ -77,7 +75,7 @@ export function isActive({ metadata, status }: PodObject): boolean {
 }
 
 export function countOf(share: Share, total: number, round: (value: number) => number): number {
-  return typeof share === "number" ? share : round((Number.parseInt(share, 10) * total) / 100);
+  return typeof share === "number" ? share : round((Number.parseInt(share, 10) * total) / 100) || 0;
 }
 
 export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Selector {

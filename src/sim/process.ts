@@ -1,5 +1,5 @@
 import type { SimApi } from "../cloud/sim/api.js";
-import { linkedAbort } from "../host/abort.js";
+import { aborted, linkedAbort } from "../host/abort.js";
 import type { Clock } from "../host/clock.js";
 import type { Kind, KubeApi, KubeObject, Page, Query, WatchEvent } from "../kube/api.js";
 import type { VirtualClock } from "./clock.js";
@@ -36,7 +36,8 @@ export class Process {
   onStop: () => Promise<void> = async () => {};
   /** Why it ended by itself, as after losing its lease. */
   error?: unknown;
-  #alive = true;
+  readonly #life = new AbortController();
+  readonly exited = aborted(this.#life.signal);
   readonly #watches = new Set<(error?: Error) => void>();
   #pausedUntil = 0;
   #burst = { at: 0, calls: 0 };
@@ -52,12 +53,12 @@ export class Process {
   ) {}
 
   get alive(): boolean {
-    return this.#alive;
+    return !this.#life.signal.aborted;
   }
 
   /** As SIGKILL: none of its timers fires again, and none of its calls returns. */
   crash(): void {
-    this.#alive = false;
+    this.#life.abort();
   }
 
   /** Lets time pass until it has stopped. */
@@ -113,7 +114,7 @@ export class Process {
       this.call({ target: "cloud", verb, name }, proceed);
     return {
       describe: () => call("describe", undefined, api.describe),
-      instanceTypes: () => call("instanceTypes", undefined, api.instanceTypes),
+      instanceTypes: (nodeClass) => call("instanceTypes", nodeClass, () => api.instanceTypes(nodeClass)),
       launch: (body) => this.call({ target: "cloud", verb: "launch", name: body.claim, body }, () => api.launch(body)),
       list: (from) => call("list", undefined, () => api.list(from)),
       get: (id) => call("get", id, () => api.get(id)),

@@ -22,7 +22,7 @@ import { type Interceptor, type Network, Process } from "./process.js";
 
 type ControllerParts = Parameters<typeof startController>[0];
 
-export interface WorldOptions extends Partial<Pick<CloudParts, "bootMs" | "warmUpMs" | "pageSize">> {
+export interface WorldOptions extends Partial<Pick<CloudParts, "typesByClass" | "bootMs" | "warmUpMs" | "pageSize">> {
   readonly types: readonly InstanceType[];
   readonly seed?: number;
   readonly startsAt?: number;

@@ -33,37 +33,35 @@ export async function readObjects(paths: readonly string[], visit: Visit, option
 
 async function readFile(path: string, sink: Sink): Promise<void> {
   const source = sourceOf(path);
-  let start = "";
+  let batch = "";
   let reader: Reader | undefined;
   for await (const text of streamText(path, MAX_FILE_BYTES)) {
-    if (!reader) start += text;
-    if (!reader && start.length <= BATCH_LENGTH) continue;
-    const piece = reader ? text : start;
-    reader ??= startsAsJson(start) ? new JsonReader(sink) : new YamlReader(sink);
-    naming(source, () => reader?.push(piece));
+    batch += text;
+    if (batch.length <= BATCH_LENGTH) continue;
+    reader ??= startsAsJson(batch) ? new JsonReader(sink) : new YamlReader(sink);
+    naming(source, () => reader?.push(batch));
+    batch = "";
   }
-  // JSON is YAML too, so a short file that merely starts like JSON, such as one with `---` in it, gets its chance.
-  naming(source, () => (reader ? reader.end() : readShort(start, sink)));
+  naming(source, () => finish(reader ?? (isJson(batch) ? new JsonReader(sink) : new YamlReader(sink)), batch));
+}
+
+function finish(reader: Reader, text: string): void {
+  reader.push(text);
+  reader.end();
 }
 
 function startsAsJson(text: string): boolean {
   return /^\s*(?:\[\s*)?\{\s*"/.test(text);
 }
 
-function readShort(text: string, sink: Sink): void {
-  const readWith = (reader: Reader): void => {
-    reader.push(text);
-    reader.end();
-  };
-  const isJson = (): boolean => {
-    try {
-      readWith(new JsonReader({ items() {}, document() {} }));
-      return true;
-    } catch {
-      return false;
-    }
-  };
-  readWith(startsAsJson(text) && isJson() ? new JsonReader(sink) : new YamlReader(sink));
+/** YAML may start as JSON does, and go on with `---` or a comment. For a short file there is time to find out. */
+function isJson(text: string): boolean {
+  try {
+    if (startsAsJson(text)) finish(new JsonReader({ items() {}, document() {} }), text);
+    return startsAsJson(text);
+  } catch {
+    return false;
+  }
 }
 
 function sinkOf(visit: (object: RawObject) => void, skip: (() => void) | undefined): Sink {

@@ -16,6 +16,8 @@ export const RESERVATION_INTERRUPTIBLE = `${GROUP}/capacity-reservation-interrup
 export const PLACEMENT_GROUP_ID = `${GROUP}/placement-group-id`;
 export const PLACEMENT_GROUP_PARTITION = `${GROUP}/placement-group-partition`;
 
+export const PROFILE_ANNOTATION = `${GROUP}/instance-profile-name`;
+
 export const NODE_CLASS_TAG = `${GROUP}/ec2nodeclass`;
 export const CLUSTER_TAG = "eks:eks-cluster-name";
 export const CLAIM_TAG = "karpenter.sh/nodeclaim";

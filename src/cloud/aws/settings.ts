@@ -21,7 +21,7 @@ export const ACCOUNT_SETTINGS: readonly Setting[] = [
   {
     variable: "ISOLATED_VPC",
     default: "false",
-    description: "never call the Pricing or IAM API, which a closed VPC can't reach",
+    description: "use built-in on-demand prices, since a closed VPC can't reach the Pricing API",
   },
 ];
 
@@ -61,12 +61,11 @@ export interface Sizing {
 }
 
 export interface AwsSettings extends Sizing {
+  /** Empty where there is no cluster, as when a catalog is saved. */
   readonly clusterName: string;
   readonly clusterEndpoint?: string;
   readonly caBundle?: string;
   readonly interruptionQueue?: string;
-  readonly region?: string;
-  readonly isolatedVpc: boolean;
   readonly eksControlPlane: boolean;
   readonly dryRun: boolean;
   readonly zonalShift: boolean;
@@ -85,18 +84,16 @@ export function allowsCel(values: SettingValues): boolean {
   return new SettingReader(SETTINGS, values).gate("AWS_FEATURE_GATES", "NodeClassCEL", false);
 }
 
-export function readSettings(values: SettingValues): AwsSettings {
+export function readSettings(values: SettingValues, inCluster: boolean): AwsSettings {
   const read = new SettingReader(SETTINGS, values);
   const url = (text: string): string | undefined =>
     /^https?:\/\//.test(text) && URL.canParse(text) ? text : undefined;
   return {
     ...readSizing(values),
-    clusterName: read.required("CLUSTER_NAME"),
+    clusterName: inCluster ? read.required("CLUSTER_NAME") : (read.optional("CLUSTER_NAME") ?? ""),
     clusterEndpoint: read.optional("CLUSTER_ENDPOINT") && read.parsed("CLUSTER_ENDPOINT", "an https:// URL", url),
     caBundle: read.optional("CLUSTER_CA_BUNDLE"),
     interruptionQueue: read.optional("INTERRUPTION_QUEUE"),
-    region: read.optional("AWS_REGION"),
-    isolatedVpc: read.boolean("ISOLATED_VPC"),
     eksControlPlane: read.boolean("EKS_CONTROL_PLANE"),
     dryRun: !read.boolean("DISABLE_DRY_RUN"),
     zonalShift: read.boolean("ENABLE_ZONAL_SHIFT"),

@@ -13,6 +13,7 @@ export interface Order {
   readonly owner: string;
   readonly pool: string;
   readonly claim?: string;
+  readonly nodeClass?: string;
   /** The first that is in stock is launched. */
   readonly choices: readonly Purchase[];
   readonly labels: Labels;
@@ -49,7 +50,7 @@ export interface SimInstance {
 export interface SimApi {
   /** `revision` changes whenever `instanceTypes` would give another answer. */
   describe(): Promise<{ readonly revision: string; readonly imageId: string }>;
-  instanceTypes(): Promise<readonly InstanceType[]>;
+  instanceTypes(nodeClass?: string): Promise<readonly InstanceType[]>;
   launch(order: Order): Promise<Receipt>;
   /** A page of the running instances of every owner. */
   list(from?: string): Promise<{ readonly instances: readonly SimInstance[]; readonly next?: string }>;

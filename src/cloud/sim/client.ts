@@ -32,7 +32,7 @@ export function simClient(url: URL, connection: Pick<Connection, "clock" | "obse
 
   return {
     describe: () => call("describe"),
-    instanceTypes: () => call("instanceTypes"),
+    instanceTypes: (nodeClass) => call("instanceTypes", nodeClass),
     launch: (order) => call("launch", order),
     list: (from) => call("list", from),
     get: (id) => call("get", id),

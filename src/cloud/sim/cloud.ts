@@ -3,7 +3,7 @@ import { kwokNodeClassSchema } from "../../api/schema/kwok-node-class.js";
 import { parseObject } from "../../api/schema/parse.js";
 import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
 import type { Catalog } from "../../model/instance-type.js";
-import { Cached } from "../cached.js";
+import { Cached, Memo } from "../cached.js";
 import type { Cloud, Instance, LaunchRequest, LaunchResult, NodeClass, Notice } from "../cloud.js";
 import { resolveAll } from "../findings.js";
 import { allPages } from "../pages.js";
@@ -16,7 +16,7 @@ export function simCloud(api: SimApi, { clock, log }: Pick<Connection, "clock" |
   const description = new Cached({ clock, log, name: "the simulated cloud", maxAgeMs: 10 * SECOND }, () =>
     api.describe(),
   );
-  let known: { readonly revision: string; readonly catalog: Catalog } | undefined;
+  const catalogs = new Memo<Cached<Catalog>>();
   return {
     nodeClassKind: KWOK_NODE_CLASS_KIND,
     collectAfterMs: 30 * SECOND,
@@ -33,15 +33,12 @@ export function simCloud(api: SimApi, { clock, log }: Pick<Connection, "clock" |
       return resolveAll(nodeClass, { ValidationSucceeded: validate }, () => false);
     },
 
-    async release() {},
+    release: async ({ metadata }) => catalogs.forget(metadata.name),
 
-    async catalog() {
+    async catalog({ metadata: { name } }) {
       const { revision } = await description.get();
-      if (known?.revision !== revision) {
-        const types = await api.instanceTypes();
-        if (known?.revision !== revision) known = { revision, catalog: { types, currency: "USD", notes: [] } };
-      }
-      return known.catalog;
+      const load = async (): Promise<Catalog> => ({ types: await api.instanceTypes(name), currency: "USD", notes: [] });
+      return catalogs.get(name, [revision], () => new Cached({ clock, log, name, maxAgeMs: Infinity }, load)).get();
     },
 
     launch: (request) => launch(api, request),
@@ -80,7 +77,8 @@ async function launch(api: SimApi, request: LaunchRequest): Promise<LaunchResult
   const bootMs = registrationDelayOf(request.nodeClass);
   const token = request.attempt?.token ?? claim.uid;
   await request.record({ token });
-  const receipt = await api.launch({ token, owner: OWNER, pool, claim: claim.name, choices, labels, taints, bootMs });
+  const names = { owner: OWNER, pool, claim: claim.name, nodeClass: request.nodeClass.metadata.name };
+  const receipt = await api.launch({ token, ...names, choices, labels, taints, bootMs });
   const shortages = receipt.soldOut.map(({ instanceType, zone, capacityType, stockId }) => ({
     instanceTypes: [instanceType],
     zone,

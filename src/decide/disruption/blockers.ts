@@ -34,9 +34,7 @@ export class Blockers {
 
   /** Whether it is a ReplicaSet's only pod, and asks to have its successor Ready first. */
   surges(pod: Pod, pool: Pool): boolean {
-    const asked = (pod.annotations?.[SURGE] ?? pool.annotations[SURGE]) === "true";
-    // A volume may not attach to two nodes at once.
-    if (!asked || pod.owner?.kind !== "ReplicaSet" || pod.volumes.length > 0) return false;
+    if (!asksForSurge(pod, pool)) return false;
     this.replicas ??= groupBy(
       this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
       ownerOf,
@@ -59,6 +57,13 @@ export class Blockers {
     if (!budget || budget.disruptionsAllowed > 0 || (budget.evictsUnready && pod.ready === false)) return undefined;
     return { rule: "pdb", pod: id, message: `PodDisruptionBudget ${budget.id} allows no eviction of pod ${id}` };
   }
+}
+
+/** A pod with a volume is left out, as that may not attach to two nodes at once. */
+export function asksForSurge({ annotations, owner, volumes }: Pod, pool: Pool): boolean {
+  return (
+    (annotations?.[SURGE] ?? pool.annotations[SURGE]) === "true" && owner?.kind === "ReplicaSet" && volumes.length === 0
+  );
 }
 
 /** A value that is neither `true` nor a duration is ignored. */

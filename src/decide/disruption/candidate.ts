@@ -23,12 +23,14 @@ export function candidatesOf(snapshot: Snapshot): Candidate[] {
   const podsOn = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
   return snapshot.nodes.flatMap((node) => {
     const pool = node.pool === undefined ? undefined : pools.get(node.pool);
-    if (!pool) return [];
-    const pods = podsOn.get(node.name) ?? [];
-    const movable = pods.filter(isMovable);
-    const evictions = movable.filter((pod) => !isVirtual(pod)).length;
-    return [{ node, pool, pods, movable, evictions, price: node.pricePerHour ?? 0 }];
+    return pool ? [candidateOf(node, pool, podsOn.get(node.name) ?? [])] : [];
   });
+}
+
+export function candidateOf(node: Node, pool: Pool, pods: readonly Pod[]): Candidate {
+  const movable = pods.filter(isMovable);
+  const evictions = movable.filter((pod) => !isVirtual(pod)).length;
+  return { node, pool, pods, movable, evictions, price: node.pricePerHour ?? 0 };
 }
 
 /** A StatefulSet makes a pod's successor only once the pod is gone, so it still needs a place while it terminates. */

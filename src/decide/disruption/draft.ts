@@ -23,12 +23,12 @@ export class Draft {
   readonly budgets: ReadonlyMap<string, Budgets>;
   /** The cluster before any of the moves. */
   readonly before: Snapshot;
+  readonly seated: readonly Pod[];
   snapshot: Snapshot;
   /** Counted, not timed, so that a pass repeats. A unit is about a millisecond. */
   work = 0;
   private readonly touched = new Set<string>();
   private readonly commitments = new Commitments(() => this.layout());
-  private readonly seated: readonly Pod[];
   private readonly allowances = new Map<string, number>();
   private nodesByPool?: ReadonlyMap<string | undefined, readonly Node[]>;
   private laidOut?: Layout;

@@ -40,6 +40,8 @@ export interface Decision {
   readonly holds: ReadonlyMap<string, Hold>;
   /** How many nodes nothing but a budget or the lack of a saving keeps. */
   readonly eligible: Readonly<Partial<Record<MoveReason, number>>>;
+  /** The ids of the virtual pods that have room on the nodes that are there. */
+  readonly seated: readonly string[];
   readonly turns: Turns;
   /** Whether every node has had its turn. Otherwise another pass over the same snapshot may find more. */
   readonly finished: boolean;

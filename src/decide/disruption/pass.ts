@@ -65,7 +65,8 @@ export function decideDisruption(solve: Solver, input: DisruptionInput, hooks?: 
   }
   for (const name of draft.moves.flatMap(nodesOf)) draft.holds.delete(name);
   const finished = Object.keys(turns).length === 0;
-  return { moves: draft.moves, holds: draft.holds, eligible, turns, finished, wakeAt };
+  const seated = draft.seated.map(({ id }) => id);
+  return { moves: draft.moves, holds: draft.holds, eligible, seated, turns, finished, wakeAt };
 }
 
 function gracefulExpiry({ node, pool }: Candidate): number {

@@ -30,7 +30,7 @@ export const METRICS = {
   karpenter_nodes_created_total: metric("counter", "nodepool zone", "Nodes that have registered"),
   karpenter_nodes_terminated_total: metric("counter", "nodepool zone", "Nodes that have been terminated"),
   karpenter_nodes_termination_duration_seconds: metric("summary", "nodepool", "From a node's deletion to its end"),
-  karpenter_pods_startup_duration_seconds: metric("summary", "", "From a pod's creation until it is Ready"),
+  karpenter_pods_startup_duration_seconds: metric("summary", "", "From a pod's creation until it runs"),
   karpenter_pods_state: metric("gauge", POD, "1 for each pod"),
   karpenter_nodepools_usage: metric("gauge", "nodepool resource_type", "The capacity of a pool's nodes"),
   karpenter_nodepools_limit: metric("gauge", "nodepool resource_type", "A pool's limits"),

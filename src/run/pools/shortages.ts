@@ -72,12 +72,18 @@ export class Shortages {
     if (shortages.length > 0) this.changed();
   }
 
-  /** Notes that a plan is being bought, and gives the purchase as its cloud knows it. */
+  /** The purchase as its cloud knows it, without the stock that stands for a probe. */
+  static plain<T extends Purchase>(purchase: T): T {
+    return purchase.stockId?.startsWith(PROBE_STOCK) ? { ...purchase, stockId: undefined } : purchase;
+  }
+
+  /** Notes that a planned node is being bought, which may be its pool's probe. */
   buy<T extends Purchase>(pool: string, purchase: T): T {
-    if (!purchase.stockId?.startsWith(PROBE_STOCK)) return purchase;
+    const plain = Shortages.plain(purchase);
+    if (plain === purchase) return plain;
     this.probes.set(pool, this.clock.now() + MINUTE);
     this.changed();
-    return { ...purchase, stockId: undefined };
+    return plain;
   }
 
   launched(pool: string, ware: Ware): void {
@@ -93,7 +99,9 @@ export class Shortages {
   /** Every choice of a launch was sold out. */
   soldOut(pool: string): void {
     const now = this.clock.now();
-    const drought = this.droughts.get(pool) ?? { since: now, strikes: 0, lastAt: now };
+    const known = this.droughts.get(pool);
+    const goesOn = known && (known.until !== undefined || now - known.lastAt < MINUTE);
+    const drought = goesOn ? known : { since: now, strikes: 0, lastAt: now };
     this.droughts.set(pool, drought);
     drought.lastAt = now;
     if (now - drought.since >= PATIENCE_MS && (drought.until ?? 0) <= now) {

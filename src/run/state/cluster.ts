@@ -13,9 +13,8 @@ import type { Node } from "../../model/node.js";
 import type { DaemonSet, Pod } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { RunSettings } from "../settings.js";
-import { isDeleting, type Member, type Source } from "../source.js";
+import type { Member, Source } from "../source.js";
 import { cordonDeadline } from "../steering/marks.js";
 import { Places } from "../steering/places.js";
 import { Caches } from "./caches.js";
@@ -98,7 +97,14 @@ export class Cluster extends Caches {
   /** The member as plans see it. */
   describe(member: Member): Node {
     const node = member.source?.describe(member) ?? this.describeStranger(member);
-    return node.phase !== "leaving" && isLeaving(member) ? { ...node, phase: "leaving" } : node;
+    const retiring = node.taints.some(({ key }) => key === RETIRING_TAINT.key);
+    return retiring ? { ...node, phase: "leaving" } : node;
+  }
+
+  /** True of a node that is gone, too. */
+  isLeaving(name: string): boolean {
+    const member = this.member(name);
+    return !member || this.describe(member).phase === "leaving";
   }
 
   /** Those that are bound to it and have not finished. */
@@ -125,6 +131,7 @@ export class Cluster extends Caches {
       () => ({
         claim: (namespace, name) => this.volumeClaims.get(`${namespace}/${name}`),
         volume: (name) => this.volumes.get(name),
+        volumes: () => this.volumes.values(),
         classes: [...this.storageClasses.values()],
       }),
     );
@@ -140,22 +147,11 @@ export class Cluster extends Caches {
 
   /** Pods that have a place stand on it, and new nodes have their DaemonSet pods. */
   snapshot(): Snapshot {
-    const nodes = new Map<string, Node>();
-    const pods: Pod[] = [];
-    const placed = new Set<string>();
-    const members = this.members();
-    for (const member of members) {
-      const node = this.describe(member);
-      nodes.set(node.name, node);
-      pods.push(...this.awaitedOn(member, node));
-    }
-    for (const { key, name } of members) {
-      for (const { pod, from } of nodes.get(name)?.phase === "leaving" ? [] : this.places.on(key)) {
-        if (from !== undefined && (nodes.get(from)?.phase ?? "leaving") !== "leaving") continue;
-        placed.add(pod.id);
-        pods.push({ ...pod, nodeName: name });
-      }
-    }
+    const members = new Map(this.members().map((member) => [member, this.describe(member)]));
+    const nodes = new Map([...members.values()].map((node) => [node.name, node]));
+    const pods = [...members].flatMap(([member, node]) => this.headingFor(member.key, node, nodes));
+    const placed = new Set(pods.map(({ id }) => id));
+    for (const [member, node] of members) pods.push(...this.awaitedOn(member, node));
     for (const name of nodes.keys()) {
       for (const record of this.podsOn(name)) if (!placed.has(record.pod.id)) pods.push(this.podOf(record));
     }
@@ -174,6 +170,14 @@ export class Cluster extends Caches {
     };
   }
 
+  /** A move that was called off leaves its places behind for a moment. */
+  private headingFor(key: string, node: Node, nodes: ReadonlyMap<string, Node>): Pod[] {
+    const places = node.phase === "leaving" ? [] : this.places.on(key);
+    return places
+      .filter(({ from = "" }) => (nodes.get(from)?.phase ?? "leaving") === "leaving")
+      .map(({ pod }) => ({ ...pod, nodeName: node.name }));
+  }
+
   /** A pod that preempts others already has its node. A DaemonSet's pod is counted on new nodes only. */
   private unbound(record: PodRecord, nodes: ReadonlyMap<string, Node>): Pod | undefined {
     const { pod, nominatedNodeName: nodeName } = record;
@@ -181,7 +185,7 @@ export class Cluster extends Caches {
     return nodeName && nodes.has(nodeName) ? { ...this.podOf(record), nodeName } : this.podOf(record);
   }
 
-  private admittedDaemonSets(): DaemonSet[] {
+  admittedDaemonSets(): DaemonSet[] {
     const inputs = [this.daemonSets, this.limitRanges, this.runtimeClasses, this.priorityClasses];
     return this.admitted.get(
       inputs.map(({ revision }) => revision),
@@ -197,11 +201,6 @@ export class Cluster extends Caches {
     const volumeLimits = this.csiNodes.get(name)?.limits;
     return this.strangers.get(node, [volumeLimits], () => toNode({ node, volumeLimits }));
   }
-}
-
-export function isLeaving(member: Member): boolean {
-  const marked = member.node?.taints.some(({ key }) => key === DISRUPTED_TAINT.key || key === RETIRING_TAINT.key);
-  return marked || isDeleting(member);
 }
 
 function stranger(node: NodeRecord): Member {

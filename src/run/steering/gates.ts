@@ -3,7 +3,6 @@ import type { Node } from "../../model/node.js";
 import type { PodShape } from "../../model/pod.js";
 import { editNode } from "../edit.js";
 import type { Member } from "../source.js";
-import { isLeaving } from "../state/cluster.js";
 import { cordonDeadline, isReserved, open, reservationOf, reservedTaint } from "./marks.js";
 import { misfits } from "./misfits.js";
 import type { Place } from "./places.js";
@@ -41,16 +40,10 @@ export class Gates {
     this.progressAt = this.context.clock.now();
   }
 
-  /** True of a node that is gone, too. */
-  isLeaving(name: string): boolean {
-    const member = this.context.cluster.member(name);
-    return !member || isLeaving(member);
-  }
-
   async reserve(key: string): Promise<void> {
     const { cluster, clock } = this.context;
     const member = cluster.member(key);
-    if (!member?.node || isLeaving(member) || !this.canSteer(cluster.places.on(key))) return;
+    if (!member?.node || cluster.isLeaving(key) || !this.canSteer(cluster.places.on(key))) return;
     this.heldUntil.set(key, clock.now() + WAIT_MS);
     await editNode(this.context, member.name, (node) =>
       cordonDeadline(node) === undefined ? open(node, reservedTaint(key)) : undefined,
@@ -113,7 +106,7 @@ export class Gates {
     if (place.from !== undefined) {
       if (this.context.cluster.pods.get(place.pod.id)?.finished !== false) return now < place.since + WAIT_MS;
       place.since = now;
-      return this.isLeaving(place.from);
+      return this.context.cluster.isLeaving(place.from);
     }
     if (nodeIsNew) place.since = now;
     const waited = now - place.since;

@@ -1,7 +1,8 @@
 import type { Node } from "../../model/node.js";
 import { NODE_NAME_FIELD, wantsNode } from "../../model/pod.js";
 import { lacking, sum } from "../../model/resources.js";
-import { blockingTaint } from "../../model/taint.js";
+import { blockingTaint, RESERVED_TAINT_KEY } from "../../model/taint.js";
+import { withoutTaints } from "../edit.js";
 import type { Member } from "../source.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Place } from "./places.js";
@@ -15,12 +16,13 @@ export function misfits(cluster: Cluster, member: Member, node: Node, places: re
   const bound = cluster.podsOn(member.name).map(({ pod }) => pod);
   const staying = [...bound.filter(({ deletedAt }) => deletedAt === undefined), ...cluster.awaitedOn(member, node)];
   const labels = { ...node.labels, [NODE_NAME_FIELD]: node.name };
+  const taints = withoutTaints(node.taints, RESERVED_TAINT_KEY);
   let used = sum(staying.map(({ shape }) => shape.requests));
   const byPriority = places.toSorted((a, b) => b.pod.shape.priority - a.pod.shape.priority);
   return byPriority.filter(({ pod: { shape } }) => {
     const next = sum([used, shape.requests]);
     const asked = Object.fromEntries(Object.entries(next).filter(([name]) => (shape.requests[name] ?? 0) > 0));
-    if (lacking(asked, node.allocatable) || blockingTaint(shape.tolerations, node.taints)) return true;
+    if (lacking(asked, node.allocatable) || blockingTaint(shape.tolerations, taints)) return true;
     if (!wantsNode(shape, labels)) return true;
     used = next;
     return false;

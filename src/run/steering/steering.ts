@@ -58,7 +58,7 @@ export class Steering {
       const record = cluster.pods.get(id);
       if (!record || record.finished || record.metadata.deletionTimestamp) continue;
       const from = record.pod.nodeName;
-      if (from === undefined || this.gates.isLeaving(from)) this.give(record, member.key, from);
+      if (from === undefined || cluster.isLeaving(from)) this.give(record, member.key, from);
     }
   }
 

@@ -23,6 +23,8 @@ export interface CloudParts {
   readonly random: Random;
   readonly kubelets: Pick<Kubelets, "boot" | "stop">;
   readonly types: readonly InstanceType[];
+  /** For the NodeClasses that have other types than those. */
+  readonly typesByClass?: ReadonlyMap<string, readonly InstanceType[]>;
   /** From a launch until the Node registers. */
   readonly bootMs: number;
   /** From then until it is Ready. */
@@ -50,7 +52,7 @@ export class SimulatedCloud {
 
   readonly api: Required<SimApi> = {
     describe: async () => ({ revision: this.#market.revision, imageId: this.#imageId }),
-    instanceTypes: async () => this.#market.types(),
+    instanceTypes: async (nodeClass) => this.#market.types(nodeClass),
     launch: async (order) => this.launch(order),
     list: async (from) => this.#page(Number(from ?? 0)),
     get: async (id) => ({ instance: this.#instances.get(id)?.instance }),
@@ -60,7 +62,7 @@ export class SimulatedCloud {
   };
 
   constructor(private readonly parts: CloudParts) {
-    this.#market = new Market(parts.clock, parts.types);
+    this.#market = new Market(parts.clock, parts.types, parts.typesByClass);
   }
 
   /** Every one that was ever launched. */
@@ -90,7 +92,7 @@ export class SimulatedCloud {
     if (earlier) return { instance: earlier.instance, soldOut: [] };
     const soldOut: Purchase[] = [];
     for (const choice of order.choices) {
-      const goods = this.#market.buy(choice, order.labels);
+      const goods = this.#market.buy(choice, order);
       if (goods) return { instance: this.#start(order, goods), soldOut };
       soldOut.push(choice);
     }

@@ -1,3 +1,4 @@
+import type { Order } from "../../cloud/sim/api.js";
 import type { Clock } from "../../host/clock.js";
 import type { InstanceType } from "../../model/instance-type.js";
 import { type Labels, labelOf } from "../../model/labels.js";
@@ -18,6 +19,7 @@ export class Market {
   constructor(
     private readonly clock: Clock,
     types: readonly InstanceType[],
+    private readonly typesByClass?: ReadonlyMap<string, readonly InstanceType[]>,
   ) {
     this.#types = types;
     this.#openedAt = clock.now();
@@ -28,9 +30,9 @@ export class Market {
   }
 
   /** With what is left of each stock. */
-  types(): readonly InstanceType[] {
-    if (this.#taken.size === 0) return this.#types;
-    return this.#types.map((type) => ({
+  types(nodeClass?: string): readonly InstanceType[] {
+    if (this.#taken.size === 0) return this.#typesOf(nodeClass);
+    return this.#typesOf(nodeClass).map((type) => ({
       ...type,
       offerings: type.offerings.map((offering) => {
         const { stock } = offering;
@@ -49,10 +51,10 @@ export class Market {
   }
 
   /** Undefined if it is sold out. Of offerings that differ only in labels, it takes one that agrees with `labels`. */
-  buy(choice: Purchase, labels: Labels): Goods | undefined {
+  buy(choice: Purchase, { labels, nodeClass }: Order): Goods | undefined {
     if (this.#shortages.some(({ filter, until }) => this.clock.now() < until && covers(filter, choice)))
       return undefined;
-    const candidates = this.#types
+    const candidates = this.#typesOf(nodeClass)
       .filter(({ name }) => name === choice.instanceType)
       .flatMap((type) => type.offerings.map((offering) => ({ type, offering })))
       .filter(({ offering: { zone, capacityType, available, stock } }) => {
@@ -66,6 +68,10 @@ export class Market {
 
   giveBack(stockId: string | undefined): void {
     this.#count(stockId, -1);
+  }
+
+  #typesOf(nodeClass = ""): readonly InstanceType[] {
+    return this.typesByClass?.get(nodeClass) ?? this.#types;
   }
 
   #left({ id, remaining }: { id: string; remaining: number }): number {

@@ -28,6 +28,7 @@ const order = z.object({
   owner: z.string(),
   pool: z.string(),
   claim: z.string().optional(),
+  nodeClass: z.string().optional(),
   choices: z.array(choice),
   labels: z.record(z.string(), z.string()),
   taints: z.array(taint),
@@ -69,7 +70,7 @@ async function answer(cloud: SimulatedCloud, request: IncomingMessage): Promise<
 function callsOf({ api }: SimulatedCloud): Map<string, (argument: unknown) => Promise<unknown>> {
   return new Map<string, (argument: unknown) => Promise<unknown>>([
     ["/calls/describe", () => api.describe()],
-    ["/calls/instanceTypes", () => api.instanceTypes()],
+    ["/calls/instanceTypes", (argument) => api.instanceTypes(z.string().optional().parse(argument))],
     ["/calls/launch", (argument) => api.launch(order.parse(argument))],
     ["/calls/list", (argument) => api.list(z.string().optional().parse(argument))],
     ["/calls/get", (argument) => api.get(z.string().parse(argument))],

@@ -55,6 +55,14 @@ export class Cluster {
     }
   }
 
+  /** Creates the object, or gives its namesake exactly its spec. A Pod's can't change, so that is made anew. */
+  replace(object: KubeObject & { readonly kind: string; readonly spec?: object }): void {
+    const address = this.#addressOf(object.kind, object.metadata);
+    if (object.kind === "Pod") this.#registry.delete(object.kind, address, 0);
+    if (!object.spec || !this.#registry.find(object.kind, address)) this.apply(object);
+    else this.#registry.patch(object.kind, address, [{ op: "add", path: "/spec", value: object.spec }]);
+  }
+
   all<T extends KubeObject>(kind: string): T[] {
     return [...this.#registry.store.of<T>(kind).objects.values()];
   }

@@ -1,4 +1,5 @@
 import type { KubeObject, OwnerReference } from "../../kube/api.js";
+import { memo } from "../../model/memo.js";
 import type { VirtualClock } from "../clock.js";
 import type { Workload } from "../objects.js";
 import { backlog } from "./backlog.js";
@@ -28,23 +29,18 @@ function ownerOf<T extends KubeObject>(
 
 /** Deletes an object once all its owners are gone, in the background. */
 export function collectGarbage(registry: Registry, clock: VirtualClock): void {
-  const dependents = new Map<string, Map<string | undefined, KubeObject>>();
+  const indexes = new Map<string, (owner: string) => KubeObject[]>();
   const review = backlog(clock, ({ kind = "", metadata }: KubeObject) => {
     const { ownerReferences = [], namespace, uid } = registry.find(kind, metadata)?.metadata ?? {};
-    const isOrphan =
-      ownerReferences.length > 0 && !ownerReferences.some((owner) => ownerOf(registry, owner, namespace));
+    const isOrphan = ownerReferences.length > 0 && !ownerReferences.some((each) => ownerOf(registry, each, namespace));
     if (isOrphan && uid === metadata.uid) registry.delete(kind, metadata);
   });
-  registry.store.listeners.add((_kind, after, before) => {
-    if (after && after.metadata.ownerReferences === before?.metadata.ownerReferences) return;
-    for (const uid of before ? ownerUids(before) : []) dependents.get(uid)?.delete(before?.metadata.uid);
-    if (after) {
-      for (const uid of ownerUids(after))
-        dependents.set(uid, (dependents.get(uid) ?? new Map()).set(after.metadata.uid, after));
-      if (after.metadata.ownerReferences) review(after);
-    } else if (before?.metadata.uid) {
-      for (const dependent of dependents.get(before.metadata.uid)?.values() ?? []) review(dependent);
-      dependents.delete(before.metadata.uid);
+  registry.store.listeners.add((kind, after, before) => {
+    if (!after) {
+      for (const dependentsOf of indexes.values()) dependentsOf(before?.metadata.uid ?? "").forEach(review);
+    } else if (after.metadata.ownerReferences !== before?.metadata.ownerReferences) {
+      memo(indexes, kind, () => registry.store.of(kind).index(ownerUids));
+      review(after);
     }
   });
 }

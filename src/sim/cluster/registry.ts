@@ -5,10 +5,11 @@ import { keyOf } from "../../kube/key.js";
 import { SECOND } from "../../model/duration.js";
 import type { Random } from "../../model/random.js";
 import type { PodObject, Workload } from "../objects.js";
-import { admitted, validate } from "./admission.js";
+import { admission } from "./admission.js";
 import { type Definition, storedVersion, withDefaults } from "./definitions.js";
 import { frozen, isSame, patched } from "./patch.js";
 import { Store } from "./store.js";
+import { validate } from "./validation.js";
 
 interface Stored extends KubeObject {
   spec?: unknown;
@@ -36,6 +37,7 @@ const WITH_STATUS = new Set([
 export class Registry {
   readonly store = new Store();
   readonly definitionOf = this.store.of<Definition>("CustomResourceDefinition").index(({ spec }) => [spec.names.kind]);
+  readonly #admit = admission(this.store);
   #created = 0;
 
   constructor(
@@ -60,7 +62,7 @@ export class Registry {
     if (this.find(kind, metadata)) throw new ApiError(409, `${kind} "${name}" already exists`);
     // A kubelet registers its Node with a status.
     const status = this.#hasStatus(kind) && kind !== "Node" ? { status: undefined } : {};
-    const object = admitted(this.store, kind, this.#defaulted(kind, { ...draft, kind, metadata, ...status }));
+    const object = this.#admit(kind, this.#defaulted(kind, { ...draft, kind, metadata, ...status }));
     validate(kind, object);
     return this.store.put(kind, object as T);
   }

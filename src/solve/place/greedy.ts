@@ -233,7 +233,7 @@ class Greedy {
   private refitted(variant: Variant, host: NewHost, { lenient, maxPrice }: Partial<Allowance>): Seat | undefined {
     const { layout } = this;
     if (!layout.getsAlong(variant.of, variant.rules, host.counts)) return undefined;
-    const allowance = { headroom: layout.headroom, released: host.fitting.charges, lenient, maxPrice };
+    const allowance = { ...layout.allowanceFor(host), lenient, maxPrice };
     const fitting = cheapestFitting(this.problem, host.line, layout.needsWith(variant, host), allowance);
     return fitting && { host, fitting };
   }
@@ -249,7 +249,7 @@ class Greedy {
   private openingsOf(variant: Variant): Opening[] {
     return memo(this.openings, variant, () => {
       const { problem, tactics } = this;
-      const headroom = problem.limits.headroom.map((amount, limit) => Math.max(amount, this.layout.headroom[limit]!));
+      const { headroom } = problem.limits;
       const openings = problem.sites.lines.flatMap((line) => {
         const fitting = cheapestFitting(problem, line, this.layout.needsWith(variant), { headroom, lenient: true });
         if (!fitting) return [];

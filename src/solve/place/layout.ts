@@ -2,12 +2,12 @@ import { addTo } from "../memo.js";
 import { has } from "../problem/bits.js";
 import type { PodClass, Variant } from "../problem/classes.js";
 import { volumeKey } from "../problem/dimensions.js";
-import { spend } from "../problem/limits.js";
+import { affords, spend } from "../problem/limits.js";
 import type { Problem, Vacancy } from "../problem/problem.js";
 import type { Reach } from "../problem/reach.js";
 import { PER_NODE, type Rule, type Tally } from "../problem/rule.js";
 import type { Line, Site } from "../problem/sites.js";
-import { type Fitting, type Needs, suits } from "./fitting.js";
+import { type Allowance, type Fitting, type Needs, suits } from "./fitting.js";
 import { Topology } from "./topology.js";
 
 interface Tenancy {
@@ -46,10 +46,11 @@ export class Layout {
 
   constructor(
     readonly problem: Problem,
-    limited = true,
+    /** If false, each node must fit the limits but the sum need not. That shows where pods would like to be. */
+    private readonly limited = true,
   ) {
     this.topology = new Topology(problem);
-    this.headroom = Float64Array.from(problem.limits.headroom, (amount) => (limited ? amount : Infinity));
+    this.headroom = Float64Array.from(problem.limits.headroom);
     this.unplaced = Int32Array.from(problem.classes, ({ pods }) => pods.length);
     this.scratch = new Float64Array(problem.dimensions.count);
     for (const { kind, tally } of problem.rules)
@@ -106,15 +107,31 @@ export class Layout {
     const host = { ...this.tenancy(line.site), line, fitting };
     for (const [tally, count] of line.site.daemons) this.count(host, tally, count);
     this.topology.open(line.site);
-    spend(this.headroom, fitting.charges, 1);
+    if (this.limited) spend(this.headroom, fitting.charges, 1);
     this.launched.push(host);
     return host;
   }
 
   refit(host: NewHost, fitting: Fitting): void {
-    spend(this.headroom, host.fitting.charges, -1);
-    spend(this.headroom, fitting.charges, 1);
+    if (this.limited) {
+      spend(this.headroom, host.fitting.charges, -1);
+      spend(this.headroom, fitting.charges, 1);
+    }
     host.fitting = fitting;
+  }
+
+  /** What a node may be bought as, given what it already holds of the limits. */
+  allowanceFor(host: NewHost): Allowance {
+    return { headroom: this.headroom, released: this.limited ? host.fitting.charges : [] };
+  }
+
+  keepsLimits(): boolean {
+    const headroom = Float64Array.from(this.problem.limits.headroom);
+    return this.launched.every(({ fitting }) => {
+      const affordable = affords(headroom, fitting.charges);
+      spend(headroom, fitting.charges, 1);
+      return affordable;
+    });
   }
 
   add(variant: Variant, host: Host): void {

@@ -1,4 +1,4 @@
-import { CAPACITY_TYPE, HOSTNAME, isCloudLabel, labelOf, ZONE } from "../../model/labels.js";
+import { CAPACITY_TYPE, HOSTNAME, labelOf, ZONE } from "../../model/labels.js";
 import { isForSale, type NodeOption, nodeOptions } from "../../model/node-option.js";
 import { type DaemonSet, NODE_NAME_FIELD, type PodShape } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
@@ -52,7 +52,6 @@ export class Market {
     const sold = all.map(
       (option, index) =>
         isForSale(option) &&
-        isPrice(option.offering.pricePerHour) &&
         !overLimit(option.type.capacity, maxNodeSize) &&
         !lacking(crews[crewOf[index]!]!.requests, option.type.allocatable),
     );
@@ -161,40 +160,17 @@ function daemonBits(all: readonly NodeOption[], { nodeSelector, nodeAffinity, to
   });
 }
 
-interface Remembered<T> {
-  readonly inputs: readonly unknown[];
-  readonly value: T;
-}
-
-const optionsByPool = new WeakMap<Pool, Remembered<NodeOption[]>>();
-const marketsByOptions = new WeakMap<object, Remembered<Market>>();
+const lastMarket = new WeakMap<object, { readonly inputs: readonly unknown[]; readonly market: Market }>();
 
 /** The market of a snapshot: the last one again, if its pools and DaemonSets are the same objects. */
 export function marketOf({ pools, daemonSets }: Snapshot, shapes: readonly PodShape[], maxNodeSize: Resources): Market {
-  const lists = pools.map((pool) =>
-    remember(optionsByPool, pool, askedOf(pool, shapes), () => nodeOptions(pool, shapes)),
-  );
+  const lists = pools.map((pool) => nodeOptions(pool, shapes));
   const inputs = [...lists, ...daemonSets.map(({ shape }) => shape), JSON.stringify(maxNodeSize)];
-  return remember(marketsByOptions, lists[0] ?? pools, inputs, () => {
-    return new Market(pools, lists.flat(), daemonSets, maxNodeSize);
-  });
-}
-
-function remember<K extends object, T>(cache: WeakMap<K, Remembered<T>>, key: K, inputs: unknown[], make: () => T): T {
-  const last = cache.get(key);
+  const last = lastMarket.get(lists[0] ?? pools);
   if (last?.inputs.length === inputs.length && inputs.every((input, at) => input === last.inputs[at]))
-    return last.value;
-  const value = make();
-  cache.set(key, { inputs, value });
-  return value;
-}
-
-/** What the pods ask of the labels whose values the pool may choose. Its options depend on nothing else of theirs. */
-function askedOf(pool: Pool, shapes: readonly PodShape[]): string[] {
-  const keys = new Set(pool.requirements.map(({ key }) => key).filter((key) => !isCloudLabel(key)));
-  if (keys.size === 0) return [];
-  const asked = shapes.flatMap(({ nodeSelector, nodeAffinity = [], preferences }) =>
-    [nodeSelector, ...nodeAffinity, ...preferences.nodeAffinity.map(({ term }) => term)].flat(),
-  );
-  return [...new Set(asked.filter(({ key }) => keys.has(key)).map((requirement) => JSON.stringify(requirement)))];
+    return last.market;
+  const priced = lists.flat().filter(({ offering }) => isPrice(offering.pricePerHour));
+  const market = new Market(pools, priced, daemonSets, maxNodeSize);
+  lastMarket.set(lists[0] ?? pools, { inputs, market });
+  return market;
 }

@@ -59,7 +59,7 @@ export function compile(snapshot: Snapshot, settings: PlanSettings): Problem {
     settings.preferencePolicy === "Respect",
   );
   const dimensions = new Dimensions(shapes, pending, snapshot.pods, () =>
-    [...snapshot.nodes, ...snapshot.pools.flatMap((pool) => pool.instanceTypes)].flatMap((it) => it.volumeLimits ?? []),
+    [...snapshot.nodes, ...snapshot.pools.flatMap((pool) => pool.instanceTypes)].map((it) => it.volumeLimits ?? {}),
   );
   const classes = classesOf(pending, book, dimensions);
   const sites = new Sites(market, snapshot.nodes, book);

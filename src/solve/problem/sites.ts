@@ -112,10 +112,10 @@ export class Sites {
       );
       return new Map(counts.filter(([, count]) => count > 0));
     });
-    const seen = new Map<string | number, Line>();
+    const seen = new Map<string, Line>();
     const lines = new Map<string, Line>();
     for (let option = 0; option < market.forSale; option++) {
-      let key: string | number = market.templateOf[option]! * crews.length + market.crewOf[option]!;
+      let key = `${market.templateOf[option]} ${market.crewOf[option]}`;
       for (const column of columns) key += ` ${column[option]}`;
       for (const { eligible } of this.partial) key += has(eligible!.options, option) ? "+" : "-";
       const line = memo(seen, key, () => {

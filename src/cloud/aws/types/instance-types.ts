@@ -14,6 +14,8 @@ export type Reservation = NonNullable<Ec2NodeClassStatus["capacityReservations"]
 export interface PlacementGroup {
   readonly id: string;
   readonly strategy: string;
+  /** A cluster group keeps to the zone of its first instance. */
+  readonly zone?: string;
 }
 
 /** What a NodeClass's selectors come to, whether looked up or assumed. */

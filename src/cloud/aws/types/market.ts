@@ -1,6 +1,7 @@
 import type { Offering } from "../../../model/instance-type.js";
 import type { Labels } from "../../../model/labels.js";
 import { ZONE_ID } from "../names.js";
+import type { Ec2NodeClassStatus } from "../schema.js";
 import type { Shape } from "./shape.js";
 
 export interface Zone {
@@ -30,6 +31,13 @@ export interface Site {
   readonly zone: string;
   readonly labels?: Labels;
   readonly available: boolean;
+}
+
+/** The zones of the subnets that a NodeClass's status lists in the region, if any. */
+export function subnetZones(status: Ec2NodeClassStatus | undefined, region: string): Zone[] | undefined {
+  const subnets = status?.subnets?.filter(({ zone }) => zone.startsWith(region)) ?? [];
+  const zones = new Map(subnets.map(({ zone, zoneID }) => [zone, { name: zone, id: zoneID }]));
+  return zones.size > 0 ? [...zones.values()].sort((a, b) => (a.name < b.name ? -1 : 1)) : undefined;
 }
 
 export function siteOf({ name, id }: Zone, available = true): Site {

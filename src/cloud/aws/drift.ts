@@ -1,0 +1,58 @@
+import { hasDrifted } from "../../api/hash/stamp.js";
+import { INSTANCE_TYPE } from "../../model/labels.js";
+import type { Launched } from "../cloud.js";
+import type { Blueprint } from "./blueprint.js";
+import { EC2_NODE_CLASS_HASH } from "./hash.js";
+import { imageFor } from "./images/alias.js";
+import type { Ec2Instance } from "./instance.js";
+import { PLACEMENT_GROUP_ID, RESERVATION_ID } from "./names.js";
+import type { Parts } from "./parts.js";
+import { typeLabels } from "./types/labels.js";
+
+/** Karpenter's reasons, in its order. A list that is empty, or a lookup that fails, rejects: it is never drift. */
+export async function driftOf(parts: Parts, claim: Launched, blueprint: Blueprint): Promise<string | undefined> {
+  if (hasDrifted(EC2_NODE_CLASS_HASH, blueprint.metadata.annotations, claim.annotations)) return "NodeClassDrift";
+  const { amis, subnets, securityGroups } = blueprint.status ?? {};
+  if (!amis?.length || !subnets?.length || !securityGroups?.length) {
+    throw new Error(
+      `EC2NodeClass ${blueprint.metadata.name} has no images, subnets or security groups to compare with`,
+    );
+  }
+  const instance = await parts.instances.get(claim.providerId, "last seen");
+  if (instance.view.state === "terminating") return undefined;
+  if (await hasOtherImage(parts, claim, instance, blueprint)) return "AMIDrift";
+  if (!instance.subnetId || instance.securityGroupIds.length === 0)
+    throw new Error(`EC2 shows no network for ${instance.id}`);
+  const groups = (ids: readonly string[]): string => [...new Set(ids)].sort().join();
+  if (groups(instance.securityGroupIds) !== groups(securityGroups.map(({ id }) => id))) return "SecurityGroupDrift";
+  if (!subnets.some(({ id }) => id === instance.subnetId)) return "SubnetDrift";
+  // When a reservation ends, its instances go on as on-demand ones, and the last listing may not show that yet.
+  if (isInOtherReservation(parts, instance, blueprint)) {
+    if (isInOtherReservation(parts, await parts.instances.get(claim.providerId, "fresh"), blueprint))
+      return "CapacityReservationDrift";
+  }
+  const placementGroup = await parts.placementGroups.get(blueprint);
+  return placementGroup?.id === claim.labels[PLACEMENT_GROUP_ID] ? undefined : "PlacementGroupDrift";
+}
+
+async function hasOtherImage(
+  { market }: Parts,
+  claim: Launched,
+  { view }: Ec2Instance,
+  blueprint: Blueprint,
+): Promise<boolean> {
+  const { shapes, region } = await market.getWithoutWaiting();
+  const type = claim.labels[INSTANCE_TYPE] ?? view.instanceType;
+  const shape = shapes.find(({ name }) => name === type);
+  const imageId = claim.imageId ?? view.imageId;
+  if (!shape || !imageId) throw new Error(`the instance type or the image of ${claim.name} is unknown`);
+  const image = imageFor(blueprint.status?.amis ?? [], typeLabels(shape, region, blueprint.family.windowsBuild));
+  // An alias has an image for every variant, so one that is missing has not been published yet.
+  if (!image && blueprint.alias) throw new Error(`the alias has no image for ${type} at present`);
+  return image?.id !== imageId;
+}
+
+function isInOtherReservation({ account }: Parts, { view }: Ec2Instance, { status }: Blueprint): boolean {
+  const reservation = account.settings.reservedCapacity ? view.labels?.[RESERVATION_ID] : undefined;
+  return reservation !== undefined && !status?.capacityReservations?.some(({ id }) => id === reservation);
+}

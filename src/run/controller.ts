@@ -1,0 +1,132 @@
+import { setMaxListeners } from "node:events";
+import type { Cloud } from "../cloud/cloud.js";
+import { aborted, linkedAbort } from "../host/abort.js";
+import type { Clock } from "../host/clock.js";
+import type { Log } from "../host/log.js";
+import type { KubeApi } from "../kube/api.js";
+import { EventRecorder } from "../kube/events.js";
+import { fence } from "../kube/fence.js";
+import { LeaderElection } from "../kube/leader.js";
+import { writeThrough } from "../kube/write-through.js";
+import { MINUTE, SECOND } from "../model/duration.js";
+import type { Random } from "../model/random.js";
+import type { Context, Reconciler } from "./context.js";
+import type { Decider } from "./decider/decider.js";
+import type { Loop } from "./loop.js";
+import { type Metrics, noMetrics } from "./metrics/metrics.js";
+import { NodePools } from "./pools/node-pools.js";
+import { RECONCILERS } from "./reconcilers.js";
+import type { RunSettings } from "./settings.js";
+import { Cluster } from "./state/cluster.js";
+import { Steering } from "./steering/steering.js";
+
+/** Longer than any cloud takes over one call, with its retries. */
+const STUCK_MS = 20 * MINUTE;
+
+export interface ControllerParts {
+  readonly kube: KubeApi;
+  /** Without it, no NodePool is served and none of Karpenter's kinds is watched. */
+  readonly cloud?: Cloud;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Log;
+  readonly decider: Decider;
+  readonly settings: RunSettings;
+  /** Unique to the process, for the Lease. */
+  readonly identity: string;
+  readonly metrics?: Metrics;
+  readonly reconcilers?: readonly Reconciler[];
+}
+
+/** Stands for election, and leads for one term. */
+export function startController(parts: ControllerParts): Controller {
+  return new Controller(parts);
+}
+
+export class Controller {
+  /** Resolves once it has stopped. It rejects if the lease is lost, and then the process should start afresh. */
+  readonly done: Promise<void>;
+  private readonly stopping = new AbortController();
+  private readonly loops = new Set<Loop>();
+  private readonly election?: LeaderElection;
+  /** Set while it leads. */
+  private cluster?: Cluster;
+  private behindSince?: number;
+
+  constructor(private readonly parts: ControllerParts) {
+    const { kube: api, clock, log, settings, identity } = parts;
+    const lease = { name: settings.leaderElectionName, namespace: settings.leaderElectionNamespace || "kube-system" };
+    if (!settings.disableLeaderElection)
+      this.election = new LeaderElection({ api, clock, log }, { identity, leases: [lease] });
+    this.done = this.run();
+  }
+
+  /** Lets the writes that are under way end, and gives up the lease. */
+  stop(): Promise<void> {
+    this.stopping.abort();
+    return this.done;
+  }
+
+  leading(): boolean {
+    return this.cluster !== undefined && (this.election?.isLeader() ?? true);
+  }
+
+  /** A standby is ready to lead. A leader is ready once its caches are full. */
+  ready(): boolean {
+    return !this.stopping.signal.aborted && (this.cluster?.all.every(({ synced }) => synced) ?? true);
+  }
+
+  /** The name of a loop that no longer moves. A restart can cure that, but not an outage of the API server or the cloud. */
+  stuck(): string | undefined {
+    return [...this.loops].find((loop) => loop.longestRunningMs() > STUCK_MS)?.name;
+  }
+
+  private async run(): Promise<void> {
+    const { signal } = this.stopping;
+    if (!this.election) return this.lead(signal);
+    const outcome = await this.election.run(signal, (term) => this.lead(term));
+    if (outcome === "lost") throw new Error("lost the lease to another process, or could not renew it in time");
+  }
+
+  /** The caches are filled only now, so that they hold every write of the last leader. */
+  private async lead(term: AbortSignal): Promise<void> {
+    const { clock, log, settings, cloud, reconcilers = RECONCILERS } = this.parts;
+    const { signal, abort } = linkedAbort(term);
+    setMaxListeners(0, signal);
+    const cluster = new Cluster({ api: this.parts.kube, clock, log }, settings, cloud);
+    const fenced = fence(this.parts.kube, () => this.leading());
+    const events = new EventRecorder({ api: fenced, clock, log }, "karpenter");
+    this.cluster = cluster;
+    this.watchSync(cluster);
+    const running: Promise<unknown>[] = [events.run(signal), ...cluster.all.map((cache) => cache.run(signal))];
+    try {
+      await Promise.all(cluster.all.map((cache) => cache.whenSynced(signal)));
+      if (signal.aborted) return;
+      log.info({ nodes: cluster.nodes.size, pods: cluster.pods.size }, "the caches are full");
+      const context = this.contextOf({ cluster, events, signal, kube: writeThrough(fenced, cluster.all) });
+      running.push(...reconcilers.map((reconciler) => reconciler(context)));
+      await Promise.all([...running, aborted(signal)]);
+    } finally {
+      abort();
+      await Promise.allSettled(running);
+      this.cluster = undefined;
+    }
+  }
+
+  private contextOf(term: Pick<Context, "cluster" | "events" | "signal" | "kube">): Context {
+    const { clock, random, log, settings, decider, cloud, metrics = noMetrics } = this.parts;
+    const nodePools = cloud && new NodePools(term.cluster, cloud, clock, settings);
+    if (nodePools) term.cluster.sources.push(nodePools);
+    const context = { ...term, clock, random, log, settings, decider, cloud, nodePools, metrics, loops: this.loops };
+    return { ...context, steering: new Steering(context) };
+  }
+
+  private watchSync(cluster: Cluster): void {
+    const { clock, metrics } = this.parts;
+    metrics?.gauge("karpenter_cluster_state_synced", () => [[{}, cluster.problem ? 0 : 1]]);
+    metrics?.gauge("karpenter_cluster_state_unsynced_time_seconds", () => {
+      this.behindSince = cluster.problem ? (this.behindSince ?? clock.now()) : undefined;
+      return [[{}, (clock.now() - (this.behindSince ?? clock.now())) / SECOND]];
+    });
+  }
+}

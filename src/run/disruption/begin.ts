@@ -1,0 +1,95 @@
+import { type Hold, type Move, nodesOf, RETIRING_TAINT } from "../../model/move.js";
+import { DISRUPTED_TAINT } from "../../model/taint.js";
+import type { Context } from "../context.js";
+import { editNode } from "../edit.js";
+import { launchNodes } from "../provision/launch-nodes.js";
+import { isLeaving } from "../state/cluster.js";
+import { Inspection, readPodsOn } from "./inspect.js";
+import { taint, tell } from "./marks.js";
+import { MOVE_ANNOTATION, type MoveRecord } from "./record.js";
+import { describeMove, removalReason } from "./words.js";
+
+/** Whether the cluster has changed, since the pass saw it, in a way that only calls for another pass. */
+export function isOvertaken(context: Context, move: Move): boolean {
+  const { cluster } = context;
+  const names = nodesOf(move);
+  const isTaken = (name: string): boolean => {
+    const member = cluster.member(name);
+    return !member || isLeaving(member) || cluster.isNominated(name);
+  };
+  return (
+    names.some(isTaken) ||
+    new Inspection(context, move.steps[0]?.nodes ?? [], move.reason).budgetHold() !== undefined ||
+    new Inspection(context, names, move.reason).ruleHold() !== undefined
+  );
+}
+
+/**
+ * Taints a move's nodes, launches their replacements, and then writes the move on the nodes. Until that last write
+ * there is no move, only taints that the next sweep lifts. `keys` gives planned nodes their member keys, and gains
+ * those of this move. If it gives a hold, the move has to be called off.
+ */
+export async function begin(context: Context, move: Move, keys: Map<string, string>): Promise<Hold | undefined> {
+  const { cluster, clock, random, steering } = context;
+  const { reason, steps, savingPerHour, evictions } = move;
+  const names = nodesOf(move);
+  await all(
+    steps.flatMap(({ nodes }, step) =>
+      nodes.map((name) => taint(context, name, step === 0 ? DISRUPTED_TAINT : RETIRING_TAINT)),
+    ),
+  );
+  const keyOf = (name: string): string => keys.get(name) ?? cluster.member(name)?.key ?? name;
+  const planned = new Set(move.launches.map(({ name }) => name));
+  for (const { name, pods } of steps.flatMap(({ placements }) => placements)) {
+    if (!planned.has(name)) steering.assign(pods, keyOf(name));
+  }
+
+  const launches: MoveRecord["launches"] = {};
+  if (move.launches.length > 0) {
+    const hold = new Inspection(context, names, reason, await readPodsOn(context, names)).ruleHold();
+    if (hold) return hold;
+    const launched = await launchNodes(context, move.launches, removalReason(reason));
+    for (const [index, { name, pool }] of move.launches.entries()) {
+      // A key that no member has makes the move fail as one whose replacement is lost.
+      const key = launched[index] ?? `(${name})`;
+      keys.set(name, key);
+      launches[key] = pool;
+      tell(context, key, {
+        reason: "DisruptionLaunching",
+        message: `Launching to replace ${names.join(", ")} (${reason})`,
+      });
+    }
+  }
+
+  const common = {
+    id: Math.floor(random() * 36 ** 8).toString(36),
+    reason,
+    startedAt: clock.now(),
+    savingPerHour,
+    evictions,
+    launches,
+  };
+  const writes = steps.flatMap(({ nodes, placements }, step) =>
+    nodes.map((name) => {
+      const own = new Set(cluster.podsOn(name).map(({ pod }) => pod.id));
+      const places = placements
+        .map(({ name: to, pods }) => [keyOf(to), pods.filter((id) => own.has(id))] as const)
+        .filter(([, pods]) => pods.length > 0);
+      const record: MoveRecord = { ...common, step, places: Object.fromEntries(places) };
+      return editNode(context, name, () => ({ annotations: { [MOVE_ANNOTATION]: JSON.stringify(record) } }));
+    }),
+  );
+  await all(writes);
+  const types = move.launches.map(({ instanceType }) => instanceType);
+  context.log.info({ ...common, nodes: names, types, steps: steps.length }, "began a move");
+  if (reason === "Underutilized") {
+    for (const name of names) tell(context, name, { reason: "ConsolidationApproved", message: describeMove(move) });
+  }
+  return undefined;
+}
+
+/** Lets every write end before it rejects, so that none lands after the move has been undone. */
+async function all(writes: readonly Promise<void>[]): Promise<void> {
+  await Promise.allSettled(writes);
+  await Promise.all(writes);
+}

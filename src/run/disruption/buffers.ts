@@ -1,0 +1,89 @@
+/** Turns each CapacityBuffer into virtual pods, for provisioning to buy room for and consolidation to leave it. */
+import { isDeepStrictEqual } from "node:util";
+import type { CapacityBuffer } from "../../api/schema/capacity-buffer.js";
+import { CAPACITY_BUFFER_KIND } from "../../api/schema/kinds.js";
+import { WatchCache } from "../../kube/cache.js";
+import type { WorkQueue } from "../../kube/queue.js";
+import { SECOND } from "../../model/duration.js";
+import type { Pod } from "../../model/pod.js";
+import type { Context } from "../context.js";
+import { type ConditionEdit, setConditions } from "../edit.js";
+import { workOn } from "../loop.js";
+import { type Resolved, resolveBuffer } from "./resolve-buffer.js";
+
+/** Templates and workloads are not watched. */
+const REFRESH_MS = 30 * SECOND;
+
+export class Buffers {
+  /** Rises whenever `pods` would give others. */
+  revision = 0;
+  private readonly cache: WatchCache<CapacityBuffer>;
+  private readonly queue: WorkQueue;
+  private readonly virtual = new Map<string, readonly Pod[]>();
+  /** By pod id, whether the last pass found it room. */
+  private seats = new Map<string, boolean>();
+
+  constructor(private readonly context: Context) {
+    const { kube: api, clock, log } = context;
+    this.cache = new WatchCache({ api, clock, log }, CAPACITY_BUFFER_KIND, { optional: true });
+    this.queue = workOn(context, "capacitybuffer", (key) => this.reconcile(key));
+  }
+
+  async run(): Promise<void> {
+    const { cluster, settings, signal } = this.context;
+    if (!settings.featureGates.CapacityBuffer) return;
+    cluster.extraPods.add(() => this.pods());
+    this.cache.subscribe((key) => this.queue.add(key));
+    await Promise.all([this.cache.run(signal), this.queue.run(signal)]);
+  }
+
+  /** False until every buffer has been read. Consolidation would take their room for waste. */
+  get known(): boolean {
+    if (!this.context.settings.featureGates.CapacityBuffer) return true;
+    return this.cache.synced && [...this.cache.keys()].every((key) => this.virtual.has(key));
+  }
+
+  pods(): Pod[] {
+    return [...this.virtual.values()].flat();
+  }
+
+  /** Real pods take a buffer's room with no word to anyone, so each pass says what is left of it. */
+  noteSeated(pods: readonly Pod[], seated: readonly string[]): void {
+    const found = new Set(seated);
+    const seats = new Map(pods.map(({ id }) => [id, found.has(id)]));
+    if (found.size < pods.length) this.context.cluster.wantPlan();
+    if (isDeepStrictEqual(seats, this.seats)) return;
+    this.seats = seats;
+    for (const key of this.cache.keys()) this.queue.add(key);
+  }
+
+  private async reconcile(key: string): Promise<number | undefined> {
+    const buffer = this.cache.get(key);
+    const resolved =
+      buffer && !buffer.metadata.deletionTimestamp ? await resolveBuffer(this.context, buffer) : undefined;
+    const pods = resolved?.pods ?? [];
+    if (!isDeepStrictEqual(pods, this.virtual.get(key))) {
+      this.virtual.set(key, pods);
+      this.revision++;
+      this.context.cluster.wantPlan();
+    }
+    if (!buffer) this.virtual.delete(key);
+    if (!buffer || !resolved) return undefined;
+    const conditions = [{ type: "ReadyForProvisioning", ...resolved.verdict }, ...this.provisioning(resolved)];
+    await setConditions(this.context, CAPACITY_BUFFER_KIND, buffer, conditions, resolved.status);
+    return REFRESH_MS;
+  }
+
+  private provisioning({ pods, verdict }: Resolved): ConditionEdit[] {
+    const type = "Provisioning";
+    if (verdict.status !== "True")
+      return [{ type, status: "False", reason: "NotReadyForProvisioning", message: verdict.message }];
+    if (pods.length === 0) return [{ type, status: "False", reason: "BufferEmpty", message: "It asks for no pods" }];
+    if (!pods.every(({ id }) => this.seats.has(id))) return [];
+    const seated = pods.filter(({ id }) => this.seats.get(id)).length;
+    const message = `There is room for ${seated} of its ${pods.length} pods`;
+    return seated === pods.length
+      ? [{ type, status: "True", reason: "FitsExistingCapacity", message }]
+      : [{ type, status: "False", reason: "RequiresNewCapacity", message }];
+  }
+}

@@ -1,0 +1,76 @@
+/** The status conditions that say whether a claim or a pool may be disrupted. */
+import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { budgetsAt } from "../../decide/disruption/budgets/budgets.js";
+import { consolidatableAt } from "../../decide/disruption/rules.js";
+import { HOUR, SECOND } from "../../model/duration.js";
+import { NODE_POOL } from "../../model/labels.js";
+import type { Pool } from "../../model/pool.js";
+import type { Context } from "../context.js";
+import { type ConditionEdit, setConditions } from "../edit.js";
+import { workOn } from "../loop.js";
+import { isDeleting } from "../source.js";
+import { pauseOf } from "./pause.js";
+import { haltOf } from "./rollout.js";
+
+const BATCH_MS = 5 * SECOND;
+
+export function keepConditions(context: Context): Promise<unknown> {
+  const { cluster, signal } = context;
+  const claims = workOn(context, "nodeclaim.disruption", (name) => judgeClaim(context, name), { concurrency: 4 });
+  const pools = workOn(context, "nodepool.disruption", (name) => judgePool(context, name));
+  const everyPool = (): void => {
+    for (const name of cluster.nodePools.keys()) pools.add(name);
+  };
+  cluster.claims.subscribe((name, claim) => {
+    claims.add(name);
+    // A claim that joins can end its pool's halt.
+    pools.addAfter(claim?.metadata.labels?.[NODE_POOL] ?? "", BATCH_MS);
+  });
+  cluster.nodePools.subscribe((name, pool, previous) => {
+    pools.add(name);
+    if (pool?.stored.metadata.generation === previous?.stored.metadata.generation) return;
+    for (const { metadata } of cluster.claims.byIndex("pool", name)) claims.add(metadata.name);
+  });
+  cluster.namespaces.subscribe(everyPool);
+  cluster.nodeClasses.subscribe(everyPool);
+  everyPool();
+  for (const name of cluster.claims.keys()) claims.add(name);
+  return Promise.all([claims.run(signal), pools.run(signal)]);
+}
+
+async function judgeClaim(context: Context, name: string): Promise<number | undefined> {
+  const { cluster, clock } = context;
+  const member = cluster.member(name);
+  if (!member?.claim || isDeleting(member)) return undefined;
+  const node = cluster.describe(member);
+  const pool = cluster.pools().find((each) => each.name === node.pool);
+  if (!pool || node.phase === "starting") return undefined;
+  const wait = consolidatableAt(node, pool) - clock.now();
+  await setConditions(context, NODE_CLAIM_KIND, member.claim, [
+    { type: "Consolidatable", status: wait <= 0 ? "True" : undefined },
+  ]);
+  return wait > 0 && wait < Infinity ? wait : undefined;
+}
+
+async function judgePool(context: Context, name: string): Promise<undefined> {
+  const { cluster, events } = context;
+  const stored = cluster.nodePools.get(name)?.stored;
+  const pool = cluster.pools().find((each) => each.name === name);
+  if (!stored || !pool) return undefined;
+  const condition = { type: "DisruptionAllowed", ...verdictOn(context, pool) };
+  await setConditions(context, NODE_POOL_KIND, stored, [condition]);
+  const { status, reason = "", message = "" } = condition;
+  if (status === "False")
+    events.record({ kind: NODE_POOL_KIND, object: stored.metadata, type: "Warning", reason, message, dedupeMs: HOUR });
+  return undefined;
+}
+
+function verdictOn({ cluster, clock }: Context, pool: Pool): Omit<ConditionEdit, "type"> {
+  const obstacles = {
+    BudgetUnreadable: budgetsAt(pool, clock.now()).problem,
+    RolloutHalted: haltOf(cluster, pool.name)?.message,
+    Paused: pauseOf(cluster)?.message,
+  };
+  const [reason, message] = Object.entries(obstacles).find(([, why]) => why !== undefined) ?? [];
+  return reason === undefined ? { status: "True" } : { status: "False", reason, message };
+}

@@ -1,0 +1,84 @@
+/** The cluster as a step finds it. */
+import { type PodRecord, readPod } from "../../api/pod/record.js";
+import { Blockers } from "../../decide/disruption/blockers.js";
+import { type Candidate, candidateOf } from "../../decide/disruption/candidate.js";
+import { budgetObjection, objectionTo } from "../../decide/disruption/confirm.js";
+import { POD } from "../../kube/kinds.js";
+import { listAll } from "../../kube/list.js";
+import { memo } from "../../model/memo.js";
+import type { Hold, MoveReason } from "../../model/move.js";
+import type { Node } from "../../model/node.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { DISRUPTED_TAINT } from "../../model/taint.js";
+import type { Context } from "../context.js";
+import { isDeleting, type Member } from "../source.js";
+import type { Cluster } from "../state/cluster.js";
+import { Derived } from "../state/derived.js";
+import { hasTaint } from "./marks.js";
+
+const snapshots = new WeakMap<Cluster, Derived<Snapshot>>();
+
+/** Moves that wait look often, and mostly at a cluster that has not changed. */
+export function snapshotOf(cluster: Cluster): Snapshot {
+  return memo(snapshots, cluster, () => new Derived()).get([cluster.revision], () => cluster.snapshot());
+}
+
+/** From the API server itself: the cache may not show a pod that was bound just before the taint. */
+export async function readPodsOn({ kube }: Context, names: readonly string[]): Promise<PodRecord[]> {
+  const lists = await Promise.all(names.map((name) => listAll(kube, POD, { fieldSelector: `spec.nodeName=${name}` })));
+  return lists.flatMap((pods) => pods.map(readPod)).filter(({ finished }) => !finished);
+}
+
+/** Some nodes of a move with their pods, tested against the rules and budgets as they now stand. */
+export class Inspection {
+  readonly candidates: readonly Candidate[];
+  private readonly lost: string | undefined;
+  private inspected?: Blockers;
+
+  constructor(
+    private readonly context: Context,
+    private readonly names: readonly string[],
+    private readonly reason: MoveReason,
+    records: readonly PodRecord[] = names.flatMap((name) => context.cluster.podsOn(name)),
+  ) {
+    const { cluster } = context;
+    const pools = cluster.pools();
+    const pods = records.map((record) => cluster.podOf(record));
+    this.candidates = names.flatMap((name) => {
+      const member = cluster.member(name);
+      const node = member && cluster.describe(member);
+      const pool = pools.find((each) => each.name === node?.pool);
+      return node && pool
+        ? [
+            candidateOf(
+              node,
+              pool,
+              pods.filter(({ nodeName }) => nodeName === name),
+            ),
+          ]
+        : [];
+    });
+    this.lost = names.find((name) => !this.candidates.some(({ node }) => node.name === name));
+  }
+
+  get blockers(): Blockers {
+    const { cluster, clock } = this.context;
+    this.inspected ??= new Blockers(snapshotOf(cluster), clock.now());
+    return this.inspected;
+  }
+
+  ruleHold(): Hold | undefined {
+    if (this.lost !== undefined) return { rule: "gone", message: `node ${this.lost} or its pool is gone` };
+    return objectionTo(this.candidates, this.reason, this.blockers, this.context.clock.now());
+  }
+
+  budgetHold(): Hold | undefined {
+    const { cluster, clock } = this.context;
+    const counted = (member: Member): Node => {
+      const node = cluster.describe(member);
+      const disrupted = isDeleting(member) || (hasTaint(member, DISRUPTED_TAINT) && !this.names.includes(member.name));
+      return node.phase === "leaving" && !disrupted ? { ...node, phase: "running" } : node;
+    };
+    return budgetObjection(this.candidates, cluster.members().map(counted), this.reason, clock.now());
+  }
+}

@@ -1,0 +1,65 @@
+/** What a move writes on its nodes and claims, and tells of them. */
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import { findCondition } from "../../kube/conditions.js";
+import { NODE } from "../../kube/kinds.js";
+import { type MoveReason, RETIRING_TAINT } from "../../model/move.js";
+import { DISRUPTED_TAINT, type Taint } from "../../model/taint.js";
+import type { Context } from "../context.js";
+import { type ConditionEdit, editNode, setConditions, withoutTaints, withTaints } from "../edit.js";
+import type { Member } from "../source.js";
+import { MOVE_ANNOTATION } from "./record.js";
+
+const DISRUPTION_REASON = "DisruptionReason";
+
+/** Gives the node one of a move's two taints, in place of the other. */
+export function taint(context: Context, name: string, wanted: Taint): Promise<void> {
+  const other = wanted === DISRUPTED_TAINT ? RETIRING_TAINT : DISRUPTED_TAINT;
+  return editNode(context, name, ({ taints }) => ({ taints: withTaints(withoutTaints(taints, other.key), [wanted]) }));
+}
+
+export function hasTaint({ node }: Member, { key }: Taint): boolean {
+  return node?.taints.some((each) => each.key === key) ?? false;
+}
+
+export function stateReason(context: Context, name: string, reason: MoveReason): Promise<void> {
+  return editClaim(context, name, { type: DISRUPTION_REASON, status: "True", reason });
+}
+
+/** By a move of ours or of Karpenter's. */
+export function isMarked(member: Member): boolean {
+  return (
+    hasTaint(member, DISRUPTED_TAINT) ||
+    hasTaint(member, RETIRING_TAINT) ||
+    member.node?.metadata.annotations[MOVE_ANNOTATION] !== undefined ||
+    findCondition(member.claim?.status?.conditions, DISRUPTION_REASON) !== undefined
+  );
+}
+
+export async function unmark(context: Context, name: string): Promise<void> {
+  const { places } = context.cluster;
+  await editNode(context, name, ({ taints }) => ({
+    taints: withoutTaints(taints, DISRUPTED_TAINT.key, RETIRING_TAINT.key),
+    annotations: { [MOVE_ANNOTATION]: null },
+  }));
+  for (const place of [...places.all()]) if (place.from === name) places.delete(place);
+  await editClaim(context, name, { type: DISRUPTION_REASON });
+}
+
+async function editClaim(context: Context, name: string, edit: ConditionEdit): Promise<void> {
+  const claim = context.cluster.member(name)?.claim;
+  if (claim) await setConditions(context, NODE_CLAIM_KIND, claim, [edit]);
+}
+
+export interface Word {
+  readonly reason: string;
+  readonly message: string;
+  readonly type?: "Warning";
+  readonly dedupeMs?: number;
+}
+
+/** Leaves an event on the Node, or on the claim while it has none. */
+export function tell({ cluster, events }: Context, name: string, word: Word): void {
+  const { node, claim } = cluster.member(name) ?? {};
+  const object = (node ?? claim)?.metadata;
+  if (object) events.record({ kind: node ? NODE : NODE_CLAIM_KIND, object, type: "Normal", ...word });
+}

@@ -1,0 +1,75 @@
+/** Waits for the nodes that a move's pods are going to. */
+import { isMovable } from "../../decide/disruption/candidate.js";
+import { formatDuration, MINUTE } from "../../model/duration.js";
+import type { Context } from "../context.js";
+import { isDeleting, removeNode } from "../source.js";
+import { cordonDeadline } from "../steering/marks.js";
+import { tell } from "./marks.js";
+import type { MoveUnderWay } from "./record.js";
+import { noteJoinFailure } from "./rollout.js";
+import type { Obstacle } from "./step.js";
+
+/** Longer than a claim has to launch and register, so that those limits are met first and say more. */
+const READY_MS = 25 * MINUTE;
+
+export class Replacements {
+  /** Those that have had an instance. One that was merely sold out says nothing of the pool's image. */
+  private readonly booting = new Set<string>();
+
+  constructor(private readonly context: Context) {}
+
+  async obstacleTo(move: MoveUnderWay, step: number): Promise<Obstacle | undefined> {
+    const { cluster, clock } = this.context;
+    const launches = Object.keys(move.launches);
+    const destinations = move.movers.flatMap(({ record }) => (record.step === step ? Object.keys(record.places) : []));
+    const states = [...new Set([...launches, ...destinations])].map((key) => ({ key, state: this.stateOf(key) }));
+    const awaited = states.find(({ state }) => state === "starting");
+    const overdue = clock.now() - move.startedAt > READY_MS;
+    // Where another destination is lost, the last check may find its pods other places.
+    const failed = states.find(
+      ({ key, state }) => launches.includes(key) && (state === "lost" || (overdue && state === "starting")),
+    );
+    if (failed) {
+      const joining = this.booting.has(failed.key);
+      if (joining) await noteJoinFailure(this.context, move.launches[failed.key] ?? "");
+      this.booting.delete(failed.key);
+      return {
+        rule: "replacement",
+        message: `its replacement ${failed.key} ${joining ? "never joined the cluster" : "was not launched, or is gone"}`,
+      };
+    }
+    if (!awaited) return undefined;
+    const message = `${cluster.member(awaited.key)?.name} is not ready`;
+    if (overdue) return { rule: "replacement", message: `after ${formatDuration(READY_MS)}, ${message}` };
+    tell(this.context, awaited.key, {
+      reason: "DisruptionWaitingReadiness",
+      message: "Waiting on readiness to continue disruption",
+    });
+    return { rule: "replacement", patient: true, message };
+  }
+
+  /** One that has joined is an ordinary node, and is left to consolidation and its budgets. */
+  async abandon(move: MoveUnderWay): Promise<void> {
+    const { cluster } = this.context;
+    for (const key of Object.keys(move.launches)) {
+      this.booting.delete(key);
+      const member = cluster.member(key);
+      const isUnused =
+        member &&
+        cluster.describe(member).phase === "starting" &&
+        !cluster.isNominated(key) &&
+        !cluster.podsOn(member.name).some(({ pod }) => isMovable(pod));
+      if (isUnused) await removeNode(this.context, key, "abandoned");
+    }
+  }
+
+  private stateOf(key: string): "starting" | "ready" | "lost" {
+    const { cluster } = this.context;
+    const member = cluster.member(key);
+    if (!member || isDeleting(member)) return "lost";
+    const { phase, providerId } = cluster.describe(member);
+    if (phase !== "starting") this.booting.delete(key);
+    else if (providerId !== undefined) this.booting.add(key);
+    return phase === "starting" || cordonDeadline(member.node) !== undefined ? "starting" : "ready";
+  }
+}

@@ -1,0 +1,67 @@
+/** Tells operators what disruption is doing, and why each node stays. */
+import { allowedDisruptions, budgetsAt, consumesBudget } from "../../decide/disruption/budgets/budgets.js";
+import type { Decision } from "../../decide/disruption/input.js";
+import { MINUTE } from "../../model/duration.js";
+import { groupBy } from "../../model/group-by.js";
+import { type Hold, type Move, nodesOf } from "../../model/move.js";
+import type { Context } from "../context.js";
+import type { Sample } from "../metrics/metrics.js";
+import { tell } from "./marks.js";
+import { pauseOf } from "./pause.js";
+import { removalReason } from "./words.js";
+
+/** The API server keeps an event for an hour. */
+const REPEAT_MS = 30 * MINUTE;
+/** Holds that say there is nothing to gain, as against something in the way. */
+const UNCONSOLIDATABLE: ReadonlySet<string> = new Set([
+  "saving",
+  "policy",
+  "static",
+  "spot",
+  "no place",
+  "headroom",
+  "consolidateAfter",
+]);
+const BUDGET_REASONS = ["Empty", "Underutilized", "Drifted"] as const;
+
+export function reportHolds(context: Context, holds: ReadonlyMap<string, Hold>): void {
+  for (const [name, { rule, message }] of holds) {
+    const reason = UNCONSOLIDATABLE.has(rule) ? "Unconsolidatable" : "DisruptionBlocked";
+    tell(context, name, { reason, message: `Node stays: ${message}`, dedupeMs: REPEAT_MS });
+  }
+}
+
+export function countMove({ metrics }: Context, move: Move): void {
+  const width = nodesOf(move).length > 1 ? "multi" : "single";
+  metrics.count("karpenter_voluntary_disruption_decisions_total", {
+    decision: move.launches.length > 0 ? "replace" : "delete",
+    reason: removalReason(move.reason),
+    consolidation_type: { Empty: "empty", Underutilized: width, Drifted: "", Expired: "" }[move.reason],
+  });
+}
+
+export function registerGauges({ metrics, cluster, clock }: Context, last: () => Decision | undefined): void {
+  const byBudget = (value: (...args: Parameters<typeof allowedDisruptions>) => number): Sample[] => {
+    const nodes = groupBy(
+      cluster.members().map((member) => cluster.describe(member)),
+      ({ pool }) => pool,
+    );
+    return cluster.pools().flatMap((pool) => {
+      const budgets = budgetsAt(pool, clock.now());
+      return BUDGET_REASONS.map(
+        (reason): Sample => [{ nodepool: pool.name, reason }, value(budgets, nodes.get(pool.name) ?? [], reason)],
+      );
+    });
+  };
+  metrics.gauge("karpenter_nodepools_allowed_disruptions", () => byBudget(allowedDisruptions));
+  metrics.gauge("karpenter_nodepools_nodes_consuming_budgets", () =>
+    byBudget((_, nodes) => nodes.filter(consumesBudget).length),
+  );
+  metrics.gauge("karpenter_voluntary_disruption_eligible_nodes", () =>
+    Object.entries(last()?.eligible ?? {}).map(([reason, count]) => [{ reason: reason.toLowerCase() }, count]),
+  );
+  metrics.gauge("dovetail_disruption_held_nodes", () =>
+    [...groupBy(last()?.holds.values() ?? [], ({ rule }) => rule)].map(([rule, holds]) => [{ rule }, holds.length]),
+  );
+  metrics.gauge("dovetail_disruption_paused", () => [[{}, pauseOf(cluster) ? 1 : 0]]);
+}

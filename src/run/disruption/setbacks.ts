@@ -1,0 +1,59 @@
+/** Keeps a move that failed, or that didn't last, from being made again at once. A new leader starts afresh. */
+import type { Embargo } from "../../decide/disruption/input.js";
+import { backoffMs } from "../../host/backoff.js";
+import { HOUR, MINUTE } from "../../model/duration.js";
+import type { Hold } from "../../model/move.js";
+
+const BACKOFF = { baseMs: MINUTE, maxMs: HOUR };
+const FORGET_MS = 2 * HOUR;
+/** A workload that really grows and shrinks can call for the same move a few times. */
+const FREE_REPEATS = 2;
+
+interface Tally {
+  readonly count: number;
+  readonly at: number;
+}
+
+export class Setbacks {
+  private readonly failures = new Map<string, Tally & { readonly hold: Hold }>();
+  private readonly made = new Map<string, Tally>();
+
+  fail(nodes: readonly string[], cause: Hold, now: number): void {
+    for (const name of nodes) {
+      const count = (this.failures.get(name)?.count ?? 0) + 1;
+      const message = `its last move was called off: ${cause.message}`;
+      this.failures.set(name, {
+        count,
+        at: now,
+        hold: { rule: "setback", message, until: now + backoffMs(count, BACKOFF) },
+      });
+    }
+  }
+
+  /**
+   * Says whether a consolidation may go ahead, and counts it if so. One that keeps coming back is being undone, as when
+   * the scheduler strands its pods and provisioning buys the room again.
+   */
+  admit(likeness: string, nodes: readonly string[], now: number): boolean {
+    const { count, at } = this.made.get(likeness) ?? { count: 0, at: 0 };
+    const until = count < FREE_REPEATS ? 0 : at + backoffMs(count, BACKOFF);
+    if (until <= now) {
+      this.made.set(likeness, { count: count + 1, at: now });
+      return true;
+    }
+    const hold = {
+      rule: "setback",
+      message: `the same move has been made ${count} times lately, and didn't last`,
+      until,
+    };
+    for (const name of nodes) this.failures.set(name, { count: 0, at: now, hold });
+    return false;
+  }
+
+  embargoes(now: number): Embargo[] {
+    for (const tallies of [this.failures, this.made]) {
+      for (const [key, { at }] of tallies) if (now > at + FORGET_MS) tallies.delete(key);
+    }
+    return [...this.failures].flatMap(([name, { hold }]) => (now < (hold.until ?? 0) ? [{ hold, nodes: [name] }] : []));
+  }
+}

@@ -1,0 +1,113 @@
+import { requested } from "../../api/object.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import { withStableKeys } from "../../api/selector.js";
+import { isForSale, nodeOptions } from "../../model/node-option.js";
+import type { Purchase } from "../../model/plan.js";
+import type { Pool } from "../../model/pool.js";
+import { lacking, maximum, type Resources } from "../../model/resources.js";
+import type { CloudContext } from "../context.js";
+import { poolOf } from "../pools/node-pools.js";
+import { covers } from "../pools/shortages.js";
+import { Allowance, type Charge } from "../provision/allowance.js";
+import { attemptOf, orderOf } from "./annotations.js";
+
+/** Past this, another plan is likely to beat the alternative. */
+const MAX_MARKUP = 1.25;
+const MAX_CHOICES = 60;
+
+export function requestsOf({ spec }: NodeClaim): Resources {
+  return requested.safeParse(spec.resources?.requests).data ?? {};
+}
+
+/** Decides what each launch may ask for, and keeps launches that run side by side within the limits together. */
+export class Choices {
+  /** By claim, the largest instance that a launch of this process may get. */
+  private readonly ceilings = new Map<string, Resources>();
+
+  constructor(private readonly context: CloudContext) {}
+
+  /** It is empty when the claim's pods had better be planned again. */
+  take(claim: NodeClaim, pool: Pool): Purchase[] {
+    const all = orderOf(claim)?.choices ?? allowedBy(claim, pool);
+    const { active } = this.context.nodePools.shortages;
+    // minValues asks for a wide choice, whatever its price.
+    const isWide = pool.requirements.some(({ minValues }) => minValues) || !orderOf(claim);
+    const maxPrice = isWide ? Infinity : (all[0]?.pricePerHour ?? 0) * MAX_MARKUP;
+    const onSale = all.filter(
+      (choice) => choice.pricePerHour <= maxPrice && !active.some((shortage) => covers(shortage, choice)),
+    );
+    const choices = this.withinLimits(claim, pool, onSale, all[0]).slice(0, MAX_CHOICES);
+    // An attempt that may have taken effect has to be settled, and only a launch can do that.
+    const taken = choices.length === 0 && attemptOf(claim) ? all.slice(0, 1) : choices;
+    const { name } = claim.metadata;
+    if (taken.length > 0) this.ceilings.set(name, maximum(this.ceilings.get(name) ?? {}, ceilingOf(pool, taken)));
+    return taken;
+  }
+
+  /** The claim has its instance, or is gone. */
+  release(name: string): void {
+    this.ceilings.delete(name);
+  }
+
+  /**
+   * A plan keeps to the limits, but a deposed leader may have written claims that it didn't see. So the planned choice
+   * must fit beside every instance that may exist, and an alternative must also leave the other claims their room.
+   */
+  private withinLimits(claim: NodeClaim, pool: Pool, choices: readonly Purchase[], planned?: Purchase): Purchase[] {
+    const { cluster, settings } = this.context;
+    const limited = Object.keys({ ...pool.limits, ...settings.limits }).length > 0;
+    const real: Charge[] = [];
+    const intended: Charge[] = [];
+    for (const member of limited ? cluster.members() : []) {
+      if (member.key === claim.metadata.name) continue;
+      const node = cluster.describe(member);
+      const unlaunched = member.claim && !member.claim.status?.providerID ? member.claim : undefined;
+      const capacity = unlaunched ? this.ceilingOf(unlaunched) : node.capacity;
+      if (capacity) real.push({ pool: node.pool, capacity });
+      else intended.push(node);
+    }
+    const beside = new Allowance(settings.limits, real);
+    const besideAll = new Allowance(settings.limits, [...real, ...intended]);
+    return choices.filter((choice) => {
+      const capacity = capacityOf(pool, choice);
+      return capacity && (choice === planned ? beside : besideAll).allows(pool, capacity);
+    });
+  }
+
+  /** Undefined for a claim whose launch has not begun. */
+  private ceilingOf(claim: NodeClaim): Resources | undefined {
+    const known = this.ceilings.get(claim.metadata.name);
+    const pool = this.context.nodePools.configured.pools.get(poolOf(claim));
+    if (known || !pool || !attemptOf(claim)) return known;
+    return ceilingOf(pool, orderOf(claim)?.choices ?? allowedBy(claim, pool).slice(0, MAX_CHOICES));
+  }
+}
+
+/** For a claim that Karpenter or a person wrote: the offerings that meet it, cheapest first. */
+function allowedBy(claim: NodeClaim, pool: Pool): Purchase[] {
+  const requests = requestsOf(claim);
+  const labels = claim.metadata.labels ?? {};
+  const narrowed = { ...pool, labels, requirements: withStableKeys(claim.spec.requirements), replicas: undefined };
+  const offerings = new Map(
+    nodeOptions(narrowed)
+      .filter((option) => isForSale(option) && !lacking(requests, option.type.allocatable))
+      .map(({ type, offering }) => [offering, type.name]),
+  );
+  return [...offerings]
+    .map(([{ zone, capacityType, pricePerHour, stock }, instanceType]) => ({
+      instanceType,
+      zone,
+      capacityType,
+      pricePerHour: pricePerHour ?? 0,
+      stockId: stock?.id,
+    }))
+    .sort((a, b) => a.pricePerHour - b.pricePerHour);
+}
+
+function capacityOf(pool: Pool, { instanceType }: Purchase): Resources | undefined {
+  return pool.instanceTypes.find(({ name }) => name === instanceType)?.capacity;
+}
+
+function ceilingOf(pool: Pool, choices: readonly Purchase[]): Resources {
+  return choices.reduce((most: Resources, choice) => maximum(most, capacityOf(pool, choice) ?? {}), {});
+}

@@ -1,0 +1,176 @@
+import { offeringOf } from "../../api/node/offering.js";
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { Instance, LaunchRequest, LaunchResult } from "../../cloud/cloud.js";
+import { hasStatus } from "../../kube/api.js";
+import { FencedError } from "../../kube/fence.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { CAPACITY_TYPE, INSTANCE_TYPE, type Labels, ZONE } from "../../model/labels.js";
+import type { Purchase } from "../../model/plan.js";
+import type { Pool } from "../../model/pool.js";
+import { formatResources } from "../../model/resources.js";
+import { UNREGISTERED_TAINT } from "../../model/taint.js";
+import type { CloudContext } from "../context.js";
+import { withTaints } from "../edit.js";
+import { poolOf } from "../pools/node-pools.js";
+import { ATTEMPT_ANNOTATION, attemptOf } from "./annotations.js";
+import { type Choices, requestsOf } from "./choices.js";
+import { deleteClaim } from "./delete-claim.js";
+import { reachedAt, setStage, warn } from "./status.js";
+
+const LAUNCH_TIMEOUT_MS = 5 * MINUTE;
+const SET_ASIDE_MS = 3 * MINUTE;
+
+/** Gets a claim its instance, or deletes it so that its pods are planned again. */
+export async function launch(context: CloudContext, claim: NodeClaim, chooser: Choices): Promise<number | undefined> {
+  const { cluster, nodePools, cloud, clock } = context;
+  const nodeClass = cluster.nodeClasses.get(claim.spec.nodeClassRef.name);
+  const pool = nodePools.configured.pools.get(poolOf(claim));
+  const isLate = clock.now() >= reachedAt(claim) + LAUNCH_TIMEOUT_MS;
+  if (!nodeClass || !pool || pool.blocked !== undefined) {
+    if (!nodePools.ready || (attemptOf(claim) && !isLate)) return SECOND;
+    warn(
+      context,
+      claim,
+      "NodeClassNotReady",
+      `Can't launch, since ${pool?.blocked ?? "its NodePool is missing or not valid"}`,
+    );
+    await deleteClaim(context, claim, "nodeclass_not_ready");
+    return;
+  }
+
+  const choices = chooser.take(claim, pool);
+  const attempts = new Attempts(context, claim);
+  let result: LaunchResult = { shortages: [] };
+  try {
+    if (choices.length > 0)
+      result = await cloud.launch({ ...requestOf(claim, choices), nodeClass, record: attempts.record });
+  } catch (error) {
+    if (attempts.refusal || context.signal.aborted) throw attempts.refusal ?? error;
+    await fail(context, attempts.claim, choices, messageOf(error), isLate);
+    throw error;
+  }
+  nodePools.shortages.setAside(pool.name, result.shortages);
+  if (result.instance) await adopt(context, attempts.claim, pool, result.instance);
+  else await giveUp(context, attempts.claim, choices, result);
+  chooser.release(claim.metadata.name);
+}
+
+/** Writes each attempt on the claim, but only on the claim as it was last seen. */
+class Attempts {
+  /** Why a write was refused, where that is no fault of the launch. */
+  refusal?: unknown;
+
+  constructor(
+    private readonly context: CloudContext,
+    public claim: NodeClaim,
+  ) {}
+
+  readonly record: LaunchRequest["record"] = async (attempt) => {
+    const { name, resourceVersion } = this.claim.metadata;
+    const annotations = { [ATTEMPT_ANNOTATION]: JSON.stringify(attempt) };
+    try {
+      this.claim = await this.context.kube.patch(
+        NODE_CLAIM_KIND,
+        { name },
+        { metadata: { resourceVersion, annotations } },
+      );
+    } catch (error) {
+      if (hasStatus(error, 404, 409) || error instanceof FencedError) this.refusal = error;
+      throw error;
+    }
+  };
+}
+
+function requestOf(claim: NodeClaim, choices: readonly Purchase[]): Omit<LaunchRequest, "nodeClass" | "record"> {
+  const { name, uid = "", labels = {} } = claim.metadata;
+  const { taints = [], startupTaints = [] } = claim.spec;
+  return {
+    claim: { name, uid },
+    pool: poolOf(claim),
+    choices,
+    labels,
+    taints: withTaints(taints, [...startupTaints, UNREGISTERED_TAINT]),
+    requests: requestsOf(claim),
+    attempt: attemptOf(claim),
+  };
+}
+
+async function adopt(context: CloudContext, claim: NodeClaim, pool: Pool, instance: Instance): Promise<void> {
+  const { kube, nodePools, log } = context;
+  const { name, uid } = claim.metadata;
+  const { instanceType, zone, capacityType, providerId } = instance;
+  const given: Labels = {
+    ...instance.labels,
+    [INSTANCE_TYPE]: instanceType,
+    [ZONE]: zone,
+    [CAPACITY_TYPE]: capacityType,
+  };
+  const sold = offeringOf(pool.instanceTypes, given);
+  nodePools.shortages.launched(pool.name, { ...instance, stockId: sold?.offering?.stock?.id });
+  const labels = { ...sold?.type.labels, ...sold?.offering?.labels, ...given };
+  const metadata = { uid, labels, annotations: instance.annotations };
+  const labelled = await kube.patch<NodeClaim>(NODE_CLAIM_KIND, { name }, { metadata });
+  await setStage(
+    context,
+    labelled,
+    { type: "Launched", status: "True" },
+    {
+      providerID: providerId,
+      imageID: instance.imageId,
+      capacity: sold && formatResources(sold.type.capacity),
+      allocatable: sold && formatResources(sold.type.allocatable),
+    },
+  );
+  log.info({ nodeClaim: name, providerId, instanceType, zone, capacityType }, "launched a NodeClaim");
+}
+
+/** It is certain that there is no instance, so the attempt is struck out and the claim can go at once. */
+async function giveUp(
+  context: CloudContext,
+  claim: NodeClaim,
+  asked: readonly Purchase[],
+  { shortages }: LaunchResult,
+): Promise<void> {
+  const { kube, nodePools } = context;
+  if (asked.length > 0) nodePools.shortages.soldOut(poolOf(claim));
+  if (shortages.length === 0) setAside(context, claim, asked, "the cloud made no instance");
+  const reasons = [...new Set(shortages.map(({ reason }) => reason))].join("; ");
+  const why = reasons || "each is sold out, over a limit or much dearer than the planned one";
+  warn(context, claim, "InsufficientCapacityError", `None of its offerings can be launched: ${why}`);
+  const { name, uid } = claim.metadata;
+  await deleteClaim(context, claim, "insufficient_capacity");
+  if (!attemptOf(claim)) return;
+  await kube.patch(NODE_CLAIM_KIND, { name }, { metadata: { uid, annotations: { [ATTEMPT_ANNOTATION]: null } } });
+}
+
+async function fail(
+  context: CloudContext,
+  claim: NodeClaim,
+  asked: readonly Purchase[],
+  message: string,
+  isLate: boolean,
+): Promise<void> {
+  warn(context, claim, "LaunchFailed", message);
+  if (!isLate) {
+    await setStage(context, claim, { type: "Launched", status: "Unknown", reason: "LaunchFailed", message });
+    return;
+  }
+  setAside(context, claim, asked.slice(0, 1), message);
+  await deleteClaim(context, claim, "liveness");
+}
+
+/** Otherwise the next plan would ask for the very same. */
+function setAside({ nodePools }: CloudContext, claim: NodeClaim, purchases: readonly Purchase[], reason: string): void {
+  nodePools.shortages.setAside(
+    poolOf(claim),
+    purchases.map(({ instanceType, zone, capacityType }) => ({
+      instanceTypes: [instanceType],
+      zone,
+      capacityType,
+      forMs: SET_ASIDE_MS,
+      reason,
+    })),
+  );
+}

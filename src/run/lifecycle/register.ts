@@ -1,0 +1,85 @@
+import type { NodeRecord } from "../../api/node/record.js";
+import { apiVersionOf, NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import { DO_NOT_SYNC_TAINTS_LABEL, REGISTERED_LABEL, TERMINATION_FINALIZER } from "../../api/schema/names.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import { formatDuration, MINUTE } from "../../model/duration.js";
+import { ZONE } from "../../model/labels.js";
+import { UNREGISTERED_TAINT } from "../../model/taint.js";
+import type { CloudContext } from "../context.js";
+import { editNode, type NodeEdit, withoutTaints, withTaints } from "../edit.js";
+import { poolOf } from "../pools/node-pools.js";
+import { cordon } from "../steering/marks.js";
+import { ATTEMPT_ANNOTATION, ORDER_ANNOTATION } from "./annotations.js";
+import { deleteClaim } from "./delete-claim.js";
+import { reachedAt, setStage, warn } from "./status.js";
+
+const REGISTRATION_TIMEOUT_MS = 15 * MINUTE;
+
+/** Joins a claim to its Node, once the kubelet has made it. */
+export async function register(
+  context: CloudContext,
+  claim: NodeClaim,
+  node?: NodeRecord,
+): Promise<number | undefined> {
+  if (!node) return awaitNode(context, claim);
+  const { name, labels } = node.metadata;
+  if (labels[REGISTERED_LABEL] !== "true" && !node.taints.some(({ key }) => key === UNREGISTERED_TAINT.key)) {
+    const message = `Node ${name} joined without the taint ${UNREGISTERED_TAINT.key}, so pods may have reached it too early`;
+    warn(context, claim, "UnregisteredTaintMissing", message);
+  }
+  await editNode(context, name, (fresh) => registration(context, claim, fresh));
+  await setStage(context, claim, { type: "Registered", status: "True" }, { nodeName: name });
+  context.metrics.count("karpenter_nodes_created_total", {
+    nodepool: poolOf(claim),
+    zone: claim.metadata.labels?.[ZONE] ?? "",
+  });
+  context.log.info({ nodeClaim: claim.metadata.name, node: name }, "registered a node");
+}
+
+async function awaitNode(context: CloudContext, claim: NodeClaim): Promise<number | undefined> {
+  const launchedAt = reachedAt(claim, "Launched");
+  const leftMs = launchedAt + REGISTRATION_TIMEOUT_MS - context.clock.now();
+  if (leftMs > 0) return leftMs;
+  // A cache that is behind may lack the Node.
+  if (context.cluster.nodes.problem) return MINUTE;
+  const reason = `did not register within ${formatDuration(REGISTRATION_TIMEOUT_MS)}`;
+  warn(context, claim, "RegistrationTimedOut", `Its node ${reason}`);
+  context.nodePools.duds.failed(poolOf(claim), launchedAt, reason);
+  await deleteClaim(context, claim, "liveness");
+}
+
+/** One write, so that no pod slips in between the unregistered taint and the cordon. */
+function registration(
+  { cluster, steering, clock }: CloudContext,
+  claim: NodeClaim,
+  node: NodeRecord,
+): NodeEdit | undefined {
+  const { labels, finalizers = [], ownerReferences = [] } = node.metadata;
+  const isUnregistered = node.taints.some(({ key }) => key === UNREGISTERED_TAINT.key);
+  // Adding startup taints a second time would put back those that have been lifted.
+  if (labels[REGISTERED_LABEL] === "true" && !isUnregistered) return undefined;
+  const { name, uid = "" } = claim.metadata;
+  const {
+    [ORDER_ANNOTATION]: _order,
+    [ATTEMPT_ANNOTATION]: _attempt,
+    ...annotations
+  } = claim.metadata.annotations ?? {};
+  const { taints = [], startupTaints = [] } = labels[DO_NOT_SYNC_TAINTS_LABEL] === "true" ? {} : claim.spec;
+  const steers = steering.enabled && !node.unschedulable && cluster.isNominated(name);
+  const held = steers ? cordon(clock.now()) : undefined;
+  const owner = {
+    apiVersion: apiVersionOf(NODE_CLAIM_KIND),
+    kind: NODE_CLAIM_KIND.kind,
+    name,
+    uid,
+    blockOwnerDeletion: true,
+  };
+  return {
+    labels: { ...claim.metadata.labels, [REGISTERED_LABEL]: "true" },
+    annotations: { ...annotations, ...held?.annotations },
+    unschedulable: held?.unschedulable,
+    taints: withTaints(withoutTaints(node.taints, UNREGISTERED_TAINT.key), [...taints, ...startupTaints]),
+    finalizers: [...new Set([...finalizers, TERMINATION_FINALIZER])],
+    ownerReferences: [...ownerReferences.filter((other) => other.uid !== uid), owner],
+  };
+}

@@ -1,0 +1,42 @@
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim, NodeClaimStatus } from "../../api/schema/node-claim.js";
+import type { Launched } from "../../cloud/cloud.js";
+import { findCondition } from "../../kube/conditions.js";
+import type { Context } from "../context.js";
+import { type ConditionEdit, readiness, setConditions } from "../edit.js";
+
+const STAGES = ["Launched", "Registered", "Initialized"] as const;
+type Stage = (typeof STAGES)[number];
+
+/** Notes how far a claim has come. `Ready` follows from its stages. */
+export function setStage(
+  context: Context,
+  claim: NodeClaim,
+  edit: ConditionEdit & { readonly type: Stage },
+  fields?: NodeClaimStatus,
+): Promise<NodeClaim> {
+  const stages = STAGES.map((type): ConditionEdit => {
+    const {
+      status = "Unknown",
+      reason = "AwaitingReconciliation",
+      message,
+    } = findCondition(claim.status?.conditions, type) ?? {};
+    return type === edit.type ? edit : { type, status, reason, message };
+  });
+  return setConditions(context, NODE_CLAIM_KIND, claim, [...stages, readiness(stages)], fields);
+}
+
+/** When it reached a stage or, failing that, was created. */
+export function reachedAt({ metadata, status }: NodeClaim, stage?: Stage): number {
+  const reached = stage && findCondition(status?.conditions, stage)?.lastTransitionTime;
+  return Date.parse(reached ?? metadata.creationTimestamp ?? "");
+}
+
+export function warn({ events }: Context, claim: NodeClaim, reason: string, message: string): void {
+  events.record({ kind: NODE_CLAIM_KIND, object: claim.metadata, type: "Warning", reason, message });
+}
+
+/** The claim as its cloud is shown it. */
+export function launchedOf({ metadata: { name, labels = {}, annotations = {} }, status }: NodeClaim): Launched {
+  return { name, labels, annotations, providerId: status?.providerID ?? "", imageId: status?.imageID };
+}

@@ -1,0 +1,32 @@
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import { isTrue } from "../../kube/conditions.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import type { CloudContext } from "../context.js";
+import { workOn } from "../loop.js";
+import { launchedOf } from "./status.js";
+
+/** Tells the cloud of each node that has registered, apart from the lifecycle so that a throttled call delays no pod. */
+export async function tagging(context: CloudContext): Promise<void> {
+  const { cloud, cluster, kube, signal } = context;
+  if (!cloud.registered) return;
+  const tagged = `${cloud.nodeClassKind.group}/tagged`;
+  const isDue = (claim: NodeClaim | undefined): claim is NodeClaim =>
+    isTrue(claim?.status?.conditions, "Registered") &&
+    !claim?.metadata.deletionTimestamp &&
+    claim?.metadata.annotations?.[tagged] !== "true";
+
+  async function reconcile(name: string): Promise<undefined> {
+    const claim = cluster.claims.get(name);
+    if (!isDue(claim)) return;
+    await cloud.registered?.(launchedOf(claim));
+    await kube.patch(NODE_CLAIM_KIND, { name }, { metadata: { annotations: { [tagged]: "true" } } });
+  }
+
+  const queue = workOn(context, "nodeclaim.tagging", reconcile, { backoff: { baseMs: SECOND, maxMs: 10 * MINUTE } });
+  cluster.claims.subscribe((name, claim, previous) => {
+    if (isDue(claim) && !isDue(previous)) queue.add(name);
+  });
+  for (const name of cluster.claims.keys()) queue.add(name);
+  await queue.run(signal);
+}

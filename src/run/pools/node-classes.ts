@@ -1,0 +1,107 @@
+import { nodeClassFinalizer } from "../../api/schema/names.js";
+import { hasStatus } from "../../kube/api.js";
+import { addFinalizer, removeFinalizer } from "../../kube/finalizers.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { CAPACITY_TYPE } from "../../model/labels.js";
+import type { CloudContext } from "../context.js";
+import { readiness, setConditions } from "../edit.js";
+import { workOn } from "../loop.js";
+import type { Stored } from "../state/caches.js";
+import { stamp } from "./stamp.js";
+
+const REFRESH_MS = MINUTE;
+const UNREADY_REFRESH_MS = 15 * SECOND;
+
+/** Keeps each NodeClass's status, hash and instance types current, and keeps the NodeClass while it has claims. */
+export function nodeClasses(context: CloudContext): Promise<void> {
+  const { cluster, nodePools, signal } = context;
+  const queue = workOn(context, "nodeclass", (name) => reconcile(context, name), { concurrency: 10 });
+  cluster.nodeClasses.subscribe((name, nodeClass) => {
+    if (!nodeClass || nodeClass.metadata.deletionTimestamp || !nodePools.catalogs.wasTried(nodeClass)) queue.add(name);
+  });
+  cluster.claims.subscribe((_name, claim, previous) => {
+    const name = (claim ?? previous)?.spec.nodeClassRef.name ?? "";
+    const drewOnStock = isReserved(claim) !== isReserved(previous);
+    if (drewOnStock || (!claim && cluster.nodeClasses.get(name)?.metadata.deletionTimestamp))
+      queue.addAfter(name, SECOND / 2);
+  });
+  for (const name of cluster.nodeClasses.keys()) queue.add(name);
+  return queue.run(signal);
+}
+
+function isReserved(claim: Stored | undefined): boolean {
+  return claim?.metadata.labels?.[CAPACITY_TYPE] === "reserved";
+}
+
+async function reconcile(context: CloudContext, name: string): Promise<number | undefined> {
+  const {
+    cluster,
+    nodePools: { catalogs },
+  } = context;
+  const nodeClass = cluster.nodeClasses.get(name);
+  if (!nodeClass) {
+    catalogs.forget(name);
+    return undefined;
+  }
+  if (nodeClass.metadata.deletionTimestamp) return finalize(context, nodeClass);
+  const revision = catalogs.revision;
+  try {
+    return await refresh(context, nodeClass);
+  } catch (error) {
+    // After a conflict it is tried again at once, so there is nothing to conclude.
+    if (!hasStatus(error, 409)) catalogs.failed(nodeClass, messageOf(error));
+    throw error;
+  } finally {
+    if (catalogs.revision !== revision) cluster.wantPlan();
+  }
+}
+
+async function refresh(context: CloudContext, stored: Stored): Promise<number> {
+  const {
+    kube,
+    cloud,
+    cluster,
+    nodePools: { catalogs },
+  } = context;
+  const kind = cloud.nodeClassKind;
+  const finalizer = addFinalizer(stored.metadata, nodeClassFinalizer(kind));
+  let nodeClass = finalizer ? await kube.patch<Stored>(kind, stored.metadata, finalizer) : stored;
+  const { status, conditions, annotations = {} } = await cloud.resolve(nodeClass);
+  const claims = cluster.claims.byIndex("nodeClass", stored.metadata.name);
+  nodeClass = await stamp(context, nodeClass, { kind, scheme: cloud.nodeClassHash, annotations, claims });
+  nodeClass = await setConditions(context, kind, nodeClass, [...conditions, readiness(conditions)], status);
+
+  const unmet = conditions.find((condition) => condition.status !== "True");
+  if (!unmet) {
+    catalogs.found(nodeClass, await cloud.catalog(nodeClass));
+    return REFRESH_MS;
+  }
+  catalogs.refused(nodeClass, `${unmet.type} is ${unmet.status}${unmet.message ? ` (${unmet.message})` : ""}`);
+  return UNREADY_REFRESH_MS;
+}
+
+async function finalize(
+  { kube, cloud, cluster, events }: CloudContext,
+  nodeClass: Stored,
+): Promise<number | undefined> {
+  const kind = cloud.nodeClassKind;
+  const { metadata } = nodeClass;
+  const patch = removeFinalizer(metadata, nodeClassFinalizer(kind));
+  if (!patch) return undefined;
+  const claims = cluster.claims.byIndex("nodeClass", metadata.name).map((claim) => claim.metadata.name);
+  if (claims.length > 0) {
+    const message = `Waiting for ${claims.length} NodeClaims to end, such as ${claims.slice(0, 5).join(", ")}`;
+    events.record({
+      kind,
+      object: metadata,
+      type: "Normal",
+      reason: "WaitingOnNodeClaimTermination",
+      message,
+      dedupeKey: "",
+    });
+    return 10 * MINUTE;
+  }
+  await cloud.release(nodeClass);
+  await kube.patch(kind, metadata, patch);
+}

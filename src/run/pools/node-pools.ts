@@ -1,0 +1,187 @@
+import { NODE_POOL_HASH } from "../../api/hash/node-pool.js";
+import { toNode } from "../../api/node/merge.js";
+import { applyOverlays, type Overlay, overlayConflicts } from "../../api/pool/overlay.js";
+import { toPool } from "../../api/pool/pool.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { NodePool } from "../../api/schema/node-pool.js";
+import type { Cloud } from "../../cloud/cloud.js";
+import type { Clock } from "../../host/clock.js";
+import { findCondition } from "../../kube/conditions.js";
+import { CAPACITY_TYPE, INSTANCE_TYPE, type Labels, NODE_POOL, ZONE } from "../../model/labels.js";
+import type { Node } from "../../model/node.js";
+import type { PlannedNode } from "../../model/plan.js";
+import type { Pool } from "../../model/pool.js";
+import type { Context } from "../context.js";
+import { orderOf } from "../lifecycle/annotations.js";
+import { deleteClaim } from "../lifecycle/delete-claim.js";
+import { settlesAt, strayTaints } from "../lifecycle/stray-taints.js";
+import { ClaimWriter } from "../provision/claim-writer.js";
+import type { RunSettings } from "../settings.js";
+import type { Member, Removal, Source } from "../source.js";
+import type { Caches } from "../state/caches.js";
+import { Derived, DerivedEach } from "../state/derived.js";
+import { reservedTaint } from "../steering/marks.js";
+import { Catalogs } from "./catalogs.js";
+import { Duds } from "./duds.js";
+import { Shortages } from "./shortages.js";
+import { Sizes } from "./sizes.js";
+
+interface Configured {
+  /** By name, with real sizes and overlays, and whatever is sold out still on offer. */
+  readonly pools: ReadonlyMap<string, Pool>;
+  /** Why each overlay that is left out is. */
+  readonly conflicts: ReadonlyMap<string, string>;
+}
+
+/** The pools that NodePools describe, and the nodes that have NodeClaims. */
+export class NodePools implements Source {
+  readonly catalogs: Catalogs;
+  readonly sizes = new Sizes();
+  readonly shortages: Shortages;
+  readonly duds: Duds;
+  private readonly writer = new ClaimWriter();
+  private readonly specs = new Derived<string>();
+  private readonly configuration = new Derived<Configured>();
+  private readonly offer = new Derived<Pool[]>();
+  private readonly described = new DerivedEach<NodeClaim, Node>();
+  private changes = 0;
+  private lastOffer?: readonly Pool[];
+  /** When the next node that is waiting out a taint runs out of time. */
+  private nextSettlingAt = Infinity;
+
+  constructor(
+    private readonly caches: Caches,
+    private readonly cloud: Pick<Cloud, "nodeClassHash">,
+    private readonly clock: Clock,
+    settings: RunSettings,
+  ) {
+    this.catalogs = new Catalogs(settings.featureGates.ReservedCapacity);
+    this.shortages = new Shortages(clock);
+    this.duds = new Duds(clock);
+  }
+
+  get revision(): number {
+    const offer = this.pools();
+    if (offer !== this.lastOffer || this.clock.now() >= this.nextSettlingAt) this.changes++;
+    if (this.clock.now() >= this.nextSettlingAt) this.nextSettlingAt = Infinity;
+    this.lastOffer = offer;
+    return this.changes;
+  }
+
+  get ready(): boolean {
+    return [...this.caches.nodeClasses.values()].every(
+      (nodeClass) => nodeClass.metadata.deletionTimestamp || this.catalogs.wasTried(nodeClass),
+    );
+  }
+
+  get configured(): Configured {
+    const { nodePools, nodeClasses, overlays } = this.caches;
+    // A write to a status changes no pool, and decisions keep what they have worked out of a pool that is the same.
+    const specs = this.specs.get([nodePools.revision, nodeClasses.revision, overlays.revision], () => {
+      const objects = [...nodePools.values(), ...overlays.values()].map(({ stored }) => stored);
+      const all = [...objects, ...nodeClasses.values()].map(({ metadata }) => metadata);
+      return JSON.stringify(all.map((metadata) => ({ ...metadata, resourceVersion: undefined })));
+    });
+    return this.configuration.get([specs, this.catalogs.revision, this.sizes.revision], () => this.configure());
+  }
+
+  pools(): readonly Pool[] {
+    const { pools } = this.configured;
+    return this.offer.get([pools, this.shortages.revision, this.duds.pauses], () =>
+      [...pools.values()].map((pool) => this.duds.apply(this.shortages.apply(pool))),
+    );
+  }
+
+  members(): Member[] {
+    return [...this.caches.claims.values()].map((claim) => this.memberOf(claim));
+  }
+
+  member(name: string): Member | undefined {
+    const { claims, nodes } = this.caches;
+    const claim = claims.get(name) ?? claims.byIndex("providerId", nodes.get(name)?.providerId ?? "")[0];
+    return claim && this.memberOf(claim);
+  }
+
+  describe(member: Member): Node {
+    const { claim, node, name } = member;
+    if (!claim) throw new Error(`${name} has no NodeClaim`);
+    const pool = this.configured.pools.get(poolOf(claim));
+    const volumeLimits = this.caches.csiNodes.get(name)?.limits;
+    const described = this.described.get(claim, [node, pool, volumeLimits], () =>
+      toNode({ node, volumeLimits, ...asOrdered(claim, pool) }),
+    );
+    // Pods that come later should not wait for a launch that keeps failing.
+    if (isFailing(claim)) return { ...described, taints: [...described.taints, reservedTaint(member.key)] };
+    const stray = this.clock.now() < settlesAt(member) ? strayTaints(claim, described) : [];
+    if (stray.length === 0 || described.phase === "leaving") return described;
+    this.nextSettlingAt = Math.min(this.nextSettlingAt, settlesAt(member));
+    return { ...described, phase: "starting", taints: described.taints.filter((taint) => !stray.includes(taint)) };
+  }
+
+  settle(context: Context): Promise<void> {
+    return this.writer.settle(context);
+  }
+
+  launch(context: Context, nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]> {
+    const bought = nodes.map((node) => ({
+      ...this.shortages.buy(node.pool, node),
+      alternatives: node.alternatives.map(Shortages.plain),
+    }));
+    return this.writer.write(context, bought, reason);
+  }
+
+  async remove(context: Context, { claim }: Member, reason: string, removal: Removal): Promise<void> {
+    if (claim) await deleteClaim(context, claim, reason, removal);
+  }
+
+  /** Of a claim, or of a NodePool and its NodeClass taken together. */
+  versionOf(annotations: Labels = {}): string {
+    return [NODE_POOL_HASH, this.cloud.nodeClassHash].map((hash) => hash && annotations[hash.annotation]).join();
+  }
+
+  /** The version of the nodes that the pool would launch now. */
+  currentVersionOf({ metadata, spec }: NodePool): string {
+    const nodeClass = this.caches.nodeClasses.get(spec.template.spec.nodeClassRef.name);
+    return this.versionOf({ ...metadata.annotations, ...nodeClass?.metadata.annotations });
+  }
+
+  private memberOf(claim: NodeClaim): Member {
+    const [node] = this.caches.nodes.byIndex("providerId", claim.status?.providerID ?? "");
+    const key = claim.metadata.name;
+    return { name: node?.metadata.name ?? key, key, claim, node, source: this };
+  }
+
+  private configure(): Configured {
+    const plain = [...this.caches.nodePools.values()].flatMap(({ value }) => (value ? [this.toPool(value)] : []));
+    const all: Overlay[] = [...this.caches.overlays.values()].flatMap(({ value }) => value ?? []);
+    const conflicts = overlayConflicts(plain, all);
+    const overlays = all.filter(({ metadata }) => !conflicts.has(metadata.name));
+    return { pools: new Map(plain.map((pool) => [pool.name, applyOverlays(pool, overlays)])), conflicts };
+  }
+
+  private toPool(nodePool: NodePool): Pool {
+    const { name } = nodePool.spec.template.spec.nodeClassRef;
+    const pool = toPool(nodePool, this.catalogs.typesOf(name) ?? []);
+    const blocked = pool.blocked ?? this.catalogs.problemOf(name, this.caches.nodeClasses.get(name));
+    return this.sizes.apply({ ...pool, blocked }, this.currentVersionOf(nodePool));
+  }
+}
+
+export function poolOf(claim: NodeClaim): string {
+  return claim.metadata.labels?.[NODE_POOL] ?? "";
+}
+
+function isFailing({ status }: NodeClaim): boolean {
+  return findCondition(status?.conditions, "Launched")?.reason === "LaunchFailed";
+}
+
+/** Until it has an instance, a claim counts as the offering that was planned for it. */
+function asOrdered(claim: NodeClaim, pool: Pool | undefined): { claim: NodeClaim; pool?: Pool } {
+  const planned = claim.status?.providerID ? undefined : orderOf(claim)?.choices[0];
+  if (!planned || !pool) return { claim, pool };
+  const sold = { [INSTANCE_TYPE]: planned.instanceType, [ZONE]: planned.zone, [CAPACITY_TYPE]: planned.capacityType };
+  return {
+    claim: { ...claim, metadata: { ...claim.metadata, labels: { ...sold, ...claim.metadata.labels } } },
+    pool: { ...pool, instanceTypes: pool.instanceTypes.filter(({ name }) => name === planned.instanceType) },
+  };
+}

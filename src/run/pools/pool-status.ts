@@ -1,0 +1,114 @@
+import { NODE_POOL_HASH, stampNodePool } from "../../api/hash/node-pool.js";
+import { NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import type { NodePool } from "../../api/schema/node-pool.js";
+import { findCondition } from "../../kube/conditions.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import { nodeOptions } from "../../model/node-option.js";
+import { formatResources, sum } from "../../model/resources.js";
+import type { CloudContext } from "../context.js";
+import { type ConditionEdit, readiness, setConditions } from "../edit.js";
+import { periodically, workOn } from "../loop.js";
+import { poolOf } from "./node-pools.js";
+import { stamp } from "./stamp.js";
+
+/** A burst of claims comes to one write. */
+const GATHER_MS = SECOND;
+
+/** Keeps each NodePool's hash, conditions and usage current. */
+export function poolStatus(context: CloudContext): Promise<void> {
+  const { cluster, signal } = context;
+  const queue = workOn(context, "nodepool.status", (name) => reconcile(context, name), { concurrency: 4 });
+  cluster.nodePools.subscribe((name, pool, previous) => {
+    queue.add(name);
+    if (pool?.stored.metadata.generation !== previous?.stored.metadata.generation) cluster.wantPlan();
+  });
+  cluster.claims.subscribe((_name, claim, previous) => {
+    const changed = claim ?? previous;
+    if (changed) queue.addAfter(poolOf(changed), GATHER_MS);
+  });
+  cluster.nodeClasses.subscribe(() => {
+    for (const name of cluster.nodePools.keys()) queue.addAfter(name, GATHER_MS);
+  });
+  for (const name of cluster.nodePools.keys()) queue.add(name);
+  return queue.run(signal);
+}
+
+async function reconcile(context: CloudContext, name: string): Promise<number | undefined> {
+  const { cluster, nodePools, events } = context;
+  const { stored, error } = cluster.nodePools.get(name) ?? {};
+  if (!stored) return undefined;
+  const warn = (reason: string, message: string): void =>
+    events.record({
+      kind: NODE_POOL_KIND,
+      object: stored.metadata,
+      type: "Warning",
+      reason,
+      message,
+      dedupeMs: 30 * MINUTE,
+    });
+  const claims = cluster.claims.byIndex("pool", name);
+  const { annotations = {}, warning } = error ? {} : stampNodePool(stored);
+  const nodePool = await stamp(context, stored, { kind: NODE_POOL_KIND, scheme: NODE_POOL_HASH, annotations, claims });
+  if (error ?? warning) warn(error ? "ValidationFailed" : "DriftHashUnknown", error ?? warning ?? "");
+  const pool = nodePools.configured.pools.get(name);
+  if (pool && pool.blocked === undefined && nodeOptions(pool).length === 0) {
+    warn("NoCompatibleInstanceTypes", "No instance type of its NodeClass meets its requirements");
+  }
+
+  const nodeClass = cluster.nodeClasses.get(stored.spec.template.spec.nodeClassRef.name);
+  // A new leader would otherwise call every pool unready for a moment.
+  if (nodeClass && !nodeClass.metadata.deletionTimestamp && !nodePools.catalogs.wasTried(nodeClass)) return GATHER_MS;
+  const parts = [verdict("ValidationSucceeded", "NodePoolValidationFailed", error), nodeClassReady(context, nodePool)];
+  const capacities = claims
+    .flatMap(({ metadata }) => cluster.member(metadata.name) ?? [])
+    .map((member) => cluster.describe(member).capacity);
+  await setConditions(
+    context,
+    NODE_POOL_KIND,
+    nodePool,
+    [...parts, readiness(parts), ...registrationHealth(context, nodePool)],
+    {
+      nodes: claims.length,
+      resources: formatResources(sum([{ cpu: 0, memory: 0, pods: 0, nodes: claims.length }, ...capacities])),
+      nodeClassObservedGeneration: nodeClass?.metadata.generation,
+    },
+  );
+  return MINUTE;
+}
+
+function verdict(type: string, reason: string, problem: string | undefined): ConditionEdit {
+  return problem ? { type, status: "False", reason, message: problem } : { type, status: "True" };
+}
+
+function nodeClassReady({ cluster, nodePools }: CloudContext, { spec }: NodePool): ConditionEdit {
+  const { name } = spec.template.spec.nodeClassRef;
+  const nodeClass = cluster.nodeClasses.get(name);
+  return verdict(
+    "NodeClassReady",
+    nodeClass ? "NodeClassNotReady" : "NodeClassNotFound",
+    nodePools.catalogs.problemOf(name, nodeClass),
+  );
+}
+
+/** What an earlier leader found stands until this one has launched a node. */
+function registrationHealth({ nodePools }: CloudContext, { metadata, status }: NodePool): ConditionEdit[] {
+  const type = "NodeRegistrationHealthy";
+  const failure = nodePools.duds.verdict(metadata.name);
+  if (failure !== undefined) return [verdict(type, "RegistrationFailed", failure && `Its last node ${failure}`)];
+  return findCondition(status?.conditions, type) ? [] : [{ type, status: "Unknown", reason: "AwaitingReconciliation" }];
+}
+
+/** Says of each NodeOverlay whether it is in force. */
+export async function overlayStatus(context: CloudContext): Promise<void> {
+  const { cluster, nodePools, settings, signal } = context;
+  if (!settings.featureGates.NodeOverlay) return;
+  const loop = periodically(context, "nodeoverlay.status", MINUTE, async () => {
+    for (const { stored, error } of [...cluster.overlays.values()]) {
+      const problem = error ?? nodePools.configured.conflicts.get(stored.metadata.name);
+      const valid = verdict("ValidationSucceeded", error ? "RuntimeValidation" : "Conflict", problem);
+      await setConditions(context, NODE_OVERLAY_KIND, stored, [valid, readiness([valid])]);
+    }
+  });
+  for (const cache of [cluster.overlays, cluster.nodePools, cluster.nodeClasses]) cache.subscribe(() => loop.trigger());
+  await loop.run(signal);
+}

@@ -1,0 +1,81 @@
+import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import { hasStatus } from "../../kube/api.js";
+import { messageOf } from "../../model/errors.js";
+import type { PlannedNode } from "../../model/plan.js";
+import { daemonSetsOn } from "../../model/pod.js";
+import { sum } from "../../model/resources.js";
+import type { Context } from "../context.js";
+import { orderOf } from "../lifecycle/annotations.js";
+import { claimName, newClaim } from "./new-claim.js";
+
+/** Enough to hide the API server's latency, and few enough to leave its queue short for other writes. */
+const CONCURRENCY = 16;
+
+/** Writes the NodeClaims of planned nodes. */
+export class ClaimWriter {
+  /** Claims that may exist, though their reply was lost and no cache shows them. */
+  private readonly inDoubt = new Set<string>();
+
+  /** Gives each claim's name, or undefined where it was not made. */
+  async write(context: Context, nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]> {
+    const names: (string | undefined)[] = nodes.map(() => undefined);
+    const queue = nodes.entries();
+    const work = async (): Promise<void> => {
+      for (const [index, node] of queue) names[index] = await this.create(context, node, reason);
+    };
+    await Promise.all(Array.from({ length: CONCURRENCY }, work));
+    return names;
+  }
+
+  /** Throws unless the cache then holds every claim that was made. A plan that missed one would buy it again. */
+  async settle(context: Context): Promise<void> {
+    for (const name of this.inDoubt) await this.lookUp(context, name);
+  }
+
+  private async create(context: Context, node: PlannedNode, reason: string): Promise<string | undefined> {
+    const { kube, cluster, steering, metrics, log, events, signal } = context;
+    const claim = signal.aborted ? undefined : this.claimFor(context, node);
+    if (!claim) return undefined;
+    const { name } = claim.metadata;
+    try {
+      await kube.create(NODE_CLAIM_KIND, claim);
+    } catch (error) {
+      const message = `Could not create a NodeClaim: ${messageOf(error)}`;
+      log.error({ nodePool: node.pool, error: messageOf(error) }, "could not create a NodeClaim");
+      const object = claim.metadata.ownerReferences?.[0] ?? { name: node.pool };
+      events.record({ kind: NODE_POOL_KIND, object, type: "Warning", reason: "FailedCreate", message, dedupeKey: "" });
+      if (hasStatus(error, 400, 403, 404, 409, 422)) return undefined;
+      this.inDoubt.add(name);
+      if (!(await this.lookUp(context, name).catch(() => false))) return undefined;
+    }
+    steering.assign(node.pods, name);
+    const { instanceType, zone, capacityType, pricePerHour, pool: nodepool } = node;
+    log.info(
+      { nodeClaim: name, instanceType, zone, capacityType, pricePerHour, pods: node.pods.length },
+      "created a NodeClaim",
+    );
+    const relaxed = String(node.minValuesRelaxed ?? false);
+    metrics.count("karpenter_nodeclaims_created_total", { reason, nodepool, min_values_relaxed: relaxed });
+    return cluster.claims.get(name)?.metadata.name;
+  }
+
+  private claimFor({ cluster, nodePools, random }: Context, node: PlannedNode): NodeClaim | undefined {
+    const nodePool = cluster.nodePools.get(node.pool)?.stored;
+    const pool = nodePools?.configured.pools.get(node.pool);
+    if (!nodePool || !pool) return undefined;
+    const pods = node.pods.flatMap((id) => cluster.pods.get(id)?.pod ?? []);
+    const daemons = daemonSetsOn(cluster.admittedDaemonSets(), node.labels, node.taints);
+    const requests = sum([...pods, ...daemons].map(({ shape }) => shape.requests));
+    return newClaim({ name: claimName(pool.name, random), nodePool, pool, node, requests });
+  }
+
+  private async lookUp({ kube, cluster, steering }: Context, name: string): Promise<boolean> {
+    const claim = await kube.get<NodeClaim>(NODE_CLAIM_KIND, { name });
+    this.inDoubt.delete(name);
+    if (!claim) return false;
+    cluster.claims.wrote(claim);
+    steering.assign(orderOf(claim)?.pods ?? [], name);
+    return true;
+  }
+}

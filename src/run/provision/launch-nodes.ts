@@ -1,0 +1,49 @@
+import { memo } from "../../model/memo.js";
+import type { PlannedNode } from "../../model/plan.js";
+import type { Context } from "../context.js";
+import type { Cluster } from "../state/cluster.js";
+import { Allowance } from "./allowance.js";
+
+/** Provisioning and disruption take turns, so that each sees what the other has bought. */
+const turns = new WeakMap<Cluster, { last: Promise<unknown> }>();
+
+/**
+ * Asks each pool's source for its nodes, as far as the limits allow, and gives their pods their places. It gives each
+ * node's key, or undefined where it was refused. `reason` is in snake case, for metrics.
+ */
+export function launchNodes(
+  context: Context,
+  nodes: readonly PlannedNode[],
+  reason: string,
+): Promise<(string | undefined)[]> {
+  const turn = memo(turns, context.cluster, () => ({ last: Promise.resolve() }));
+  const launched = turn.last.then(() => launch(context, nodes, reason));
+  turn.last = launched.catch(() => {});
+  return launched;
+}
+
+async function launch(
+  context: Context,
+  nodes: readonly PlannedNode[],
+  reason: string,
+): Promise<(string | undefined)[]> {
+  const { cluster, settings } = context;
+  for (const source of cluster.sources) await source.settle(context);
+  const allowance = new Allowance(
+    settings.limits,
+    cluster.members().map((member) => cluster.describe(member)),
+  );
+  const keys = new Map<PlannedNode, string | undefined>();
+  for (const source of cluster.sources) {
+    const pools = new Map(source.pools().map((pool) => [pool.name, pool]));
+    const allowed = nodes.filter((node) => {
+      const pool = pools.get(node.pool);
+      if (!pool || pool.blocked !== undefined || !allowance.allows(pool, node.capacity)) return false;
+      allowance.charge(node);
+      return true;
+    });
+    const made = allowed.length > 0 ? await source.launch(context, allowed, reason) : [];
+    for (const [index, node] of allowed.entries()) keys.set(node, made[index]);
+  }
+  return nodes.map((node) => keys.get(node));
+}

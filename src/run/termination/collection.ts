@@ -1,0 +1,107 @@
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import { TERMINATION_FINALIZER } from "../../api/schema/names.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { Instance } from "../../cloud/cloud.js";
+import { hasFinalizer } from "../../kube/finalizers.js";
+import { NODE } from "../../kube/kinds.js";
+import { listAll } from "../../kube/list.js";
+import { MINUTE } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { CAPACITY_TYPE } from "../../model/labels.js";
+import type { CloudContext } from "../context.js";
+import { editNode } from "../edit.js";
+import { attemptOf } from "../lifecycle/annotations.js";
+import { deleteClaim } from "../lifecycle/delete-claim.js";
+import { repeat } from "../loop.js";
+
+const INTERVAL_MS = 2 * MINUTE;
+
+/** Ends instances that have no claim, and deletes claims whose instance is gone. Any doubt stops either. */
+export function collection(context: CloudContext): Promise<void> {
+  const collector = new Collector(context);
+  return repeat(context, "garbagecollection", INTERVAL_MS, () => collector.collect());
+}
+
+class Collector {
+  /** For instances whose age the cloud doesn't give. */
+  private firstSeen = new Map<string, number>();
+  /** By the uid of a claim, when a listing first lacked its instance. */
+  private missingSince = new Map<string | undefined, number>();
+
+  constructor(private readonly context: CloudContext) {}
+
+  async collect(): Promise<void> {
+    const { cloud, cluster, clock } = this.context;
+    // A claim that was launched while the listing was read may be missing from it.
+    const launched = [...cluster.claims.values()].filter(({ status }) => status?.providerID);
+    const instances = await cloud.list();
+    if (cluster.problem) return;
+    const now = clock.now();
+    this.firstSeen = new Map(instances.map(({ providerId }) => [providerId, this.firstSeen.get(providerId) ?? now]));
+    await this.sweepInstances(instances);
+    await this.sweepClaims(launched, new Map(instances.map((instance) => [instance.providerId, instance])));
+  }
+
+  private async sweepInstances(instances: readonly Instance[]): Promise<void> {
+    const { cloud, cluster, clock, kube, log } = this.context;
+    const isOld = ({ providerId, launchedAt = this.firstSeen.get(providerId) ?? Infinity }: Instance): boolean =>
+      clock.now() >= launchedAt + cloud.collectAfterMs;
+    const old = instances.filter((instance) => instance.state !== "terminating" && isOld(instance));
+    const suspects = unclaimed(old, [...cluster.claims.values()]);
+    if (suspects.length === 0) return;
+    // Past the cache, which is stale in a leader that was paused and may be in any other.
+    for (const { providerId } of unclaimed(suspects, await listAll<NodeClaim>(kube, NODE_CLAIM_KIND))) {
+      await this.end(providerId).catch((error) =>
+        log.error({ providerId, error: messageOf(error) }, "could not collect an instance"),
+      );
+    }
+  }
+
+  /** Deleting a Node that has our finalizer drains it first. */
+  private async end(providerId: string): Promise<void> {
+    const { cloud, cluster, kube, log, signal } = this.context;
+    const [node] = cluster.nodes.byIndex("providerId", providerId);
+    if (signal.aborted || node?.metadata.deletionTimestamp) return;
+    log.warn({ providerId, node: node?.metadata.name }, "collecting an instance that has no NodeClaim");
+    if (!node || !hasFinalizer(node.metadata, TERMINATION_FINALIZER)) await cloud.terminate(providerId);
+    if (node) await kube.delete(NODE, node.metadata);
+  }
+
+  /** An instance counts as gone only if two listings lack it, neither is empty, and its node is not Ready. */
+  private async sweepClaims(claims: readonly NodeClaim[], listed: ReadonlyMap<string, Instance>): Promise<void> {
+    const { cluster, clock } = this.context;
+    const before = this.missingSince;
+    this.missingSince = new Map();
+    for (const claim of listed.size > 0 ? claims : []) {
+      const { name, uid } = claim.metadata;
+      const member = cluster.member(name);
+      if (!member?.claim || member.claim.metadata.deletionTimestamp) continue;
+      const instance = listed.get(claim.status?.providerID ?? "");
+      const isReady = member.node?.conditions.some(({ type, status }) => type === "Ready" && status === "True");
+      if (!instance && !isReady) this.missingSince.set(uid, before.get(uid) ?? clock.now());
+      const isGone = clock.now() - (this.missingSince.get(uid) ?? Infinity) >= INTERVAL_MS;
+      if (isGone || instance?.state === "failed") await deleteClaim(this.context, claim, "garbage_collected");
+      else if (instance) await this.relabel(claim, instance, member.name);
+    }
+  }
+
+  /** When its reservation ends, an instance runs on at the on-demand price. */
+  private async relabel({ metadata }: NodeClaim, { capacityType }: Instance, nodeName: string): Promise<void> {
+    if (metadata.labels?.[CAPACITY_TYPE] !== "reserved" || capacityType === "reserved") return;
+    const reservation = Object.keys(metadata.labels).filter((key) => key.includes("/capacity-reservation-"));
+    const labels = { ...Object.fromEntries(reservation.map((key) => [key, null])), [CAPACITY_TYPE]: capacityType };
+    await editNode(this.context, nodeName, () => ({ labels }));
+    await this.context.kube.patch(NODE_CLAIM_KIND, metadata, { metadata: { uid: metadata.uid, labels } });
+  }
+}
+
+/** A claim whose launch is not settled may yet adopt an instance that has its name or its token. */
+function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
+  const held = new Set(claims.map(({ status }) => status?.providerID));
+  const unsettled = claims.filter(({ status }) => !status?.providerID);
+  const names = new Set(unsettled.map(({ metadata }) => metadata.name));
+  const tokens = new Set(unsettled.flatMap((claim) => attemptOf(claim)?.token ?? []));
+  return instances.filter(
+    ({ providerId, claim = "", token = "" }) => !held.has(providerId) && !names.has(claim) && !tokens.has(token),
+  );
+}

@@ -1,0 +1,135 @@
+import { toBudget } from "../../api/budget.js";
+import type { PodRecord } from "../../api/pod/record.js";
+import { doNotDisruptHold } from "../../decide/disruption/blockers.js";
+import { hasStatus } from "../../kube/api.js";
+import { NODE, POD } from "../../kube/kinds.js";
+import { SECOND } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { matches } from "../../model/requirement.js";
+import type { PodDisruptionBudget } from "../../model/snapshot.js";
+import { DISRUPTED_TAINT } from "../../model/taint.js";
+import type { Context } from "../context.js";
+import { editNode, withTaints } from "../edit.js";
+import { lingeringVolumes } from "./volumes.js";
+import { firstWave, remaining } from "./waves.js";
+
+const LOAD_BALANCER_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+export interface DrainOptions {
+  /** When the node ends, whatever is on it. Each pod is deleted its own grace period before, past any budget. */
+  readonly deadline?: number;
+}
+
+export interface Progress {
+  readonly stage: "pods" | "volumes" | "done";
+  /** What it waits for. */
+  readonly message: string;
+}
+
+/** Takes a drain as far as it can go now. Call it again until it is done. */
+export async function drain(
+  context: Context,
+  nodeName: string,
+  { deadline = Infinity }: DrainOptions = {},
+): Promise<Progress> {
+  const { cluster, clock } = context;
+  await editNode(context, nodeName, ({ taints }) => ({
+    taints: withTaints(taints, [DISRUPTED_TAINT]),
+    labels: { [LOAD_BALANCER_LABEL]: "karpenter" },
+  }));
+  await deleteOverdue(context, remaining(cluster.podsOn(nodeName), clock.now()), deadline);
+  if (clock.now() >= deadline) return { stage: "done", message: "" };
+
+  const pods = remaining(cluster.podsOn(nodeName), clock.now());
+  const wave = firstWave(pods);
+  // Detaching a volume takes its CSI driver's pod, so DaemonSet pods stay until that is done.
+  const volumes = wave.every(({ pod }) => pod.owner?.kind === "DaemonSet") ? lingeringVolumes(cluster, nodeName) : [];
+  if (volumes.length > 0) {
+    return report(context, nodeName, "AwaitingVolumeDetachment", {
+      stage: "volumes",
+      message: `Waiting for volumes to detach: ${volumes.join(", ")}`,
+    });
+  }
+  if (pods.length === 0) return { stage: "done", message: "" };
+  const [obstacle] = await evictAll(
+    context,
+    wave.filter(({ metadata }) => !metadata.deletionTimestamp),
+  );
+  const progress: Progress = { stage: "pods", message: obstacle ?? "Waiting for pods to end" };
+  return obstacle ? report(context, nodeName, "FailedDraining", progress) : progress;
+}
+
+/** Gives what stood in the way of those that stay. */
+async function evictAll(context: Context, pods: readonly PodRecord[]): Promise<string[]> {
+  const { cluster, clock, steering } = context;
+  const budgets = pods.length > 0 ? [...cluster.budgets.values()].map((budget) => toBudget(budget)) : [];
+  const obstacles: string[] = [];
+  let reserved = false;
+  for (const record of pods) {
+    const { pod } = record;
+    const hold = doNotDisruptHold(pod, clock.now());
+    const covering = budgets.filter(
+      ({ namespace, selector }) => namespace === pod.shape.namespace && matches(selector, pod.shape.labels),
+    );
+    // A pod that its budget holds for hours must not keep other nodes reserved all that time.
+    if (
+      !hold &&
+      !reserved &&
+      cluster.places.of(pod.id) &&
+      covering.every(({ disruptionsAllowed }) => disruptionsAllowed > 0)
+    ) {
+      await steering.reserveDestinations();
+      reserved = true;
+    }
+    const obstacle = hold?.message ?? (await evict(context, record, covering));
+    if (obstacle) obstacles.push(`Can't drain, since ${obstacle}`);
+  }
+  return obstacles;
+}
+
+async function evict(
+  { kube, events, signal }: Context,
+  { pod, metadata }: PodRecord,
+  budgets: readonly PodDisruptionBudget[],
+): Promise<string | undefined> {
+  try {
+    await kube.evict(metadata);
+    events.record({
+      kind: POD,
+      object: metadata,
+      type: "Normal",
+      reason: "Evicted",
+      message: "Evicted, since its node is being removed",
+    });
+    return undefined;
+  } catch (error) {
+    if (signal.aborted) throw error;
+    const names = budgets.map(({ id }) => id).join(", ");
+    return names && hasStatus(error, 429, 500)
+      ? `PodDisruptionBudget ${names} allows no eviction of pod ${pod.id}`
+      : `the eviction of pod ${pod.id} failed: ${messageOf(error)}`;
+  }
+}
+
+async function deleteOverdue(
+  { kube, clock, events }: Context,
+  pods: readonly PodRecord[],
+  deadline: number,
+): Promise<void> {
+  for (const { pod, metadata, terminationGracePeriodSeconds } of pods) {
+    const leftMs = deadline - clock.now();
+    if (leftMs > terminationGracePeriodSeconds * SECOND || (pod.deletedAt ?? Infinity) <= deadline + 2 * SECOND)
+      continue;
+    const gracePeriodSeconds = Math.max(Math.floor(leftMs / SECOND), 1);
+    await kube.delete(POD, metadata, { gracePeriodSeconds });
+    const message = `Deleted with ${gracePeriodSeconds}s of grace, since its node's terminationGracePeriod is running out`;
+    events.record({ kind: POD, object: metadata, type: "Normal", reason: "Disrupted", message });
+  }
+}
+
+function report({ cluster, events }: Context, nodeName: string, reason: string, progress: Progress): Progress {
+  const object = cluster.nodes.get(nodeName)?.metadata;
+  const type = progress.stage === "pods" ? "Warning" : "Normal";
+  if (object) events.record({ kind: NODE, object, type, reason, message: progress.message });
+  return progress;
+}

@@ -1,0 +1,71 @@
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { Notice, Shortage } from "../../cloud/cloud.js";
+import { NODE } from "../../kube/kinds.js";
+import { SECOND } from "../../model/duration.js";
+import type { CapacityType } from "../../model/instance-type.js";
+import { CAPACITY_TYPE, INSTANCE_TYPE, ZONE } from "../../model/labels.js";
+import type { CloudContext } from "../context.js";
+import { deleteClaim } from "../lifecycle/delete-claim.js";
+import { workOn } from "../loop.js";
+import { poolOf } from "../pools/node-pools.js";
+
+/** Keeps a poll that returns at once from spinning. */
+const MIN_PERIOD_MS = SECOND;
+
+/** Acts on what the cloud says of instances, such as a spot warning. */
+export async function notices(context: CloudContext): Promise<void> {
+  const { cloud, clock, signal } = context;
+  if (!cloud.poll) return;
+  const queue = workOn(
+    context,
+    "interruption",
+    async () => {
+      const startedAt = clock.now();
+      let heard = false;
+      await cloud.poll?.((notice) => {
+        heard = true;
+        return handle(context, notice);
+      }, signal);
+      return heard ? 0 : Math.max(startedAt + MIN_PERIOD_MS - clock.now(), 0);
+    },
+    { backoff: { baseMs: SECOND, maxMs: 20 * SECOND } },
+  );
+  queue.add("poll");
+  await queue.run(signal);
+}
+
+async function handle(context: CloudContext, notice: Notice): Promise<void> {
+  const { cluster, nodePools, events, metrics } = context;
+  const { instanceId, action, reason, message } = notice;
+  metrics.count("karpenter_interruption_received_messages_total", { message_type: snakeCase(reason) });
+  const claim = [...cluster.claims.values()].find(
+    ({ status }) => status?.providerID?.split(/[/.]/).at(-1) === instanceId,
+  );
+  nodePools.shortages.setAside(claim ? poolOf(claim) : "", [
+    ...(notice.shortages ?? []),
+    ...(claim ? ownOffering(claim, notice) : []),
+  ]);
+  if (!claim) return;
+  const node = cluster.member(claim.metadata.name)?.node;
+  const tell = (type: "Normal" | "Warning", why: string, text: string): void => {
+    events.record({ kind: NODE_CLAIM_KIND, object: claim.metadata, type, reason: why, message: text });
+    if (node) events.record({ kind: NODE, object: node.metadata, type, reason: why, message: text });
+  };
+  tell(action === "inform" ? "Normal" : "Warning", reason, message);
+  if (action === "inform") return;
+  tell("Warning", "TerminatingOnInterruption", "An interruption has started the node's termination");
+  await deleteClaim(context, claim, snakeCase(reason), { force: action === "force" });
+}
+
+function ownOffering({ metadata }: NodeClaim, { soldOutForMs, reason }: Notice): Shortage[] {
+  const { [INSTANCE_TYPE]: instanceType, [ZONE]: zone, [CAPACITY_TYPE]: capacityType } = metadata.labels ?? {};
+  if (!soldOutForMs || !instanceType) return [];
+  return [
+    { instanceTypes: [instanceType], zone, capacityType: capacityType as CapacityType, forMs: soldOutForMs, reason },
+  ];
+}
+
+function snakeCase(name: string): string {
+  return name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
+}

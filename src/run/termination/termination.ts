@@ -1,0 +1,182 @@
+import type { NodeRecord } from "../../api/node/record.js";
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import { nodeClassLabel, TERMINATION_FINALIZER, TERMINATION_TIMESTAMP } from "../../api/schema/names.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { Instance } from "../../cloud/cloud.js";
+import { hasStatus } from "../../kube/api.js";
+import { isTrue, timestamp } from "../../kube/conditions.js";
+import { hasFinalizer, removeFinalizer } from "../../kube/finalizers.js";
+import { NODE } from "../../kube/kinds.js";
+import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { CAPACITY_TYPE, NODE_POOL, ZONE } from "../../model/labels.js";
+import type { CloudContext } from "../context.js";
+import { type ConditionEdit, editNode, setConditions } from "../edit.js";
+import { attemptOf } from "../lifecycle/annotations.js";
+import { warn } from "../lifecycle/status.js";
+import type { Member } from "../source.js";
+import { drain, type Progress } from "./drain.js";
+
+/** Lets the scheduler see the taint, and a pod that it had already sent arrive. */
+const MIN_DRAIN_MS = 5 * SECOND;
+const RETRY_MS = 3 * SECOND;
+/** A cloud may show a new instance to no call for this long. */
+const INVISIBLE_MS = MINUTE;
+const LISTING_MS = 15 * SECOND;
+
+/** Ends a claim or a Node that is being deleted: drains the node, ends the instance, and only then lets both go. */
+export class Termination {
+  private listing?: { readonly at: number; readonly instances: Promise<readonly Instance[]> };
+
+  constructor(private readonly context: CloudContext) {}
+
+  async advance({ claim, node }: Member): Promise<number | undefined> {
+    const { kube } = this.context;
+    if (!claim) return node && this.endUnclaimed(node);
+    if (!claim.metadata.deletionTimestamp) return kube.delete(NODE_CLAIM_KIND, claim.metadata).then(() => 0);
+    if (!hasFinalizer(claim.metadata, TERMINATION_FINALIZER)) return undefined;
+    if (node && !node.metadata.deletionTimestamp && hasFinalizer(node.metadata, TERMINATION_FINALIZER)) {
+      await kube.delete(NODE, node.metadata);
+    }
+    let current = await this.withDeadline(claim);
+    if (node && !isTrue(current.status?.conditions, "InstanceTerminating")) {
+      const progress = await this.drain(node, deletedAt(claim), deadlineOf(current));
+      current = await setConditions(this.context, NODE_CLAIM_KIND, current, conditionsOf(progress));
+      if (progress.stage !== "done") return RETRY_MS;
+    }
+    if (!(await this.endInstance(current))) {
+      await setConditions(this.context, NODE_CLAIM_KIND, current, [{ type: "InstanceTerminating", status: "True" }]);
+      return 5 * SECOND;
+    }
+    if (node) await this.dropNode(node);
+    await this.dropClaim(current);
+  }
+
+  /** A Node whose claim was removed past its finalizer. */
+  private async endUnclaimed(node: NodeRecord): Promise<number | undefined> {
+    const { cloud } = this.context;
+    if (!hasFinalizer(node.metadata, TERMINATION_FINALIZER) || !this.isOurKind(node)) return undefined;
+    if ((await this.drain(node, deletedAt(node))).stage !== "done") return RETRY_MS;
+    const { providerId = "" } = node;
+    if ((await this.isListed(providerId)) && (await cloud.terminate(providerId)) !== "gone") return 5 * SECOND;
+    await this.dropNode(node);
+  }
+
+  /** Another Karpenter, such as that of EKS Auto Mode, puts the same finalizer on its own nodes. */
+  private isOurKind({ metadata }: NodeRecord): boolean {
+    return nodeClassLabel(this.context.cloud.nodeClassKind) in metadata.labels;
+  }
+
+  private async drain(node: NodeRecord, since: number, deadline?: number): Promise<Progress> {
+    const { clock } = this.context;
+    const progress = await drain(this.context, node.metadata.name, { deadline });
+    const isReady = node.conditions.some(({ type, status }) => type === "Ready" && status === "True");
+    // No kubelet is left to end the pods of an instance that is gone, nor any reason to wait for their budgets.
+    const isDead = progress.stage !== "done" && !isReady && !(await this.isListed(node.providerId).catch(() => true));
+    if (isDead) return { stage: "done", message: "" };
+    const isEarly = progress.stage === "done" && clock.now() < since + MIN_DRAIN_MS;
+    return isEarly ? { stage: "pods", message: "Waiting for pods to end" } : progress;
+  }
+
+  /** True once it is gone. */
+  private async endInstance(claim: NodeClaim): Promise<boolean> {
+    const { cloud, clock } = this.context;
+    const { providerID } = claim.status ?? {};
+    const attempt = attemptOf(claim);
+    if (!providerID && !attempt) return true;
+    try {
+      const ids = providerID ? [providerID] : await this.madeFor(claim, attempt?.token);
+      const states = await Promise.all(ids.map((id) => cloud.terminate(id)));
+      if (states.includes("terminating")) return false;
+      // Collection would find an instance that shows up later, but until then the limits wouldn't count it.
+      return ids.length > 0 || clock.now() >= deletedAt(claim) + INVISIBLE_MS;
+    } catch (error) {
+      warn(this.context, claim, "FailedTermination", messageOf(error));
+      throw error;
+    }
+  }
+
+  /** The instances of a launch that was never settled. The claims of one batch share a token. */
+  private async madeFor(claim: NodeClaim, token: string | undefined): Promise<string[]> {
+    const { claims } = this.context.cluster;
+    const shared = [...claims.values()].some(
+      (other) => !other.status?.providerID && !other.metadata.deletionTimestamp && attemptOf(other)?.token === token,
+    );
+    const isOwn = (instance: Instance): boolean =>
+      instance.claim ? instance.claim === claim.metadata.name : instance.token === token && !shared;
+    const ids = (await this.list()).filter(isOwn).map(({ providerId }) => providerId);
+    return ids.filter((id) => claims.byIndex("providerId", id).length === 0);
+  }
+
+  private async withDeadline(claim: NodeClaim): Promise<NodeClaim> {
+    const graceMs = parseDuration(claim.spec.terminationGracePeriod ?? "");
+    if (graceMs === undefined || deadlineOf(claim) !== undefined) return claim;
+    const { name, resourceVersion } = claim.metadata;
+    const deadline = timestamp(deletedAt(claim) + graceMs);
+    warn(this.context, claim, "TerminationGracePeriodExpiring", `All pods will be deleted by ${deadline}`);
+    const metadata = { resourceVersion, annotations: { [TERMINATION_TIMESTAMP]: deadline } };
+    return this.context.kube.patch(NODE_CLAIM_KIND, { name }, { metadata });
+  }
+
+  private async dropNode(node: NodeRecord): Promise<void> {
+    const { kube, clock, metrics, log, cluster } = this.context;
+    const { name, labels, deletionTimestamp } = node.metadata;
+    if (!deletionTimestamp) await kube.delete(NODE, node.metadata);
+    await editNode(this.context, name, ({ metadata: { finalizers = [] } }) => ({
+      finalizers: finalizers.filter((finalizer) => finalizer !== TERMINATION_FINALIZER),
+    }));
+    await cluster.nodes.refresh({ name });
+    const nodepool = labels[NODE_POOL] ?? "";
+    metrics.count("karpenter_nodes_terminated_total", { nodepool, zone: labels[ZONE] ?? "" });
+    const seconds = deletionTimestamp ? (clock.now() - deletedAt(node)) / SECOND : 0;
+    metrics.observe("karpenter_nodes_termination_duration_seconds", { nodepool }, seconds);
+    log.info({ node: name }, "terminated a node");
+  }
+
+  private async dropClaim({ metadata }: NodeClaim): Promise<void> {
+    const { kube, metrics, cluster } = this.context;
+    const {
+      [NODE_POOL]: nodepool = "",
+      [CAPACITY_TYPE]: capacity_type = "",
+      [ZONE]: zone = "",
+    } = metadata.labels ?? {};
+    try {
+      await kube.patch(NODE_CLAIM_KIND, metadata, removeFinalizer(metadata, TERMINATION_FINALIZER) ?? {});
+      metrics.count("karpenter_nodeclaims_terminated_total", { nodepool, capacity_type, zone });
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+    await cluster.claims.refresh(metadata);
+    // Its share of the limits is free again.
+    cluster.wantPlan();
+  }
+
+  private async isListed(id: string | undefined): Promise<boolean> {
+    return (await this.list()).some(({ providerId }) => providerId === id);
+  }
+
+  /** Shared, since many nodes often go at once. */
+  private list(): Promise<readonly Instance[]> {
+    const { clock, cloud } = this.context;
+    if (!this.listing || clock.now() >= this.listing.at + LISTING_MS)
+      this.listing = { at: clock.now(), instances: cloud.list() };
+    return this.listing.instances;
+  }
+}
+
+function deletedAt({ metadata }: NodeClaim | NodeRecord): number {
+  return Date.parse(metadata.deletionTimestamp ?? "");
+}
+
+function deadlineOf({ metadata }: NodeClaim): number | undefined {
+  return Date.parse(metadata.annotations?.[TERMINATION_TIMESTAMP] ?? "") || undefined;
+}
+
+function conditionsOf({ stage, message }: Progress): ConditionEdit[] {
+  if (stage === "pods") return [{ type: "Drained", status: "Unknown", reason: "Draining", message }];
+  const detached: ConditionEdit =
+    stage === "volumes"
+      ? { type: "VolumesDetached", status: "Unknown", reason: "AwaitingVolumeDetachment", message }
+      : { type: "VolumesDetached", status: "True" };
+  return [{ type: "Drained", status: "True" }, detached];
+}

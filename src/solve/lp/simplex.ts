@@ -1,0 +1,156 @@
+/** A column of the constraint matrix, by its entries that are not zero. */
+export interface Column {
+  readonly cost: number;
+  readonly rows: readonly number[];
+  readonly values: readonly number[];
+}
+
+const PIVOT_TOLERANCE = 1e-8;
+const COST_TOLERANCE = 1e-9;
+/** Each row's demand is moved by a different multiple of this, so that no basis is degenerate and none repeats. */
+const PERTURBATION = 1e-9;
+
+/**
+ * Minimises `cost · x` subject to `A x ≥ demand` and `x ≥ 0`, by the revised simplex method with a dense inverse. It
+ * suits a few hundred rows, and goes on from its last basis when columns are added. A row may fall short at
+ * `shortfallCost` a unit, so there is always a solution.
+ */
+export class Simplex {
+  /** One for each row. */
+  readonly duals: Float64Array;
+  /** Multiplications so far. */
+  work = 0;
+  private readonly size: number;
+  private readonly inverse: Float64Array;
+  private readonly basis: Int32Array;
+  private readonly levels: Float64Array;
+  private readonly direction: Float64Array;
+  /** Each row's surplus, then each row's shortfall, then the caller's columns. */
+  private readonly costs: number[] = [];
+  private readonly norms: number[] = [];
+  private readonly starts: number[] = [0];
+  private readonly rows: number[] = [];
+  private readonly values: number[] = [];
+
+  constructor(demand: readonly number[], shortfallCost: number) {
+    const size = demand.length;
+    this.size = size;
+    this.duals = new Float64Array(size);
+    this.inverse = new Float64Array(size * size);
+    this.basis = new Int32Array(size);
+    this.levels = new Float64Array(size);
+    this.direction = new Float64Array(size);
+    for (let row = 0; row < size; row++) this.add({ cost: 0, rows: [row], values: [-1] });
+    for (let row = 0; row < size; row++) {
+      this.add({ cost: shortfallCost, rows: [row], values: [1] });
+      const short = demand[row]! > 0;
+      this.basis[row] = short ? size + row : row;
+      this.inverse[row * size + row] = short ? 1 : -1;
+      this.levels[row] = Math.abs(demand[row]!) + PERTURBATION * (1 + ((row * 37) % 101) / 101);
+      this.duals[row] = short ? shortfallCost : 0;
+    }
+  }
+
+  add({ cost, rows, values }: Column): void {
+    let squares = 0;
+    for (let at = 0; at < rows.length; at++) {
+      this.rows.push(rows[at]!);
+      this.values.push(values[at]!);
+      squares += values[at]! * values[at]!;
+    }
+    this.starts.push(this.rows.length);
+    this.costs.push(cost);
+    this.norms.push(Math.sqrt(squares) || 1);
+  }
+
+  /** False if it broke down or ran out of pivots, and its figures mean little. */
+  solve(): boolean {
+    for (let pivots = 0; pivots < 200 + 50 * this.size; pivots++) {
+      const entering = this.choose();
+      if (entering < 0) return this.duals.every(Number.isFinite);
+      if (!this.pivot(entering)) return false;
+    }
+    return false;
+  }
+
+  get objective(): number {
+    return this.levels.reduce((total, level, row) => total + level * this.costs[this.basis[row]!]!, 0);
+  }
+
+  /** The amount of each of the caller's columns that is in use, by the order in which they were added. */
+  amounts(): Map<number, number> {
+    const amounts = new Map<number, number>();
+    for (const [row, column] of this.basis.entries()) {
+      if (column >= 2 * this.size && this.levels[row]! > 1e-6) amounts.set(column - 2 * this.size, this.levels[row]!);
+    }
+    return amounts;
+  }
+
+  private reducedCost(column: number): number {
+    const { rows, values, duals } = this;
+    let reduced = this.costs[column]!;
+    for (let at = this.starts[column]!, end = this.starts[column + 1]!; at < end; at++)
+      reduced -= duals[rows[at]!]! * values[at]!;
+    return reduced;
+  }
+
+  private choose(): number {
+    const { costs, norms } = this;
+    let scale = 0;
+    for (let row = 0; row < this.size; row++) scale = Math.max(scale, Math.abs(this.duals[row]!));
+    let best = -1;
+    let steepest = -COST_TOLERANCE * scale;
+    for (let column = 0; column < costs.length; column++) {
+      const slope = this.reducedCost(column) / norms[column]!;
+      if (slope < steepest) {
+        steepest = slope;
+        best = column;
+      }
+    }
+    this.work += this.rows.length;
+    return best;
+  }
+
+  private pivot(entering: number): boolean {
+    const { size, inverse, direction, levels, duals } = this;
+    const leaving = this.ratioTest(entering);
+    if (leaving < 0) return false;
+    const reduced = this.reducedCost(entering);
+    const from = leaving * size;
+    const pivot = direction[leaving]!;
+    for (let at = 0; at < size; at++) {
+      inverse[from + at]! /= pivot;
+      duals[at]! += reduced * inverse[from + at]!;
+    }
+    levels[leaving]! /= pivot;
+    for (let row = 0; row < size; row++) {
+      const factor = direction[row]!;
+      if (row === leaving || Math.abs(factor) < 1e-13) continue;
+      for (let at = 0, to = row * size; at < size; at++) inverse[to + at]! -= factor * inverse[from + at]!;
+      levels[row] = Math.max(levels[row]! - factor * levels[leaving]!, 0);
+      this.work += size;
+    }
+    this.basis[leaving] = entering;
+    return true;
+  }
+
+  /** The row whose level reaches zero first as the column comes in. */
+  private ratioTest(entering: number): number {
+    const { size, inverse, direction, levels, rows, values } = this;
+    const [start, end] = [this.starts[entering]!, this.starts[entering + 1]!];
+    let leaving = -1;
+    let least = Infinity;
+    for (let row = 0; row < size; row++) {
+      let amount = 0;
+      for (let at = start; at < end; at++) amount += inverse[row * size + rows[at]!]! * values[at]!;
+      direction[row] = amount;
+      // The slack favours a large pivot among rows that all but tie.
+      const ratio = amount > PIVOT_TOLERANCE ? (levels[row]! + 1e-11) / amount : Infinity;
+      if (ratio < least) {
+        least = ratio;
+        leaving = row;
+      }
+    }
+    return leaving;
+  }
+}

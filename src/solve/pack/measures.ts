@@ -1,0 +1,159 @@
+import { groupBy } from "../../model/group-by.js";
+import { memo } from "../memo.js";
+import { type Bits, bitsWhere, either, has, isSubset } from "../problem/bits.js";
+import { type Bin, type Item, mostOf, type Packing } from "./packing.js";
+
+/** Items that some rows of the covering LP always count together. */
+export interface Cohort {
+  readonly items: readonly Item[];
+  /** By dimension, what those that are left need. */
+  readonly demand: Float64Array;
+}
+
+/**
+ * A weight for each of some items, and for each bin a weight that none of its loads is over. Any plan's nodes must
+ * add up to the weight of all the items, which makes a row of the covering LP.
+ */
+export type Measure = { most(bin: Bin): number } & (
+  | { readonly cohorts: readonly Cohort[]; readonly dimension: number }
+  | { readonly cohorts?: undefined; readonly items: readonly Item[]; readonly weights: readonly number[] }
+);
+
+/** Items that fit the same bins. */
+interface Kind {
+  readonly bins: Bits;
+  readonly items: Item[];
+}
+
+/** Each set of bins makes a row for each dimension. More sets would cost more time than they tighten the LP. */
+const MAX_BIN_SETS = 48;
+
+/** The rows of the covering LP for these items: one for each dimension of each set of bins, and one for each cap. */
+export function measuresOf(packing: Packing, items: readonly Item[]): { measures: Measure[]; cohorts: Cohort[] } {
+  const kinds = kindsOf(packing, items);
+  const sets = binSets(packing, kinds);
+  const byMembership = groupBy(kinds, ({ bins }) => sets.map((set) => (isSubset(bins, set) ? 1 : 0)).join(""));
+  const cohorts = [...byMembership].map(([membership, members]) => ({
+    membership,
+    items: members.flatMap((kind) => kind.items),
+    demand: new Float64Array(packing.dimensions),
+  }));
+  const extents = new Map(
+    cohorts.map((cohort) => [cohort, extentOf(cohort.items.map(({ size }) => pointExtent(size)))]),
+  );
+  const byDimension = sets.flatMap((set, index) => {
+    const members = cohorts.filter(({ membership }) => membership[index] === "1");
+    const extent = extentOf(members.map((cohort) => extents.get(cohort)!));
+    const isMember = (bin: Bin): boolean =>
+      bin.running ? memo(visited, bin, () => accepting.some((bins) => has(bins, bin.id))) : has(set, bin.id);
+    const visited = new Map<Bin, boolean>();
+    const accepting = packing.running.length > 0 ? distinctBins(members.flatMap((cohort) => cohort.items)) : [];
+    return Array.from({ length: packing.dimensions }, (_, dimension): Measure => {
+      return { cohorts: members, dimension, most: (bin) => (isMember(bin) ? usable(bin.room, extent, dimension) : 0) };
+    }).filter((_, dimension) => extent.largest[dimension]! > 0);
+  });
+  return { measures: [...byDimension, ...capMeasures(items)], cohorts };
+}
+
+function distinctBins(items: readonly Item[]): Bits[] {
+  return [...new Set(items.map(({ bins }) => bins))];
+}
+
+function kindsOf({ shop }: Packing, items: readonly Item[]): Kind[] {
+  const kinds = new Map<string, Kind>();
+  for (const item of items) {
+    const bins = bitsWhere(shop.length, (id) => mostOf(item, shop[id]!) > 0);
+    memo(kinds, bins.join(), () => ({ bins, items: [] })).items.push(item);
+  }
+  return [...kinds.values()];
+}
+
+/** All bins, then those that each selector and need of a device leaves, then those that the bulkiest kinds fit. */
+function binSets({ shop, dimensions }: Packing, kinds: readonly Kind[]): Bits[] {
+  const totals = new Float64Array(dimensions);
+  for (const { items } of kinds)
+    for (const { size, count } of items) for (let at = 0; at < dimensions; at++) totals[at]! += size[at]! * count;
+  const bulkOf = ({ size, count }: Item): number =>
+    count * size.reduce((bulk, amount, at) => (amount > 0 ? bulk + amount / totals[at]! : bulk), 0);
+  const none = bitsWhere(shop.length, () => false);
+  const coarse = new Map<Bits, Map<number, { bins: Bits; bulk: number; last?: Kind }>>();
+  const fine = kinds.map((kind) => {
+    let bulk = 0;
+    for (const item of kind.items) {
+      const needs = item.size.reduce((mask, amount, at) => (amount > 0 ? mask | (1 << at) : mask), 0);
+      const set = memo(
+        memo(coarse, item.bins, () => new Map()),
+        needs,
+        () => ({ bins: none, bulk: 0 }),
+      );
+      if (set.last !== kind) set.bins = either(set.bins, kind.bins);
+      set.last = kind;
+      set.bulk += bulkOf(item);
+      bulk += bulkOf(item);
+    }
+    return { bins: kind.bins, bulk };
+  });
+  const ranked = [[...coarse.values()].flatMap((sets) => [...sets.values()]), fine].flatMap((sets) =>
+    sets.sort((a, b) => b.bulk - a.bulk).map(({ bins }) => bins),
+  );
+  const all = kinds.map(({ bins }) => bins).reduce(either, none);
+  return [...new Map([all, ...ranked].map((bins) => [bins.join(), bins])).values()].slice(0, MAX_BIN_SETS);
+}
+
+/** By dimension, over some items: the least and largest size, and a number that divides every size. */
+interface Extent {
+  readonly least: Float64Array;
+  readonly largest: Float64Array;
+  readonly grain: Float64Array;
+}
+
+function pointExtent(size: Float64Array): Extent {
+  return { least: size, largest: size, grain: size };
+}
+
+function extentOf(parts: readonly Extent[]): Extent {
+  const [least, largest, grain] = [parts[0]!.least.slice(), parts[0]!.largest.slice(), parts[0]!.grain.slice()];
+  for (const part of parts) {
+    for (let at = 0; at < least.length; at++) {
+      least[at] = Math.min(least[at]!, part.least[at]!);
+      largest[at] = Math.max(largest[at]!, part.largest[at]!);
+      grain[at] = gcd(part.grain[at]!, grain[at]!);
+    }
+  }
+  return { least, largest, grain };
+}
+
+function gcd(a: number, b: number): number {
+  return b === 0 ? a : gcd(b, a % b);
+}
+
+/** The most of one dimension that whole items can use. */
+function usable(room: Float64Array, { least, largest, grain }: Extent, dimension: number): number {
+  let most = Infinity;
+  for (let at = 0; at < room.length; at++)
+    if (least[at]! > 0) most = Math.min(most, Math.floor(room[at]! / least[at]!));
+  const amount = room[dimension]!;
+  return Math.min(amount - (amount % grain[dimension]!), most * largest[dimension]!);
+}
+
+/** For each cap, the items that carry it and count towards it: all together, and apart by the bins that they accept. */
+function capMeasures(items: readonly Item[]): Measure[] {
+  const carried = items.flatMap((item) =>
+    item.caps.filter(({ own, guard }) => own > 0 && guard < 0).map((cap) => ({ item, ...cap })),
+  );
+  return [...groupBy(carried, ({ tally, limit }) => `${tally} ${limit}`).values()].flatMap((all) => {
+    const parts = [...groupBy(all, ({ item }) => item.bins).values()];
+    return (parts.length > 1 ? [all, ...parts] : parts).map((members): Measure => {
+      const { tally, limit } = members[0]!;
+      const carriers = members.map(({ item }) => item);
+      const known = new Map<Bin, number>();
+      const most = (bin: Bin): number =>
+        carriers.some((item) => mostOf(item, bin) > 0) ? limit - (bin.counts.get(tally) ?? 0) : 0;
+      return {
+        items: carriers,
+        weights: members.map(({ own }) => own),
+        most: (bin) => memo(known, bin, () => most(bin)),
+      };
+    });
+  });
+}
