@@ -1,4 +1,5 @@
 import { type Reconciler, withCloud } from "./context.js";
+import { runDisruption } from "./disruption/disruption.js";
 import { drift } from "./lifecycle/drift.js";
 import { lifecycle } from "./lifecycle/lifecycle.js";
 import { podEvents } from "./lifecycle/pod-events.js";
@@ -14,6 +15,7 @@ import { notices } from "./termination/notices.js";
 export const RECONCILERS: readonly Reconciler[] = [
   ({ steering }) => steering.run(),
   provisioning,
+  runDisruption,
   gauges,
   withCloud(nodeClasses),
   withCloud(poolStatus),

@@ -114,6 +114,12 @@ const CONTROLLER = {
     String(-INT32),
     "Pods of a lower priority get no node",
   ),
+  minSavingPercent: setting(
+    "MIN_SAVING_PERCENT",
+    amount,
+    "2",
+    "A consolidation must save this share of the price of the nodes that it removes",
+  ),
   steering: setting("STEERING", boolean, "true", "Steer pods to the nodes that they were planned onto"),
   initializationTimeoutMs: setting(
     "INITIALIZATION_TIMEOUT",

@@ -1,3 +1,4 @@
+import { decideDisruption } from "../../decide/disruption/pass.js";
 import { provision, recheck } from "../../decide/provision.js";
 
 /**
@@ -7,4 +8,5 @@ import { provision, recheck } from "../../decide/provision.js";
 export const JOBS = {
   provision,
   recheck,
+  disrupt: decideDisruption,
 };

@@ -3,7 +3,6 @@ import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
 import { editNode } from "../edit.js";
 import { launchNodes } from "../provision/launch-nodes.js";
-import { isLeaving } from "../state/cluster.js";
 import { Inspection, readPodsOn } from "./inspect.js";
 import { taint, tell } from "./marks.js";
 import { MOVE_ANNOTATION, type MoveRecord } from "./record.js";
@@ -13,10 +12,7 @@ import { describeMove, removalReason } from "./words.js";
 export function isOvertaken(context: Context, move: Move): boolean {
   const { cluster } = context;
   const names = nodesOf(move);
-  const isTaken = (name: string): boolean => {
-    const member = cluster.member(name);
-    return !member || isLeaving(member) || cluster.isNominated(name);
-  };
+  const isTaken = (name: string): boolean => cluster.isLeaving(name) || cluster.isNominated(name);
   return (
     names.some(isTaken) ||
     new Inspection(context, move.steps[0]?.nodes ?? [], move.reason).budgetHold() !== undefined ||

@@ -18,6 +18,11 @@ import { hasTaint } from "./marks.js";
 
 const snapshots = new WeakMap<Cluster, Derived<Snapshot>>();
 
+/** While a cache is behind or a pool is about to change, nothing is taken away. */
+export function isKnown(cluster: Cluster): boolean {
+  return cluster.problem === undefined && cluster.sources.every(({ ready }) => ready);
+}
+
 /** Moves that wait look often, and mostly at a cluster that has not changed. */
 export function snapshotOf(cluster: Cluster): Snapshot {
   return memo(snapshots, cluster, () => new Derived()).get([cluster.revision], () => cluster.snapshot());

@@ -8,6 +8,7 @@ import type { Context } from "../context.js";
 import { workOn } from "../loop.js";
 import { isDeleting, removeNode } from "../source.js";
 import { begin } from "./begin.js";
+import { isKnown } from "./inspect.js";
 import { isMarked, tell, unmark } from "./marks.js";
 import { pauseOf } from "./pause.js";
 import { type Mover, type MoveUnderWay, movesUnderWay, recordOf } from "./record.js";
@@ -70,7 +71,7 @@ export class Moves {
 
   private async reconcile(): Promise<number | undefined> {
     const { cluster, log } = this.context;
-    if (cluster.problem !== undefined || !cluster.sources.every(({ settled }) => settled)) return POLL_MS;
+    if (!isKnown(cluster)) return POLL_MS;
     const tasks = [
       ...movesUnderWay(cluster).map(
         ({ id }) =>

@@ -9,7 +9,7 @@ import type { Context } from "../context.js";
 import { workOn } from "../loop.js";
 import { isOvertaken } from "./begin.js";
 import type { Buffers } from "./buffers.js";
-import { snapshotOf } from "./inspect.js";
+import { isKnown, snapshotOf } from "./inspect.js";
 import type { Moves } from "./moves.js";
 import { pauseOf } from "./pause.js";
 import { movesUnderWay } from "./record.js";
@@ -45,8 +45,7 @@ export class Passes {
 
   private async reconcile(): Promise<number> {
     const { cluster, clock } = this.context;
-    if (cluster.problem !== undefined || !cluster.sources.every(({ settled }) => settled) || !this.buffers.known)
-      return POLL_MS;
+    if (!isKnown(cluster) || !this.buffers.known) return POLL_MS;
     const start = clock.now();
     const decision = await this.decide(start);
     const spent = clock.now() - start;

@@ -6,8 +6,7 @@ import type { Context } from "../context.js";
 import { repeat } from "../loop.js";
 import { launchNodes } from "../provision/launch-nodes.js";
 import { isDeleting, removeNode } from "../source.js";
-import { isLeaving } from "../state/cluster.js";
-import { snapshotOf } from "./inspect.js";
+import { isKnown, snapshotOf } from "./inspect.js";
 import { tell } from "./marks.js";
 import { removalReason } from "./words.js";
 
@@ -19,7 +18,7 @@ export function upkeep(context: Context): Promise<void> {
   return repeat(context, "disruption.upkeep", POLL_MS, async () => {
     const { revision } = cluster;
     if (revision === done.revision && clock.now() < done.wakeAt) return;
-    if (cluster.problem !== undefined || !cluster.sources.every(({ settled }) => settled)) return;
+    if (!isKnown(cluster)) return;
     const wakeAt = await removeForced(context);
     if (context.settings.featureGates.StaticCapacity) await scaleStaticPools(context);
     done = { revision, wakeAt };
@@ -55,7 +54,9 @@ async function scaleStaticPools(context: Context): Promise<void> {
     // A node that is being replaced looks like a gap until its replacement is launched.
     const replacing = cluster
       .members()
-      .some((member) => isLeaving(member) && !isDeleting(member) && cluster.describe(member).pool === pool.name);
+      .some(
+        (member) => cluster.isLeaving(member.key) && !isDeleting(member) && cluster.describe(member).pool === pool.name,
+      );
     if (!replacing && launches.length > 0) await launchNodes(context, launches, "provisioned");
     for (const name of removals) await removeNode(context, name, "deprovisioned");
   }
