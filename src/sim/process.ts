@@ -1,4 +1,3 @@
-import type { SimApi } from "../cloud/sim/api.js";
 import { aborted, linkedAbort } from "../host/abort.js";
 import type { Clock } from "../host/clock.js";
 import type { Kind, KubeApi, KubeObject, Page, Query, WatchEvent } from "../kube/api.js";
@@ -11,9 +10,9 @@ export interface Call {
   /** The method's name. Each page of a listing is a call. */
   readonly verb: string;
   readonly kind?: string;
-  /** Of the object, the instance, or the claim that is being launched. */
+  /** Of the Kubernetes object. */
   readonly name?: string;
-  /** The object, patch or order that is sent. */
+  /** The object or patch that is sent; for a cloud, the first argument. */
   readonly body?: unknown;
 }
 
@@ -109,19 +108,16 @@ export class Process {
     };
   }
 
-  cloud(api: Required<SimApi>): SimApi {
-    const call = <T>(verb: string, name: string | undefined, proceed: () => Promise<T>): Promise<T> =>
-      this.call({ target: "cloud", verb, name }, proceed);
-    return {
-      describe: () => call("describe", undefined, api.describe),
-      instanceTypes: (nodeClass) => call("instanceTypes", nodeClass, () => api.instanceTypes(nodeClass)),
-      launch: (body) => this.call({ target: "cloud", verb: "launch", name: body.claim, body }, () => api.launch(body)),
-      list: (from) => call("list", undefined, () => api.list(from)),
-      get: (id) => call("get", id, () => api.get(id)),
-      terminate: (id) => call("terminate", id, () => api.terminate(id)),
-      interruptions: (signal) => call("interruptions", undefined, () => api.interruptions(signal)),
-      acknowledge: (id) => call("acknowledge", id, () => api.acknowledge(id)),
-    };
+  /** The same API, with each of its methods a call that a crash, a pause or a fault can meet. All must be async. */
+  remote<Api extends object>(api: Api): Api {
+    return new Proxy(api, {
+      get: (_api, verb) => {
+        const member: unknown = Reflect.get(api, verb);
+        if (typeof member !== "function") return member;
+        return (...parameters: unknown[]) =>
+          this.call({ target: "cloud", verb: String(verb), body: parameters[0] }, () => member.apply(api, parameters));
+      },
+    });
   }
 
   /** Undefined if it may run now. For a dead process it never resolves. */

@@ -23,12 +23,16 @@ import { type Interceptor, type Network, Process } from "./process.js";
 type ControllerParts = Parameters<typeof startController>[0];
 
 export interface WorldOptions extends Partial<Pick<CloudParts, "typesByClass" | "bootMs" | "warmUpMs" | "pageSize">> {
-  readonly types: readonly InstanceType[];
+  /** What the simulated cloud sells. */
+  readonly types?: readonly InstanceType[];
   readonly seed?: number;
   readonly startsAt?: number;
   readonly settings?: Partial<RunSettings>;
   readonly log?: Log;
-  /** Parts that replace the usual ones in each controller, such as its metrics or its cloud. */
+  /**
+   * Parts that replace the usual ones in each controller. Another cloud goes here, behind `process.remote`, and boots
+   * its instances with `world.kubelets`.
+   */
   readonly parts?: (process: Process) => Partial<ControllerParts>;
 }
 
@@ -57,7 +61,7 @@ export class World implements Network {
     private readonly options: WorldOptions,
     private readonly solver: Solver,
   ) {
-    const { seed = 1, startsAt, bootMs = 30 * SECOND, log = silentLog } = options;
+    const { types = [], seed = 1, startsAt, bootMs = 30 * SECOND, log = silentLog } = options;
     const clock = new VirtualClock(startsAt);
     const random = seededRandom(seed);
     const cluster = new Cluster(clock, random);
@@ -68,7 +72,7 @@ export class World implements Network {
     this.random = random;
     this.cluster = cluster;
     this.kubelets = kubelets;
-    this.cloud = new SimulatedCloud({ ...options, clock, random, kubelets, bootMs, startupTaints });
+    this.cloud = new SimulatedCloud({ ...options, types, clock, random, kubelets, bootMs, startupTaints });
 
     cluster.onChange(() => this.#writeTimes.set(cluster.version, clock.now()));
     definitions ??= frozen([...coreCrds(), kwokNodeClassCrd()]);
@@ -84,7 +88,7 @@ export class World implements Network {
     const { log = silentLog } = this.options;
     const controller = startController({
       kube: process.kube(this.cluster.api),
-      cloud: simCloud(process.cloud(this.cloud.api), { clock, log }),
+      cloud: simCloud(process.remote(this.cloud.api), { clock, log }),
       clock,
       log,
       random: seededRandom(this.random() * 2 ** 32),
