@@ -73,6 +73,11 @@ export function startDovetail(args: readonly string[], env?: NodeJS.ProcessEnv):
   return new Child(`dovetail ${args[0]}`, process.execPath, [DOVETAIL, ...args], env);
 }
 
+/** The standard output of the built command, which must succeed. */
+export function dovetailOutput(args: readonly string[]): Promise<string> {
+  return outputOf(process.execPath, [DOVETAIL, ...args]);
+}
+
 /** Runs a program to its end and gives its standard output. It rejects with its standard error. */
 export function outputOf(
   command: string,

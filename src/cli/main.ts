@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
+import { KubeconfigError } from "../kube/http/config-error.js";
 import { InputError } from "../model/errors.js";
 import { printable } from "../report/terminal.js";
 
@@ -9,6 +10,7 @@ type Load = () => Promise<{ configure(command: Command, args: readonly string[])
 const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
   ["plan", "find the cheapest nodes for some manifests", () => import("./commands/plan.js")],
   ["instance-types", "list the instance types that a NodeClass can use", () => import("./commands/instance-types.js")],
+  ["run", "run the controller, which launches and removes a cluster's nodes", () => import("./commands/run.js")],
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
   [
     "sim-cloud",
@@ -42,9 +44,10 @@ async function main(args: readonly string[]): Promise<void> {
 function report(error: unknown): number {
   // Commander has already printed its help or its complaint.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_CALL;
-  const text = error instanceof InputError ? error.message : String(error instanceof Error ? error.stack : error);
+  const isWrongCall = error instanceof InputError || error instanceof KubeconfigError;
+  const text = isWrongCall ? error.message : String(error instanceof Error ? error.stack : error);
   process.stderr.write(`error: ${text.split("\n").map(printable).join("\n")}\n`);
-  return error instanceof InputError ? WRONG_CALL : FAILURE;
+  return isWrongCall ? WRONG_CALL : FAILURE;
 }
 
 // A reader such as `head` may stop early.

@@ -3,7 +3,7 @@ import type { Cloud } from "../cloud/cloud.js";
 import { aborted, linkedAbort } from "../host/abort.js";
 import type { Clock } from "../host/clock.js";
 import type { Log } from "../host/log.js";
-import type { KubeApi } from "../kube/api.js";
+import type { Address, KubeApi } from "../kube/api.js";
 import { EventRecorder } from "../kube/events.js";
 import { fence } from "../kube/fence.js";
 import { LeaderElection } from "../kube/leader.js";
@@ -17,6 +17,7 @@ import { type Metrics, noMetrics } from "./metrics/metrics.js";
 import { NodePools } from "./pools/node-pools.js";
 import { RECONCILERS } from "./reconcilers.js";
 import type { RunSettings } from "./settings.js";
+import type { Source } from "./source.js";
 import { Cluster } from "./state/cluster.js";
 import { Steering } from "./steering/steering.js";
 
@@ -36,6 +37,17 @@ export interface ControllerParts {
   readonly identity: string;
   readonly metrics?: Metrics;
   readonly reconcilers?: readonly Reconciler[];
+  /** Reconcilers that write nothing, such as those that keep a source current. Only these run in a dry run. */
+  readonly observers?: readonly Reconciler[];
+  /** Pools beside the NodePools, made afresh for each term. */
+  readonly sources?: (cluster: Cluster) => readonly Source[];
+  /** Those to hold beside Karpenter's, which is held only where there is a cloud. */
+  readonly leases?: readonly Address[];
+}
+
+/** Another process may lead by now, so this one should start afresh. */
+export class LeaseLostError extends Error {
+  override name = "LeaseLostError";
 }
 
 /** Stands for election, and leads for one term. */
@@ -44,7 +56,7 @@ export function startController(parts: ControllerParts): Controller {
 }
 
 export class Controller {
-  /** Resolves once it has stopped. It rejects if the lease is lost, and then the process should start afresh. */
+  /** Resolves once it has stopped. It rejects with a `LeaseLostError`. */
   readonly done: Promise<void>;
   private readonly stopping = new AbortController();
   private readonly loops = new Set<Loop>();
@@ -56,8 +68,8 @@ export class Controller {
   constructor(private readonly parts: ControllerParts) {
     const { kube: api, clock, log, settings, identity } = parts;
     const lease = { name: settings.leaderElectionName, namespace: settings.leaderElectionNamespace || "kube-system" };
-    if (!settings.disableLeaderElection)
-      this.election = new LeaderElection({ api, clock, log }, { identity, leases: [lease] });
+    const leases = [...(parts.cloud ? [lease] : []), ...(parts.leases ?? [])];
+    if (!settings.disableLeaderElection) this.election = new LeaderElection({ api, clock, log }, { identity, leases });
     this.done = this.run();
   }
 
@@ -85,12 +97,13 @@ export class Controller {
     const { signal } = this.stopping;
     if (!this.election) return this.lead(signal);
     const outcome = await this.election.run(signal, (term) => this.lead(term));
-    if (outcome === "lost") throw new Error("lost the lease to another process, or could not renew it in time");
+    if (outcome === "lost")
+      throw new LeaseLostError("lost the lease to another process, or could not renew it in time");
   }
 
   /** The caches are filled only now, so that they hold every write of the last leader. */
   private async lead(term: AbortSignal): Promise<void> {
-    const { clock, log, settings, cloud, reconcilers = RECONCILERS } = this.parts;
+    const { clock, log, settings, cloud, reconcilers = RECONCILERS, observers = [] } = this.parts;
     const { signal, abort } = linkedAbort(term);
     setMaxListeners(0, signal);
     const cluster = new Cluster({ api: this.parts.kube, clock, log }, settings, cloud);
@@ -104,7 +117,7 @@ export class Controller {
       if (signal.aborted) return;
       log.info({ nodes: cluster.nodes.size, pods: cluster.pods.size }, "the caches are full");
       const context = this.contextOf({ cluster, events, signal, kube: writeThrough(fenced, cluster.all) });
-      running.push(...reconcilers.map((reconciler) => reconciler(context)));
+      running.push(...[...reconcilers, ...observers].map((reconciler) => reconciler(context)));
       await Promise.all([...running, aborted(signal)]);
     } finally {
       abort();
@@ -117,6 +130,7 @@ export class Controller {
     const { clock, random, log, settings, decider, cloud, metrics = noMetrics } = this.parts;
     const nodePools = cloud && new NodePools(term.cluster, cloud, clock, settings);
     if (nodePools) term.cluster.sources.push(nodePools);
+    term.cluster.sources.push(...(this.parts.sources?.(term.cluster) ?? []));
     const context = { ...term, clock, random, log, settings, decider, cloud, nodePools, metrics, loops: this.loops };
     return { ...context, steering: new Steering(context) };
   }

@@ -13,6 +13,7 @@ function threadOf(job: JobName): Thread {
 export class WorkerDecider implements Decider {
   private readonly workers = new Map<Thread, Worker>();
   private readonly turns = new Map<Thread, Promise<unknown>>();
+  private closed = false;
 
   constructor() {
     // The first pending pod should not wait for the solver to load.
@@ -27,12 +28,14 @@ export class WorkerDecider implements Decider {
     return turn;
   }
 
-  /** Rejects the decisions that are under way. */
+  /** Rejects the decisions that are under way or waiting. */
   async close(): Promise<void> {
+    this.closed = true;
     await Promise.all([...this.workers.values()].map((worker) => worker.terminate()));
   }
 
   private async run<Output>(task: Task): Promise<Output> {
+    if (this.closed) throw new Error("the controller is stopping");
     const worker = this.workerFor(threadOf(task.job));
     const ended = new AbortController();
     const end = (): void => ended.abort();

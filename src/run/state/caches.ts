@@ -56,7 +56,7 @@ export class Caches {
   readonly volumes: CacheOf<typeof readVolume>;
   readonly storageClasses: CacheOf<typeof readStorageClass>;
   readonly csiNodes: CacheOf<typeof readCsiNode>;
-  readonly attachments: WatchCache<VolumeAttachment, { readonly node: string; readonly volume?: string }>;
+  readonly attachments: WatchCache<VolumeAttachment, { readonly node: string; readonly volume: string | undefined }>;
   readonly claims: WatchCache<NodeClaim>;
   readonly nodePools: WatchCache<NodePool, Judged<NodePool, NodePool>>;
   readonly nodeClasses: WatchCache<Stored>;

@@ -1,0 +1,101 @@
+/** The process around a controller: its connections, its servers, its signals and its exit status. */
+import { randomInt, randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import type { Connection, SettingValues } from "../cloud/provider.js";
+import { aborted } from "../host/abort.js";
+import { systemClock as clock } from "../host/clock.js";
+import type { Log } from "../host/log.js";
+import { createLog } from "../host/logger.js";
+import { connect } from "../kube/http/connect.js";
+import type { Selection } from "../kube/http/kubeconfig.js";
+import { SECOND } from "../model/duration.js";
+import { InputError, messageOf } from "../model/errors.js";
+import { seededRandom } from "../model/random.js";
+import { awaitApiServer, cloudConnection } from "../run/connection.js";
+import { type Controller, type ControllerParts, LeaseLostError, startController } from "../run/controller.js";
+import { WorkerDecider } from "../run/decider/workers.js";
+import { PrometheusMetrics } from "../run/metrics/prometheus.js";
+import { metricsRoutes, probeRoutes, serve } from "../run/servers.js";
+import type { RunSettings } from "../run/settings.js";
+
+/** A kubelet kills a pod 30 s after it asks it to stop. */
+const STOP_MS = 20 * SECOND;
+const LOST_LEASE = 1;
+
+export interface ControllerCall {
+  readonly cluster: Selection;
+  readonly settings: RunSettings;
+  /** For logs and metrics. */
+  readonly cloudName: string;
+  readonly cloudSettings: SettingValues;
+  /** Reaches the cloud, and gives the parts that depend on it. */
+  connect(connection: Connection, metrics: PrometheusMetrics): Promise<Partial<ControllerParts>>;
+}
+
+/** Runs until a signal comes or the lease is lost. */
+export async function runController(call: ControllerCall): Promise<void> {
+  const log = openLog(call.settings);
+  const stopping = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stopping.abort());
+  const overdue = aborted(stopping.signal).then(async () => {
+    log.info({}, "stopping");
+    await clock.sleep(STOP_MS);
+    log.warn({}, "stopping with calls still under way; the next leader will settle them");
+  });
+  try {
+    await Promise.race([control(call, log, stopping.signal), overdue]);
+  } catch (error) {
+    if (!(error instanceof LeaseLostError)) throw error;
+    process.exitCode = LOST_LEASE;
+  } finally {
+    // An SDK's retries or sockets would keep the process alive. By then an error has been printed.
+    setImmediate(() => process.exit());
+  }
+}
+
+async function control(call: ControllerCall, log: Log, signal: AbortSignal): Promise<void> {
+  const { settings, cloudName: provider } = call;
+  const cluster = await connect({ ...call.cluster, qps: settings.kubeClientQps, burst: settings.kubeClientBurst });
+  const metrics = new PrometheusMetrics();
+  let controller: Controller | undefined;
+  const probes = probeRoutes(() => controller);
+  if (settings.metricsPort) await serve(settings.metricsPort, "--metrics-port", metricsRoutes(metrics));
+  if (settings.healthProbePort) await serve(settings.healthProbePort, "--health-probe-port", probes);
+
+  const reach = async (): Promise<Partial<ControllerParts>> => {
+    const version = await awaitApiServer(cluster, { clock, log });
+    log.info({ server: cluster.server, kubernetes: version, cloud: provider }, "starting");
+    return call.connect(
+      cloudConnection(cluster, { provider, settings: call.cloudSettings, clock, log, metrics }),
+      metrics,
+    );
+  };
+  const parts = await Promise.race([reach(), aborted(signal)]);
+  if (!parts) return;
+
+  const decider = new WorkerDecider();
+  // Outside a pod, a context's namespace is the user's own choice and says nothing of where Karpenter runs.
+  const podNamespace = process.env.KUBERNETES_SERVICE_HOST ? cluster.namespace : "";
+  controller = startController({
+    kube: cluster.api,
+    clock,
+    random: seededRandom(randomInt(2 ** 32)),
+    log,
+    decider,
+    settings: { ...settings, leaderElectionNamespace: settings.leaderElectionNamespace || podNamespace },
+    identity: `${hostname()}_${randomUUID()}`,
+    metrics,
+    ...parts,
+  });
+  await Promise.race([controller.done, aborted(signal)]);
+  await Promise.all([controller.stop(), decider.close()]);
+  log.info({}, "stopped");
+}
+
+function openLog({ logLevel: level, logOutputPaths: outputPaths }: RunSettings): Log {
+  try {
+    return createLog({ level, outputPaths });
+  } catch (error) {
+    throw new InputError(`--log-output-paths (LOG_OUTPUT_PATHS): ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,55 @@
+/** What a starting controller needs of the API server, and what it tells its cloud of the cluster. */
+import type { Connection } from "../cloud/provider.js";
+import { hasStatus, type KubeObject } from "../kube/api.js";
+import type { Connection as ClusterConnection } from "../kube/http/connect.js";
+import { SERVICE } from "../kube/kinds.js";
+import { SECOND } from "../model/duration.js";
+import { InputError, messageOf } from "../model/errors.js";
+import type { Metrics } from "./metrics/metrics.js";
+
+/** Long enough for an API server to restart. */
+const PATIENCE_MS = 30 * SECOND;
+export const DNS_SERVICE = { namespace: "kube-system", name: "kube-dns" };
+
+/** Gives its version. It throws an `InputError` if the server refuses the credentials or stays out of reach. */
+export async function awaitApiServer(
+  { api, server }: Pick<ClusterConnection, "api" | "server">,
+  { clock, log }: Pick<Connection, "clock" | "log">,
+): Promise<string> {
+  const deadline = clock.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      return await api.version();
+    } catch (error) {
+      if (hasStatus(error, 401) || clock.now() >= deadline) throw new InputError(`${server}: ${messageOf(error)}`);
+      log.warn({ server, error: messageOf(error) }, "can't reach the API server; retrying");
+    }
+    await clock.sleep(2 * SECOND);
+  }
+}
+
+interface Parts extends Pick<Connection, "settings" | "clock" | "log"> {
+  readonly provider: string;
+  readonly metrics: Metrics;
+}
+
+export function cloudConnection(
+  { api, caBundle }: Pick<ClusterConnection, "api" | "caBundle">,
+  { provider, metrics, ...parts }: Parts,
+): Connection {
+  return {
+    ...parts,
+    async cluster() {
+      const dns = await api.get<KubeObject & { spec?: { clusterIP?: string } }>(SERVICE, DNS_SERVICE).catch((error) => {
+        // Without it, a node finds the address by itself.
+        if (!hasStatus(error, 403)) throw error;
+      });
+      return { version: await api.version(), caBundle, dnsIp: dns?.spec?.clusterIP };
+    },
+    observe({ name: method, seconds, error }) {
+      const labels = { controller: "cloudprovider", method, provider };
+      metrics.observe("karpenter_cloudprovider_duration_seconds", labels, seconds);
+      if (error) metrics.count("karpenter_cloudprovider_errors_total", { ...labels, error });
+    },
+  };
+}
