@@ -1,5 +1,8 @@
 import { setMaxListeners } from "node:events";
 
+/** A reason for routine aborts. With none, Node makes an error each time, and its stack trace is costly. */
+export const CANCELLED = new DOMException("This operation was aborted", "AbortError");
+
 export interface LinkedAbort {
   readonly signal: AbortSignal;
   /** Also lets go of the parent, so call it when the work ends. */
@@ -11,7 +14,7 @@ export function linkedAbort(parent: AbortSignal): LinkedAbort {
   const controller = new AbortController();
   function abort(): void {
     parent.removeEventListener("abort", abort);
-    controller.abort();
+    controller.abort(CANCELLED);
   }
   onAbort(parent, abort);
   return { signal: controller.signal, abort };

@@ -1,4 +1,4 @@
-import { aborted } from "../host/abort.js";
+import { aborted, CANCELLED } from "../host/abort.js";
 import { type Backoff, backoffMs } from "../host/backoff.js";
 import { hasStatus } from "./api.js";
 import { errorText } from "./error-text.js";
@@ -65,7 +65,7 @@ export class WorkQueue {
     const at = clock.now() + ms;
     const timer = this.timers.get(key);
     if (timer && timer.at <= at) return;
-    timer?.cancel.abort();
+    timer?.cancel.abort(CANCELLED);
     const cancel = new AbortController();
     this.timers.set(key, { at, cancel });
     void clock.sleep(ms, cancel.signal).then(() => {

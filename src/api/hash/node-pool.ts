@@ -1,3 +1,4 @@
+import { memo } from "../../model/memo.js";
 import { nodePoolSchema } from "../schema/node-pool.js";
 import { unknownFields } from "../schema/parse.js";
 import { valueAt } from "../schema/predicate.js";
@@ -24,12 +25,17 @@ const template = struct("NodeClaimTemplate", {
   }),
 });
 
+/** By spec. Each new claim and each look for drift asks again. */
+const unknownParts = new WeakMap<object, string[]>();
+const hashes = new WeakMap<object, bigint>();
+
 export function stampNodePool(pool: StoredParent): Stamp {
+  const spec: object = Object(pool.spec);
   return stampParent(NODE_POOL_HASH, {
     annotations: pool.metadata.annotations,
-    unknownFields: unknownFields(nodePoolSchema, pool).filter((path) =>
-      /^spec\.template(?!\.spec\.requirements\[)\b/.test(path),
+    unknownFields: memo(unknownParts, spec, () =>
+      unknownFields(nodePoolSchema, pool).filter((path) => /^spec\.template(?!\.spec\.requirements\[)\b/.test(path)),
     ),
-    hash: () => template.hash(valueAt(pool.spec, ["template"])),
+    hash: () => memo(hashes, spec, () => template.hash(valueAt(spec, ["template"]))),
   });
 }
