@@ -43,7 +43,7 @@ interface Kubelet {
 
 /** The control plane gives up on a node after 50 s, so two renewals in a row may fail. */
 const RENEW_MS = 15 * SECOND;
-/** From the end of an instance until the cloud's controller deletes its Node. */
+/** From the end of an instance until its Node is no longer Ready, and the cloud's controller deletes it. */
 const FORGET_MS = 40 * SECOND;
 const CONCURRENCY = 16;
 const BACKOFF = { baseMs: 100, maxMs: 5 * SECOND };
@@ -126,7 +126,11 @@ export class Kubelets {
   async #forget(name: string, stoppedAt: number): Promise<number | undefined> {
     const leftMs = stoppedAt + FORGET_MS - this.services.clock.now();
     if (leftMs > 0) return leftMs;
-    await this.services.api.delete(NODE, { name });
+    const { api, clock } = this.services;
+    const silent = { type: "Ready", status: "Unknown", reason: "NodeStatusUnknown" } as const;
+    const conditions = setCondition(this.#nodes.get(name)?.status?.conditions, silent, clock.now());
+    await api.patch(NODE, { name }, { status: { conditions } }, "status").catch(unless(404));
+    await api.delete(NODE, { name });
     this.#kubelets.delete(name);
     return undefined;
   }
