@@ -13,6 +13,7 @@ import { nodeClaimSchema } from "./schema/node-claim.js";
 import { parseObject } from "./schema/parse.js";
 import { readCsiNode, readStorageClass, readVolume, readVolumeClaim } from "./storage/records.js";
 import { readDaemonSet } from "./workload/daemon-set.js";
+import type { Revision } from "./workload/revision.js";
 import { readWorkload, type Workload } from "./workload/workload.js";
 
 const MAX_OBJECTS = 2_000_000;
@@ -79,6 +80,8 @@ export class Inventory {
   readonly aliasesInUse = new Set<string>();
   /** A sentence for each thing that was assumed or left out, in reading it or in making a cluster of it. */
   readonly notes = new Set<string>();
+  /** The workloads of files that a running cluster has too. */
+  readonly revisions: Revision[] = [];
   /** How many objects of any kind were added. */
   size = 0;
   readonly #records = new Map<Kind, Map<string, unknown>>();
@@ -107,6 +110,15 @@ export class Inventory {
     memo(this.#records, kind, () => new Map()).set(key, kind === "Pod" ? reducedIfAdmitted(record) : record);
   }
 
+  /** Takes a manifest that has been added as a change to a running workload. With no `replicas`, their number stays. */
+  revise(running: unknown, applied: RawObject, source: string): void {
+    const before = readWorkload(running, applied.kind);
+    const spec = applied.spec as { replicas?: unknown };
+    const after = workload({ ...applied, spec: { ...spec, replicas: spec.replicas ?? before.replicas } }, source);
+    this.#records.get(applied.kind as Kind)?.delete(idOf(after.metadata));
+    this.revisions.push({ running: before, applied: after });
+  }
+
   all<K extends Kind>(...kinds: K[]): RecordOf<K>[] {
     return kinds.flatMap((kind) => [...(this.#records.get(kind)?.values() ?? [])]) as RecordOf<K>[];
   }
@@ -123,6 +135,13 @@ export class Inventory {
       this.notes.add(`Left out the pods that each ${raw.kind} would make.`);
     }
   }
+}
+
+/** As kubectl applies it where `namespace` is that of its context. */
+export function inNamespace(object: RawObject, namespace: string): RawObject {
+  const kind = kindOf(object);
+  if (!kind || !KINDS[kind].namespaced || object.metadata?.namespace) return object;
+  return { ...object, metadata: { ...object.metadata, namespace } };
 }
 
 /** Other projects use these names too, in groups of their own, which always have a dot. */

@@ -14,6 +14,7 @@ import { type PodRecord, toPodRecord } from "./pod/record.js";
 import { type Mounting, type Storage, withAllVolumes } from "./storage/resolve.js";
 import { awaitedDaemonPods, toDaemonSet } from "./workload/daemon-set.js";
 import { replicasOf, withoutPods } from "./workload/replicas.js";
+import { rollOut } from "./workload/revision.js";
 
 const MAX_REPLICAS = 1_000_000;
 
@@ -98,11 +99,12 @@ function nodesOf(inventory: Inventory, pools: readonly Pool[]): Node[] {
 }
 
 function podsOf(inventory: Inventory, admission: Admission): Mounting[] {
-  const records = inventory.all("Pod").map((pod) => ("pod" in pod ? pod : toPodRecord(pod, admission)));
+  const given = inventory.all("Pod").map((pod) => ("pod" in pod ? pod : toPodRecord(pod, admission)));
+  const { records, workloads: revised } = rollOut(inventory.revisions, given, admission);
   const workloads = withoutPods(
     inventory.all("StatefulSet", "Deployment", "ReplicaSet", "ReplicationController", "Job"),
     records,
-  );
+  ).concat(revised);
   let replicas = 0;
   for (const workload of workloads) {
     replicas += workload.replicas;

@@ -10,6 +10,11 @@ type Load = () => Promise<{ configure(command: Command, args: readonly string[])
 const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
   ["plan", "find the cheapest nodes for some manifests", () => import("./commands/plan.js")],
   ["instance-types", "list the instance types that a NodeClass can use", () => import("./commands/instance-types.js")],
+  [
+    "save-catalog",
+    "print a cloud's live instance types and prices, for --catalog",
+    () => import("./commands/save-catalog.js"),
+  ],
   ["run", "run the controller, which launches and removes a cluster's nodes", () => import("./commands/run.js")],
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
   [

@@ -1,13 +1,15 @@
 import { type Command, Option } from "commander";
+import type { DisruptionSettings } from "../decide/disruption/input.js";
 import type { PlanSettings } from "../model/plan.js";
 import type { Resources } from "../model/resources.js";
-import { parseSettings, SETTINGS } from "../run/settings.js";
+import { parseSettings, type RunSettings, SETTINGS } from "../run/settings.js";
 import { flagOf } from "./settings.js";
 
-const VARIABLES = ["EFFORT", "NODE_COST", "MAX_NODE_SIZE", "LIMITS", "PREFERENCE_POLICY", "MIN_VALUES_POLICY"];
+const PLANNING = ["EFFORT", "NODE_COST", "MAX_NODE_SIZE", "LIMITS", "PREFERENCE_POLICY", "MIN_VALUES_POLICY"];
+const DISRUPTION = ["MIN_SAVING_PERCENT", "FEATURE_GATES"];
 
 /** The controller's flags, but not its environment variables: a call gives the same plan in any shell. */
-const OPTIONS = SETTINGS.filter(({ variable }) => VARIABLES.includes(variable)).map((setting) => {
+const OPTIONS = SETTINGS.filter(({ variable }) => [...PLANNING, ...DISRUPTION].includes(variable)).map((setting) => {
   const choices = setting.format.expects.startsWith("one of") ? `: ${setting.format.expects}` : "";
   const description = `${setting.description.replace(/^./, (letter) => letter.toLowerCase())}${choices}`;
   const option = new Option(`--${flagOf(setting)} <value>`, description);
@@ -18,13 +20,29 @@ const OPTIONS = SETTINGS.filter(({ variable }) => VARIABLES.includes(variable)).
 });
 
 export function addPlanSettings(command: Command): Command {
+  for (const { variable, option } of OPTIONS) if (PLANNING.includes(variable)) command.addOption(option);
+  return command;
+}
+
+/** Those of a plan too, since a move is one. */
+export function addDisruptionSettings(command: Command): Command {
   for (const { option } of OPTIONS) command.addOption(option);
   return command;
 }
 
 /** `limits` are over the whole cluster. */
 export function planSettingsOf(command: Command): { settings: PlanSettings; limits: Resources } {
-  const values = OPTIONS.map(({ variable, option }) => [variable, command.getOptionValue(option.attributeName())]);
-  const { plan, limits } = parseSettings(Object.fromEntries(values));
+  const { plan, limits } = settingsOf(command);
   return { settings: plan, limits };
+}
+
+export function disruptionSettingsOf(command: Command): { settings: DisruptionSettings; limits: Resources } {
+  const { plan, limits, minSavingPercent, featureGates } = settingsOf(command);
+  const spotToSpot = featureGates.SpotToSpotConsolidation;
+  return { settings: { plan, minSaving: minSavingPercent / 100, spotToSpot }, limits };
+}
+
+function settingsOf(command: Command): RunSettings {
+  const values = OPTIONS.map(({ variable, option }) => [variable, command.getOptionValue(option.attributeName())]);
+  return parseSettings(Object.fromEntries(values));
 }

@@ -1,6 +1,7 @@
 import { makePlan } from "../decide/plan.js";
 import type { PlanSettings } from "../model/plan.js";
 import type { Resources } from "../model/resources.js";
+import { priceOfPools } from "../model/snapshot.js";
 import type { SolveHooks } from "../model/solver.js";
 import type { PlanReport } from "../report/plan-report.js";
 import { loadSolver } from "../solve/solve.js";
@@ -14,5 +15,10 @@ export async function planCluster(
   const solve = await loadSolver();
   const start = performance.now();
   const plan = makePlan(solve, { ...snapshot, limits }, settings, hooks);
-  return { ...context, plan, solveMs: Math.round(performance.now() - start) };
+  return {
+    ...context,
+    plan,
+    solveMs: Math.round(performance.now() - start),
+    runningPricePerHour: priceOfPools(snapshot),
+  };
 }

@@ -40,3 +40,8 @@ export interface Catalog {
   /** A sentence for each thing that was assumed or left out. */
   readonly notes: readonly string[];
 }
+
+/** A type's name less its size: `m5` of `m5.large`, `ecs.g7` of `ecs.g7.large`, `Standard_Ds_v5` of `Standard_D4s_v5`. */
+export function familyOf(typeName: string): string {
+  return typeName.replace(/\.[^.]*$|(?<=^Standard_[A-Z]+)\d+(-\d+)?|-\d+x?(?=-|$)/, "");
+}

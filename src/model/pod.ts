@@ -123,3 +123,13 @@ export function daemonSetsOn(daemonSets: readonly DaemonSet[], labels: Labels, t
 export function belongsToNode({ owner }: Pod): boolean {
   return owner?.kind === "DaemonSet" || owner?.kind === "Node";
 }
+
+/** The node labels that some pod selects or spreads by. Those of volumes are left out, as they may name one node. */
+export function selectedKeys(shapes: Iterable<PodShape>): Set<string> {
+  const keys = new Set<string>();
+  for (const { nodeSelector, nodeAffinity = [], affinity, antiAffinity, spreads } of shapes) {
+    for (const { key } of [...nodeSelector, ...nodeAffinity.flat()]) keys.add(key);
+    for (const { topologyKey } of [...affinity, ...antiAffinity, ...spreads]) keys.add(topologyKey);
+  }
+  return keys;
+}

@@ -5,8 +5,15 @@ const HOURS_A_MONTH = 730;
 
 /** What an hourly price comes to in an hour or a month: `$0.0960`, `CNY 1,234.50`. */
 export function formatMoney(pricePerHour: number, currency: string, period: "hour" | "month"): string {
-  const amount = period === "hour" ? pricePerHour.toFixed(4) : (pricePerHour * HOURS_A_MONTH).toFixed(2);
-  return `${currency === "USD" ? "$" : `${currency} `}${withSeparators(amount)}`;
+  const size = Math.abs(pricePerHour);
+  const amount = period === "hour" ? size.toFixed(4) : (size * HOURS_A_MONTH).toFixed(2);
+  const sign = pricePerHour < 0 && Number(amount) > 0 ? "-" : "";
+  return `${sign}${currency === "USD" ? "$" : `${currency} `}${withSeparators(amount)}`;
+}
+
+/** `$0.0960 an hour, $70.08 a month`. */
+export function describePrice(pricePerHour: number, currency: string): string {
+  return `${formatMoney(pricePerHour, currency, "hour")} an hour, ${formatMoney(pricePerHour, currency, "month")} a month`;
 }
 
 /** Sheds the noise that a sum of decimal fractions gathers. */

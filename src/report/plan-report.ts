@@ -12,6 +12,8 @@ export interface PlanReport {
   /** The older spellings of node labels that some selector uses. */
   readonly aliases: readonly string[];
   readonly solveMs: number;
+  /** Of the nodes that pools already have, where it is known. The plan's price comes on top. */
+  readonly runningPricePerHour: number;
 }
 
 export function countPods(entries: readonly { readonly pods: readonly string[] }[]): number {

@@ -1,8 +1,18 @@
 import { groupBy } from "../model/group-by.js";
 import type { Plan, PlannedNode } from "../model/plan.js";
-import { formatMoney } from "./money.js";
+import { describePrice, formatMoney } from "./money.js";
 import { countPods, describePricing, type PlanReport } from "./plan-report.js";
-import { type Column, counted, type Paint, painter, printable, table, withSeparators } from "./terminal.js";
+import {
+  type Column,
+  counted,
+  listed,
+  type Paint,
+  page,
+  painter,
+  printable,
+  table,
+  withSeparators,
+} from "./terminal.js";
 
 const MAX_ROWS = 25;
 const MAX_REASONS = 10;
@@ -15,19 +25,18 @@ interface Row {
   readonly nodes: readonly PlannedNode[];
 }
 
-export function planText({ plan, pricing, notes }: PlanReport, colour: boolean): string {
+export function planText({ plan, pricing, notes, runningPricePerHour }: PlanReport, colour: boolean): string {
   const paint = painter(colour);
-  const sections = [
+  return page([
     [paint("bold", headline(plan))],
     plan.nodes.length > 0 ? nodeTable(plan.nodes, pricing.currency, paint) : [],
     plan.nodes.length > 0 ? [...priceLines(plan, pricing.currency, paint), printable(describePricing(pricing))] : [],
+    runningPricePerHour > 0
+      ? [`The nodes that pools already have cost ${describePrice(runningPricePerHour, pricing.currency)}.`]
+      : [],
     unschedulableLines(plan, paint),
     notes.map((note) => paint("dim", `Note: ${printable(note)}`)),
-  ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n")}\n`;
+  ]);
 }
 
 function headline({ nodes, existingNodes, unschedulable }: Plan): string {
@@ -76,8 +85,7 @@ function nodeTable(nodes: readonly PlannedNode[], currency: string, paint: Paint
 }
 
 function priceLines({ pricePerHour, lowerBoundPerHour }: Plan, currency: string, paint: Paint): string[] {
-  const total = `${formatMoney(pricePerHour, currency, "hour")} an hour, ${formatMoney(pricePerHour, currency, "month")} a month`;
-  const lines = [`Price: ${paint("bold", total)}.`];
+  const lines = [`Price: ${paint("bold", describePrice(pricePerHour, currency))}.`];
   const gap = pricePerHour - lowerBoundPerHour;
   if (gap < 1e-7) return [...lines, "Bound: no plan for these pods costs less."];
   if (lowerBoundPerHour <= 0) return lines;
@@ -90,12 +98,8 @@ function priceLines({ pricePerHour, lowerBoundPerHour }: Plan, currency: string,
 function unschedulableLines({ unschedulable }: Plan, paint: Paint): string[] {
   const groups = [...groupBy(unschedulable, ({ reason }) => reason)].sort(([, a], [, b]) => b.length - a.length);
   const lines = groups.slice(0, MAX_REASONS).flatMap(([reason, entries]) => {
-    const named = entries
-      .slice(0, PODS_NAMED)
-      .map(({ pod }) => pod)
-      .join(", ");
-    const more = entries.length > PODS_NAMED ? ` and ${withSeparators(String(entries.length - PODS_NAMED))} more` : "";
-    return [`  ${printable(named)}${more}`, `    ${printable(reason)}`];
+    const pods = entries.map(({ pod }) => pod);
+    return [`  ${printable(listed(pods, PODS_NAMED))}`, `    ${printable(reason)}`];
   });
   if (groups.length > MAX_REASONS)
     lines.push(`  and ${counted(groups.length - MAX_REASONS, "more reason")}; -o json lists every pod`);

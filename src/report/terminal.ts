@@ -45,3 +45,15 @@ export function counted(count: number, noun: string): string {
 export function withSeparators(number: string): string {
   return number.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }
+
+/** `a, b, c and 4 more`. */
+export function listed(names: readonly string[], shown = 5): string {
+  const more = names.length > shown ? ` and ${withSeparators(String(names.length - shown))} more` : "";
+  return names.slice(0, shown).join(", ") + more;
+}
+
+/** Sections with an empty line between them. One with no lines is left out. */
+export function page(sections: readonly (readonly string[])[]): string {
+  const filled = sections.filter((lines) => lines.length > 0);
+  return `${filled.map((lines) => lines.join("\n")).join("\n\n")}\n`;
+}

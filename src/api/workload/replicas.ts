@@ -8,9 +8,12 @@ import { claimsOf, inlineVolumesOf, localVolumesOf } from "../storage/pod-volume
 import type { Mounting } from "../storage/resolve.js";
 import type { Workload } from "./workload.js";
 
+export function keyOf({ kind, metadata }: Workload): string {
+  return `${kind} ${idOf(metadata)}`;
+}
+
 /** The workloads that stand for their pods: none of those is among `pods`, and no other workload makes them. */
 export function withoutPods<W extends Workload>(workloads: readonly W[], pods: readonly PodRecord[]): W[] {
-  const keyOf = ({ kind, metadata }: Workload): string => `${kind} ${idOf(metadata)}`;
   const ownerKeyOf = ({ owner, metadata }: Workload): string =>
     `${owner?.kind} ${namespaceOf(metadata)}/${owner?.name}`;
   const served = new Set(pods.filter(({ finished }) => !finished).flatMap(({ pod }) => ownerKeys(pod)));
@@ -20,7 +23,7 @@ export function withoutPods<W extends Workload>(workloads: readonly W[], pods: r
 }
 
 /** A pod's name or its ReplicaSet's gives away a StatefulSet or a Deployment, where no reference leads to it. */
-function ownerKeys({ id, owner, shape }: Pod): string[] {
+export function ownerKeys({ id, owner, shape }: Pod): string[] {
   if (!owner) return /-\d+$/.test(id) ? [`StatefulSet ${id.replace(/-\d+$/, "")}`] : [];
   const keys = [`${owner.kind} ${shape.namespace}/${owner.name}`];
   const suffix = `-${labelOf(shape.labels, "pod-template-hash")}`;

@@ -3,9 +3,8 @@ import { InputError } from "../../model/errors.js";
 import { planJson } from "../../report/plan-json.js";
 import { planText } from "../../report/plan-text.js";
 import { printJson, printNotes, wantsColour, withProgress } from "../console.js";
-import { sourceOf } from "../files/text.js";
 import { loadCluster } from "../load/cluster.js";
-import { readInventory } from "../load/inventory.js";
+import { readSources, readsCluster } from "../load/inventory.js";
 import { acceptCloudSettings, addInputOptions, type InputFlags, marketOf, outputOption } from "../load/options.js";
 import { addPlanSettings, planSettingsOf } from "../plan-settings.js";
 import { planCluster } from "../planning.js";
@@ -18,19 +17,18 @@ Exit status: 0 if every pod is placed, 1 if some pod has no place, 2 if the inpu
 Examples:
   dovetail plan -f manifests/ --region eu-west-1
   helm template . | dovetail plan -f - -f nodepool.yaml
+  dovetail plan --context prod -f new-service.yaml
   dovetail plan -f cluster.yaml --catalog prices.json --effort thorough -o json`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
   addPlanSettings(addInputOptions(command)).addOption(outputOption("text", "json")).addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
   command.action(async (flags: InputFlags & { output: string }) => {
-    if (!flags.filename) throw new InputError("name the manifests to plan with -f; `dovetail help plan` has examples");
+    if (!flags.filename && !flags.kubeconfig && !flags.context)
+      throw new InputError("name the manifests to plan with -f; `dovetail help plan` has examples");
     const settings = planSettingsOf(command);
     const market = await marketOf(command);
-    const inventory = await readInventory(flags);
-    if (inventory.size === 0)
-      throw new InputError(`${flags.filename.map(sourceOf).join(", ")}: holds no Kubernetes object`);
-    const cluster = await loadCluster(inventory, market);
+    const cluster = await loadCluster(await readSources(flags), { ...market, infersPools: readsCluster(flags) });
     const report = await withProgress(cluster.pricing.currency, (hooks) => planCluster(cluster, settings, hooks));
     process.exitCode = report.plan.unschedulable.length > 0 ? 1 : 0;
     if (flags.output === "json") {

@@ -1,5 +1,4 @@
 import type { Inventory } from "../../api/inventory.js";
-import { applyOverlays, overlayConflicts } from "../../api/pool/overlay.js";
 import { toPool } from "../../api/pool/pool.js";
 import { assemble } from "../../api/snapshot.js";
 import { InputError } from "../../model/errors.js";
@@ -10,8 +9,10 @@ import type { Pool } from "../../model/pool.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Pricing } from "../../report/plan-report.js";
 import { borrowLabels, lackingLabels } from "./borrowed-labels.js";
+import { orphansOf, withInferredPools } from "./inferred-pools.js";
 import { BuiltInCatalogs, type MarketOptions } from "./market.js";
-import { type Launcher, readNodePools } from "./node-pools.js";
+import { cloudOfNodes, type Launcher, readNodePools } from "./node-pools.js";
+import { withOverlays } from "./overlays.js";
 
 export interface Cluster {
   readonly snapshot: Snapshot;
@@ -22,12 +23,18 @@ export interface Cluster {
   readonly aliases: readonly string[];
 }
 
+export interface ClusterOptions extends MarketOptions {
+  /** Where NodePools are missing, makes pools from the nodes rather than assume one that allows any type. */
+  readonly infersPools?: boolean;
+}
+
 /** The cluster that an inventory describes, with the instance types and prices of its pools. */
-export async function loadCluster(inventory: Inventory, options: MarketOptions): Promise<Cluster> {
+export async function loadCluster(inventory: Inventory, options: ClusterOptions): Promise<Cluster> {
+  const infers = options.infersPools && inventory.all("Node").length > 0;
   const builtIn = new BuiltInCatalogs(options, inventory);
-  const launchers = await readNodePools(inventory, options);
+  const launchers = infers && inventory.all("NodePool").length === 0 ? [] : await readNodePools(inventory, options);
   const catalogs = new Set<Catalog>();
-  const snapshot = await assemble(inventory, async (shapes) => {
+  let snapshot = await assemble(inventory, async (shapes) => {
     const pools: Pool[] = [];
     const borrowed = new Map<string, Pool["instanceTypes"]>();
     for (const launcher of launchers) {
@@ -42,6 +49,12 @@ export async function loadCluster(inventory: Inventory, options: MarketOptions):
     }
     return withOverlays(pools, inventory);
   });
+  if (infers && orphansOf(snapshot).length > 0) {
+    const catalog =
+      options.catalog ?? (await builtIn.of(options.cloud ?? cloudOfNodes(inventory, options) ?? "", undefined));
+    catalogs.add(catalog);
+    snapshot = withInferredPools(snapshot, catalog, inventory);
+  }
   const notes = new Set([...inventory.notes, ...[...catalogs].flatMap((catalog) => catalog.notes)]);
   return { snapshot, pricing: pricingOf([...catalogs]), notes: [...notes], aliases: [...inventory.aliasesInUse] };
 }
@@ -77,14 +90,6 @@ async function withCloudLabels(
   if (absent.length > 0)
     notes.add(`No type in the catalog has ${absent.join(", ")}, so no node does. A type can have "labels".`);
   return { ...pool, instanceTypes };
-}
-
-function withOverlays(pools: readonly Pool[], inventory: Inventory): Pool[] {
-  const overlays = inventory.all("NodeOverlay");
-  const conflicts = overlayConflicts(pools, overlays);
-  for (const [name, conflict] of conflicts) inventory.notes.add(`Left out the NodeOverlay ${name}: ${conflict}.`);
-  const sound = overlays.filter(({ metadata }) => !conflicts.has(metadata.name));
-  return pools.map((pool) => applyOverlays(pool, sound));
 }
 
 function pricingOf(catalogs: readonly Catalog[]): Pricing {

@@ -78,8 +78,10 @@ async function readLauncher({ raw, source }: Unread, inventory: Inventory, optio
   return { nodePool, cloud, nodeClass };
 }
 
-/** For a pool that doesn't say. A provider id starts with its cloud's name. */
-function cloudOfNodes(inventory: Inventory, { catalog }: MarketOptions): string | undefined {
-  const schemes = inventory.all("Node").map(({ providerId }) => providerId?.split(":")[0]);
+/** For a pool that doesn't say. A provider id starts with its cloud's name, but Alibaba's with the region. */
+export function cloudOfNodes(inventory: Inventory, { catalog }: MarketOptions): string | undefined {
+  const schemes = inventory
+    .all("Node")
+    .map(({ providerId = "" }) => (/^[\w-]+\.i-/.test(providerId) ? "alibaba" : providerId.split(":")[0]));
   return CLOUDS.find(({ name }) => schemes.includes(name))?.name ?? (catalog ? undefined : CLOUDS[0]?.name);
 }

@@ -5,10 +5,10 @@ import { readCatalog } from "../files/catalog.js";
 import { readJson } from "../files/json-reader.js";
 import { readText, sourceOf } from "../files/text.js";
 import { addSettings, settingValues } from "../settings.js";
-import type { FileOptions } from "./inventory.js";
+import type { SourceOptions } from "./inventory.js";
 import type { MarketOptions } from "./market.js";
 
-export interface InputFlags extends FileOptions {
+export interface InputFlags extends SourceOptions {
   readonly cloud?: string;
   readonly region?: string;
   readonly catalog?: string;
@@ -39,6 +39,8 @@ export function addShapeOptions(command: Command): Command {
 /** The flags that say what is in a cluster, and what can be bought for it. */
 export function addInputOptions(command: Command): Command {
   addFileOptions(command, "workloads, NodePools and whatever else is in the cluster")
+    .option("--kubeconfig [file]", "read a running cluster; with no file, that of KUBECONFIG or ~/.kube/config")
+    .option("--context <name>", "read the running cluster of this context")
     .option("--catalog <file>", "instance types to choose from, in place of the cloud's")
     .addOption(cloudOption("the cloud (default: that of each NodePool's NodeClass)"));
   return addShapeOptions(command);

@@ -1,0 +1,65 @@
+import type { Command } from "commander";
+import { formatCatalog } from "../../api/catalog/kwok.js";
+import type { NodeClass } from "../../cloud/cloud.js";
+import type { Connection, Provider, SettingValues } from "../../cloud/provider.js";
+import { systemClock } from "../../host/clock.js";
+import { silentLog } from "../../host/log.js";
+import { InputError, messageOf } from "../../model/errors.js";
+import type { Catalog } from "../../model/instance-type.js";
+import { loadProvider } from "../clouds.js";
+import { printNotes } from "../console.js";
+import { readInventory } from "../load/inventory.js";
+import { soleNodeClass } from "../load/node-class.js";
+import { acceptCloudSettings, addFileOptions, cloudOption, type InputFlags } from "../load/options.js";
+import { settingValues } from "../settings.js";
+
+const EXAMPLES = `
+It only reads from the account. Credentials and the cloud's settings are taken as by \`dovetail run\`.
+
+Examples:
+  dovetail save-catalog --cloud aws --region eu-west-1 > prices.json
+  dovetail save-catalog -f nodeclass.yaml > prices.json
+  dovetail savings --catalog prices.json`;
+
+/** As each cloud calls the setting that `--region` stands for. */
+const REGION_VARIABLE = /(^|_)(REGION|REGION_ID|LOCATION)$/;
+
+export async function configure(command: Command, args: readonly string[]): Promise<void> {
+  addFileOptions(command, "a NodeClass")
+    .addOption(cloudOption("the cloud (default: that of the NodeClass)"))
+    .option("--region <name>", "whose types and prices to save (default: that of the cloud's settings)")
+    .addHelpText("after", EXAMPLES);
+  await acceptCloudSettings(command, args);
+  command.action(async (flags: InputFlags) => {
+    const { cloud, nodeClass } = soleNodeClass(await readInventory(flags), flags);
+    const provider = await loadProvider(cloud);
+    const regions = provider.settings.filter(({ variable }) => flags.region && REGION_VARIABLE.test(variable));
+    const settings = {
+      ...settingValues(command, provider.settings),
+      ...Object.fromEntries(regions.map(({ variable }) => [variable, flags.region])),
+    };
+    const given = (nodeClass?.raw as NodeClass | undefined) ?? { metadata: { name: "default" } };
+    const catalog = await liveCatalog(provider, settings, given).catch((error) => {
+      throw error instanceof InputError ? error : new InputError(`can't read from ${cloud}: ${messageOf(error)}`);
+    });
+    if (catalog.types.length === 0) throw new InputError(`${cloud} offers no instance type for that NodeClass`);
+    printNotes(catalog.notes);
+    // A line for each type, so that two saves can be compared.
+    const lines = formatCatalog(catalog).map((type) => JSON.stringify(type));
+    process.stdout.write(`[\n${lines.join(",\n")}\n]\n`);
+  });
+}
+
+/** The NodeClass is not resolved first, since that can make things in the account. */
+async function liveCatalog(provider: Provider, settings: SettingValues, nodeClass: NodeClass): Promise<Catalog> {
+  const warn: Connection["log"]["warn"] = ({ error }, message) =>
+    printNotes([error ? `${message}: ${error}` : message]);
+  const cloud = await provider.connect({
+    settings,
+    clock: systemClock,
+    log: { ...silentLog, warn, error: warn },
+    cluster: () => Promise.reject(new Error("there is no cluster")),
+    observe() {},
+  });
+  return cloud.catalog(nodeClass);
+}

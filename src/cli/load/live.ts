@@ -1,0 +1,98 @@
+/** Reads a running cluster. It only lists and gets. */
+import { type Inventory, inNamespace } from "../../api/inventory.js";
+import type { RawObject } from "../../api/list.js";
+import { nodeClassRefOf } from "../../api/pool/manifest.js";
+import { NODE_CLAIM_KIND, NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { hasStatus, type Kind, type KubeApi, type KubeObject } from "../../kube/api.js";
+import { connect } from "../../kube/http/connect.js";
+import type { Selection } from "../../kube/http/kubeconfig.js";
+import * as kinds from "../../kube/kinds.js";
+import { InputError, messageOf, naming } from "../../model/errors.js";
+import { cloudOfKind, loadProvider } from "../clouds.js";
+
+const SOURCE = "the cluster";
+
+/** A cluster's pods are the truth, so its workloads are not listed. */
+const BUILT_IN: readonly Kind[] = [
+  kinds.NODE,
+  kinds.POD,
+  kinds.NAMESPACE,
+  kinds.DAEMON_SET,
+  kinds.POD_DISRUPTION_BUDGET,
+  kinds.PERSISTENT_VOLUME_CLAIM,
+  kinds.PERSISTENT_VOLUME,
+  kinds.STORAGE_CLASS,
+  kinds.CSI_NODE,
+  kinds.LIMIT_RANGE,
+  kinds.PRIORITY_CLASS,
+  kinds.RUNTIME_CLASS,
+];
+const WORKLOADS: readonly Kind[] = [kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.REPLICA_SET];
+
+/** Adds the cluster's objects, and then those of `readFiles`, as if they were applied to it. */
+export async function readLive(
+  inventory: Inventory,
+  selection: Selection,
+  readFiles: (visit: (object: RawObject, source: string) => void) => Promise<void>,
+): Promise<void> {
+  const { api, namespace, close } = await connect(selection);
+  try {
+    const custom = [NODE_POOL_KIND, NODE_CLAIM_KIND, NODE_OVERLAY_KIND];
+    await list(api, inventory, [...BUILT_IN, ...custom]);
+    await list(api, inventory, await nodeClassKinds(inventory));
+    const workloads: [Kind, RawObject, string][] = [];
+    await readFiles((given, source) => {
+      const object = inNamespace(given, namespace);
+      inventory.add(object, source);
+      const kind = WORKLOADS.find(
+        (each) => each.kind === object.kind && kinds.apiVersionOf(each) === object.apiVersion,
+      );
+      if (kind && object.metadata?.name) workloads.push([kind, object, source]);
+    });
+    for (const [kind, object, source] of workloads) {
+      const running = await api.get(kind, (object as RawObject & KubeObject).metadata).catch((error) => {
+        throw new InputError(messageOf(error));
+      });
+      if (running) inventory.revise(running, object, source);
+    }
+  } finally {
+    await close();
+  }
+}
+
+/** Every denial is named at once, so that a role needs mending only once. */
+async function list(api: KubeApi, inventory: Inventory, wanted: readonly Kind[]): Promise<void> {
+  const denials: string[] = [];
+  for (const kind of wanted) {
+    try {
+      for await (const { items } of api.list<RawObject & KubeObject>(kind)) {
+        for (const item of items) naming(SOURCE, () => inventory.add(item, SOURCE));
+      }
+    } catch (error) {
+      const isNotInstalled = hasStatus(error, 404) && !BUILT_IN.includes(kind);
+      if (hasStatus(error, 403)) denials.push(messageOf(error));
+      else if (!isNotInstalled) throw new InputError(messageOf(error));
+    }
+  }
+  if (denials.length > 0) throw new InputError(denials.join("\n"));
+}
+
+interface Definition {
+  readonly spec: {
+    readonly group: string;
+    readonly names: { readonly kind: string; readonly plural: string };
+    readonly versions: readonly { readonly name: string; readonly storage: boolean }[];
+  };
+}
+
+/** Those that the NodePools refer to. */
+async function nodeClassKinds(inventory: Inventory): Promise<Kind[]> {
+  const clouds = inventory.all("NodePool").flatMap(({ raw }) => cloudOfKind(String(nodeClassRefOf(raw).kind)) ?? []);
+  const providers = await Promise.all([...new Set(clouds)].map(loadProvider));
+  return providers.flatMap((provider) => {
+    const { group, names, versions } = (provider.crd() as Definition).spec;
+    return versions
+      .filter(({ storage }) => storage)
+      .map(({ name }) => ({ group, version: name, kind: names.kind, plural: names.plural }));
+  });
+}
