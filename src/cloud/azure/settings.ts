@@ -1,0 +1,124 @@
+import type { Setting, SettingValues } from "../provider.js";
+import { SettingReader } from "../settings.js";
+import { regionName } from "./types/built-in.js";
+
+/** The first version of the Machine API that creates machines. */
+export const FIRST_MACHINE_API = "2025-10-02-preview";
+
+const CLOUDS = {
+  AzurePublicCloud: { arm: "https://management.azure.com", prices: "https://prices.azure.com" },
+  AzureUSGovernmentCloud: { arm: "https://management.usgovcloudapi.net", prices: undefined },
+  AzureChinaCloud: { arm: "https://management.chinacloudapi.cn", prices: undefined },
+} as const;
+
+export const SETTINGS: readonly Setting[] = [
+  { variable: "CLUSTER_NAME", description: "the name of the cluster, which its instances are tagged with" },
+  { variable: "LOCATION", description: "the cluster's region, such as eastus" },
+  { variable: "AZURE_SUBSCRIPTION_ID", description: "the cluster's subscription" },
+  { variable: "ARM_SUBSCRIPTION_ID", description: "the older name of AZURE_SUBSCRIPTION_ID" },
+  { variable: "ARM_RESOURCE_GROUP", description: "the resource group of the cluster itself" },
+  {
+    variable: "AZURE_NODE_RESOURCE_GROUP",
+    flag: "node-resource-group",
+    description: "the resource group that AKS keeps the cluster's VMs in",
+  },
+  {
+    variable: "AKS_MACHINES_POOL_NAME",
+    default: "aksmanagedap",
+    description: "the cluster's node pool whose mode is Machines",
+  },
+  {
+    variable: "AKS_MACHINE_API_VERSION",
+    default: FIRST_MACHINE_API,
+    description: "the version of the Machine API; local DNS and Ultra Disks need a later one",
+  },
+  { variable: "VNET_SUBNET_ID", description: "the cluster's subnet; a NodeClass's must be in the same network" },
+  { variable: "ADDITIONAL_TAGS", description: "tags for every machine, as key=value,key=value" },
+  { variable: "NETWORK_PLUGIN", default: "azure", description: "azure, kubenet or none; it sets the default maxPods" },
+  { variable: "NETWORK_PLUGIN_MODE", default: "overlay", description: "overlay, or none for pods in the node subnet" },
+  {
+    variable: "VM_MEMORY_OVERHEAD_PERCENT",
+    default: "0.075",
+    description: "the share of an instance's memory that the kubelet is expected not to see",
+  },
+  {
+    variable: "COMMUNITY_IMAGES",
+    default: "false",
+    description: "leave out sizes with only NVMe disks, which community gallery images can't boot",
+  },
+  { variable: "ARM_CLOUD", default: "AzurePublicCloud", description: `one of ${Object.keys(CLOUDS).join(", ")}` },
+  { variable: "ARM_ENDPOINT", description: "the URL of Resource Manager; by default that of ARM_CLOUD" },
+  { variable: "AZURE_PRICES_ENDPOINT", description: "the URL of the Retail Prices API; by default that of ARM_CLOUD" },
+];
+
+/** What bears on the list of instance types, offline too. */
+export interface Sizing {
+  readonly memoryOverhead: number;
+  readonly defaultMaxPods: number;
+  readonly communityImages: boolean;
+  readonly nodeResourceGroup?: string;
+}
+
+export interface AzureSettings extends Sizing {
+  readonly region: string;
+  readonly subscription: string;
+  readonly armEndpoint: string;
+  /** Only the public cloud has one. */
+  readonly pricesEndpoint?: string;
+  /** These names are empty where there is no cluster, as when a catalog is saved. */
+  readonly clusterName: string;
+  readonly resourceGroup: string;
+  readonly machinesPool: string;
+  readonly machineApiVersion: string;
+  readonly subnetId?: string;
+  readonly tags: Readonly<Record<string, string>>;
+}
+
+export function readSizing(values: SettingValues): Sizing {
+  const read = new SettingReader(SETTINGS, values);
+  // Karpenter's way to say "node subnet" is an empty mode.
+  const mode = values.NETWORK_PLUGIN_MODE === "" ? "none" : read.oneOf("NETWORK_PLUGIN_MODE", ["overlay", "none"]);
+  const maxPods = { azure: mode === "overlay" ? 250 : 30, kubenet: 110, none: 250 };
+  return {
+    memoryOverhead: read.share("VM_MEMORY_OVERHEAD_PERCENT"),
+    defaultMaxPods: maxPods[read.oneOf("NETWORK_PLUGIN", ["azure", "kubenet", "none"])],
+    communityImages: read.boolean("COMMUNITY_IMAGES"),
+    nodeResourceGroup: read.optional("AZURE_NODE_RESOURCE_GROUP"),
+  };
+}
+
+export function readSettings(values: SettingValues, inCluster: boolean): AzureSettings {
+  const read = new SettingReader(SETTINGS, values);
+  const like = (variable: string, wanted: string, pattern: RegExp): string =>
+    read.parsed(variable, wanted, (text) => pattern.exec(text)?.[0]);
+  const name = (variable: string): string =>
+    like(variable, "a name, not a path", /^[\p{L}\p{N}_().-]*[\p{L}\p{N}_()-]$/u);
+  const nameInCluster = (variable: string): string => (inCluster ? name(variable) : "");
+  const endpoint = (variable: string): string | undefined =>
+    read.optional(variable) && read.parsed(variable, "an https:// URL", httpsOrigin);
+  const cloud = CLOUDS[read.oneOf("ARM_CLOUD", Object.keys(CLOUDS) as (keyof typeof CLOUDS)[])];
+  const hasOlderName = read.optional("ARM_SUBSCRIPTION_ID") && !read.optional("AZURE_SUBSCRIPTION_ID");
+  return {
+    ...readSizing(values),
+    region: regionName(read.required("LOCATION")),
+    subscription: name(hasOlderName ? "ARM_SUBSCRIPTION_ID" : "AZURE_SUBSCRIPTION_ID"),
+    armEndpoint: endpoint("ARM_ENDPOINT") ?? cloud.arm,
+    pricesEndpoint: endpoint("AZURE_PRICES_ENDPOINT") ?? cloud.prices,
+    clusterName: nameInCluster("CLUSTER_NAME"),
+    resourceGroup: nameInCluster("ARM_RESOURCE_GROUP"),
+    ...(inCluster && { nodeResourceGroup: name("AZURE_NODE_RESOURCE_GROUP") }),
+    machinesPool: name("AKS_MACHINES_POOL_NAME"),
+    machineApiVersion: like("AKS_MACHINE_API_VERSION", `like ${FIRST_MACHINE_API}`, /^\d{4}-\d\d-\d\d(-preview)?$/),
+    subnetId: read.optional("VNET_SUBNET_ID"),
+    tags: read.optional("ADDITIONAL_TAGS") ? read.parsed("ADDITIONAL_TAGS", "like a=1,b=2", parseTags) : {},
+  };
+}
+
+function httpsOrigin(text: string): string | undefined {
+  return text.startsWith("https://") && URL.canParse(text) ? new URL(text).origin : undefined;
+}
+
+function parseTags(text: string): Record<string, string> | undefined {
+  const pairs = text.split(",").map((pair) => /^([^=<>%&?\\]+)=(.*)$/.exec(pair.trim())?.slice(1));
+  return pairs.every((pair) => pair !== undefined) ? Object.fromEntries(pairs) : undefined;
+}

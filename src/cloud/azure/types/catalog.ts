@@ -1,0 +1,49 @@
+import type { Catalog, InstanceType } from "../../../model/instance-type.js";
+import type { Blueprint } from "../blueprint.js";
+import { suitsImage } from "../images/definitions.js";
+import { typeLabels } from "./labels.js";
+import { type Market, offeringsOf } from "./offerings.js";
+import { sizeOf } from "./size.js";
+import type { Sku } from "./sku.js";
+
+const LEAST_CPUS_FOR_LOCAL_DNS = 4;
+
+/** The sizes that a NodeClass can boot, with or without offerings. It is frozen, since callers share it. */
+export function catalogOf(blueprint: Blueprint, market: Market, notes: readonly string[]): Catalog {
+  const { region, prices } = market;
+  const types = market.skus
+    .filter((sku) => suits(sku, blueprint))
+    .map(
+      (sku): InstanceType => ({
+        name: sku.name,
+        labels: typeLabels(sku, region, blueprint),
+        ...sizeOf(sku, blueprint),
+        offerings: offeringsOf(sku, market),
+      }),
+    );
+  return frozen({
+    types,
+    currency: "USD",
+    region: prices.region,
+    pricesAsOf: prices.asOf,
+    notes: [...prices.notes, ...notes],
+  });
+}
+
+function suits(sku: Sku, { spec, sizing, images, distro, trustedLaunch, localDns }: Blueprint): boolean {
+  const { gpu, traits } = sku;
+  if (gpu && !gpu.distros.includes(distro)) return false;
+  if (gpu?.maker === "amd" && spec.gpu?.mode !== "None") return false;
+  if (sku.isNvmeOnly && sizing.communityImages) return false;
+  if (spec.security?.encryptionAtHost && !traits.has("encryptionathostsupported")) return false;
+  if (trustedLaunch && traits.has("trustedlaunchdisabled")) return false;
+  if (localDns && sku.cpus < LEAST_CPUS_FOR_LOCAL_DNS) return false;
+  if (spec.artifactStreaming?.enabled && sku.arch === "arm64") return false;
+  return images.some((image) => suitsImage(sku, image));
+}
+
+function frozen<T>(value: T): T {
+  if (typeof value !== "object" || Object.isFrozen(value)) return value;
+  for (const part of Object.values(value as object)) frozen(part);
+  return Object.freeze(value);
+}

@@ -1,0 +1,45 @@
+import type { InstanceType } from "../../../model/instance-type.js";
+import type { Resources } from "../../../model/resources.js";
+import { allocatableOf, type Tiers, tiered, usableMemory } from "../../allocatable.js";
+import type { Blueprint } from "../blueprint.js";
+import { GIB, MIB, type Sku } from "./sku.js";
+
+/** Millicores for each core. */
+const CPU_TIERS: Tiers = [
+  [1, 60],
+  [2, 40],
+  [4, 20],
+  [Number.POSITIVE_INFINITY, 10],
+];
+
+/** Percent of each GiB. */
+const MEMORY_TIERS: Tiers = [
+  [4, 25],
+  [8, 20],
+  [16, 10],
+  [128, 6],
+  [Number.POSITIVE_INFINITY, 2],
+];
+
+const EVICTION: Resources = { memory: 750 * MIB };
+
+export function kubeReserved({ cpus, memoryGib }: Pick<Sku, "cpus" | "memoryGib">): Resources {
+  return { cpu: tiered(cpus, CPU_TIERS), memory: Math.floor((tiered(memoryGib, MEMORY_TIERS) * 1024) / 100) * MIB };
+}
+
+export function sizeOf(sku: Sku, { spec, sizing, maxPods }: Blueprint): Pick<InstanceType, "capacity" | "allocatable"> {
+  const capacity = {
+    cpu: sku.cpus * 1000,
+    memory: usableMemory(Math.floor(sku.memoryGib * GIB), sizing.memoryOverhead),
+    // The disk is sized in GiB. Counting them as GB leaves room for the file system and the image.
+    "ephemeral-storage": spec.osDiskSizeGB * 1e9,
+    pods: maxPods,
+    ...(sku.gpu?.count ? { [`${sku.gpu.maker}.com/gpu`]: sku.gpu.count } : {}),
+  };
+  return { capacity, allocatable: allocatableOf(capacity, { kubeReserved: kubeReserved(sku), eviction: EVICTION }) };
+}
+
+/** Whether any local disk that the size allows can hold the OS disk. */
+export function fitsEphemeralDisk({ localDisks }: Sku, osDiskGib: number): boolean {
+  return localDisks.some(({ bytes }) => bytes >= osDiskGib * GIB);
+}
