@@ -32,6 +32,8 @@ export interface Connection {
   readonly settings: SettingValues;
   readonly clock: Clock;
   readonly log: Log;
+  /** For a dry run or a check. `resolve`, `catalog`, `list` and `drift` then change nothing in the account. */
+  readonly readOnly?: boolean;
   /** What a cloud can't learn from its own API. It rejects where there is no cluster, as when saving a catalog. */
   cluster(): Promise<{
     /** Such as `1.34.3`. */

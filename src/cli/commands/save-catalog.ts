@@ -57,6 +57,7 @@ async function liveCatalog(provider: Provider, settings: SettingValues, nodeClas
   const cloud = await provider.connect({
     settings,
     clock: systemClock,
+    readOnly: true,
     log: { ...silentLog, warn, error: warn },
     cluster: () => Promise.reject(new Error("there is no cluster")),
     observe() {},

@@ -12,6 +12,9 @@ import { SettingReader } from "../settings.js";
 import { AwsError, codeOf } from "./errors.js";
 import { ACCOUNT_SETTINGS } from "./settings.js";
 
+// The SDK is pinned, so its notice about later releases would only put lines that aren't JSON into the log.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
 /** Replaces what the SDK would find by itself. Production passes none, so IRSA and Pod Identity work. */
 export type ClientOverrides = Pick<EC2ClientConfig, "credentials" | "endpoint" | "requestHandler">;
 
@@ -24,13 +27,13 @@ type Config = ClientOverrides & { readonly region?: string; readonly maxAttempts
 /** No retry starts later than this after a call's first try. */
 export const RETRY_FOR_MS = 15 * SECOND;
 const BACKOFF = { baseMs: 500, maxMs: 8 * SECOND };
-const READ = /^(Describe|Get|List|Receive)/;
+const READ = /^(Describe|Get|List)/;
 /** Writes that may be repeated when it is unknown whether they took effect. `CreateFleet` has its client token. */
 const REPEATABLE = /^(Create(Fleet|Tags|LaunchTemplate)|TerminateInstances|Delete\w+)$/;
 
 /** A fifth under EC2's token buckets, which are for each action and are shared with the rest of the account. */
 export function rateOf(action: string): [perSecond: number, burst: number] {
-  if (READ.test(action)) return [16, 80];
+  if (READ.test(action) || action.endsWith("Message")) return [16, 80];
   return action === "CreateTags" ? [8, 80] : [4, 40];
 }
 
@@ -73,7 +76,8 @@ export class AwsApi {
   }
 
   private async call<T>(action: string, send: () => Promise<T>): Promise<T> {
-    const { clock } = this.connection;
+    const { clock, readOnly } = this.connection;
+    if (readOnly && !READ.test(action)) throw new Error(`${action} would change the account, which is only being read`);
     const once = (): Promise<T> => send().catch((error) => Promise.reject(new AwsError(action, error)));
     let giveUpAt: number | undefined;
     let doubt: AwsError | undefined;

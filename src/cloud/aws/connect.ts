@@ -11,7 +11,7 @@ import { EC2_NODE_CLASS_HASH } from "./hash.js";
 import { launch } from "./launch/launcher.js";
 import { Notices } from "./notices/notices.js";
 import { partsOf } from "./parts.js";
-import { resolve } from "./resolve.js";
+import { lookUpMarket, resolve } from "./resolve.js";
 import { EC2_NODE_CLASS_KIND } from "./schema.js";
 import { readSettings } from "./settings.js";
 import { Validation } from "./validation.js";
@@ -32,8 +32,7 @@ const CONDITION_RULES: readonly ConditionRule[] = [
 ];
 
 export async function connectAws(connection: Connection, overrides?: ClientOverrides): Promise<Cloud> {
-  const inCluster = await connection.cluster().then(Boolean, () => false);
-  const settings = readSettings(connection.settings, inCluster);
+  const settings = readSettings(connection);
   const parts = partsOf(new Account(await AwsApi.connect(connection, overrides), settings));
   const catalogs = new Catalogs(parts);
   const validation = new Validation(parts, catalogs);
@@ -53,7 +52,10 @@ export async function connectAws(connection: Connection, overrides?: ClientOverr
       await parts.profiles.release(nodeClass);
       catalogs.forget(nodeClass.metadata.name);
     },
-    catalog: async (nodeClass) => catalogs.get(await read(nodeClass)),
+    async catalog(nodeClass) {
+      const blueprint = await read(nodeClass);
+      return catalogs.get(settings.readOnly && nodeClass.spec ? await lookUpMarket(parts, blueprint) : blueprint);
+    },
     launch: async (request) => launch(parts, await read(request.nodeClass), request),
     registered: (claim) => parts.instances.tag(claim),
     list: () => parts.instances.list(),

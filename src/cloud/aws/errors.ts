@@ -8,7 +8,7 @@ export class AwsError extends Error {
   override name = "AwsError";
   readonly code: string;
   readonly throttled: boolean;
-  /** AWS turned the call down, so it had no effect. Otherwise nobody knows. */
+  /** AWS turned the call down, or it was never sent, so it had no effect. Otherwise nobody knows. */
   readonly refused: boolean;
 
   constructor(action: string, error: unknown) {
@@ -22,7 +22,7 @@ export class AwsError extends Error {
     super(`${action}: ${known}: ${brief(messageOf(error))}`);
     this.code = known;
     this.throttled = THROTTLED.test(known) || status === 429;
-    this.refused = this.throttled || (status >= 400 && status < 500);
+    this.refused = this.throttled || (status >= 400 && status < 500) || known === "CredentialsProviderError";
   }
 }
 

@@ -5,6 +5,7 @@ import {
   TerminateInstancesCommand,
 } from "@aws-sdk/client-ec2";
 import { MINUTE, SECOND } from "../../model/duration.js";
+import { InputError } from "../../model/errors.js";
 import { NODE_POOL } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { Batcher } from "../batcher.js";
@@ -50,6 +51,7 @@ export class Instances {
   }
 
   async list(): Promise<Instance[]> {
+    if (!this.account.settings.clusterName) throw new InputError("CLUSTER_NAME (--cluster-name) must be set");
     const found = await this.describe([
       filter(`tag:${CLUSTER_TAG}`, this.account.settings.clusterName),
       filter("tag-key", NODE_POOL),

@@ -29,10 +29,22 @@ export async function resolve(parts: Parts, validation: Validation, nodeClass: N
   const { name } = nodeClass.metadata;
   const { annotations, warning } = stampEc2NodeClass(nodeClass, await account.caBundle());
   if (warning) account.log.warn({ nodeClass: name }, warning);
-  void parts.templates.sweep(name).catch((error) => {
-    account.log.warn({ nodeClass: name, error: messageOf(error) }, "could not delete unused launch templates");
-  });
+  if (!account.settings.readOnly) {
+    void parts.templates.sweep(name).catch((error) => {
+      account.log.warn({ nodeClass: name, error: messageOf(error) }, "could not delete unused launch templates");
+    });
+  }
   return { ...resolution, annotations };
+}
+
+/** Looks up only what decides the catalog. An alias's images are known without the cluster's version. */
+export async function lookUpMarket(parts: Parts, blueprint: Blueprint): Promise<Blueprint> {
+  const found = await Promise.all([
+    parts.subnets.resolve(blueprint),
+    !blueprint.alias && parts.images.resolve(blueprint),
+    parts.account.settings.reservedCapacity && parts.reservations.resolve(blueprint),
+  ]);
+  return { ...blueprint, status: Object.assign({}, blueprint.status, ...found) };
 }
 
 function lookupsOf(parts: Parts, blueprint: Blueprint): Record<string, Lookup> {

@@ -1,4 +1,4 @@
-import type { Setting, SettingValues } from "../provider.js";
+import type { Connection, Setting, SettingValues } from "../provider.js";
 import { SettingReader } from "../settings.js";
 
 /** Those that bear on the size of a node, offline too. */
@@ -61,7 +61,8 @@ export interface Sizing {
 }
 
 export interface AwsSettings extends Sizing {
-  /** Empty where there is no cluster, as when a catalog is saved. */
+  readonly readOnly: boolean;
+  /** It may be empty if the account is only read, as when a catalog is saved. */
   readonly clusterName: string;
   readonly clusterEndpoint?: string;
   readonly caBundle?: string;
@@ -84,18 +85,19 @@ export function allowsCel(values: SettingValues): boolean {
   return new SettingReader(SETTINGS, values).gate("AWS_FEATURE_GATES", "NodeClassCEL", false);
 }
 
-export function readSettings(values: SettingValues, inCluster: boolean): AwsSettings {
+export function readSettings({ settings: values, readOnly = false }: Connection): AwsSettings {
   const read = new SettingReader(SETTINGS, values);
   const url = (text: string): string | undefined =>
     /^https?:\/\//.test(text) && URL.canParse(text) ? text : undefined;
   return {
     ...readSizing(values),
-    clusterName: inCluster ? read.required("CLUSTER_NAME") : (read.optional("CLUSTER_NAME") ?? ""),
+    readOnly,
+    clusterName: readOnly ? (read.optional("CLUSTER_NAME") ?? "") : read.required("CLUSTER_NAME"),
     clusterEndpoint: read.optional("CLUSTER_ENDPOINT") && read.parsed("CLUSTER_ENDPOINT", "an https:// URL", url),
     caBundle: read.optional("CLUSTER_CA_BUNDLE"),
     interruptionQueue: read.optional("INTERRUPTION_QUEUE"),
     eksControlPlane: read.boolean("EKS_CONTROL_PLANE"),
-    dryRun: !read.boolean("DISABLE_DRY_RUN"),
+    dryRun: !read.boolean("DISABLE_DRY_RUN") && !readOnly,
     zonalShift: read.boolean("ENABLE_ZONAL_SHIFT"),
     imageRefreshMs: read.duration("AMI_REFRESH_INTERVAL"),
     subnetRefreshMs: read.duration("SUBNET_REFRESH_INTERVAL"),

@@ -9,6 +9,8 @@ export const ZONE_IDS = { "us-east-1a": "use1-az2", "us-east-1b": "use1-az4", "u
 export const ZONES = Object.keys(ZONE_IDS);
 export const DISCOVERY = { "karpenter.sh/discovery": CLUSTER };
 
+export const NODE_CLASS_REF = { group: "karpenter.k8s.aws", kind: "EC2NodeClass", name: "default" };
+
 /** One that resolves in the fake account. */
 export function ec2NodeClass(name = "default", spec: object = {}) {
   return {

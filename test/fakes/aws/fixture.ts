@@ -30,16 +30,17 @@ export function choice(instanceType = "m5.large", more: Partial<Purchase> = {}):
 /** Each method of the cloud lets virtual time pass until it is done. Calls made together share that time. */
 export function letTimePass(cloud: Cloud, clock: VirtualClock): Cloud {
   let busy = 0;
-  let ticking: Promise<unknown> | undefined;
+  let ticking = false;
   async function tick() {
+    ticking = true;
     while (busy > 0) await clock.until(() => busy === 0, 1000);
-    ticking = undefined;
+    ticking = false;
   }
   const timed =
     (method) =>
     (...args) => {
       busy++;
-      ticking ??= tick();
+      if (!ticking) void tick();
       return method(...args).finally(() => busy--);
     };
   const entries = Object.entries(cloud).map(([key, value]) => [

@@ -53,7 +53,7 @@ export function describeMoto(title: string, body: (endpoint: () => string) => vo
         AWS_EC2_METADATA_DISABLED: "true",
       };
       server = spawn("python3", ["-m", "moto.server", "-H", "127.0.0.1", "-p", String(port)], { env, stdio: "ignore" });
-      await eventually(async () => (await fetch(`${url}/moto-api/`)).ok, 120_000);
+      await eventually(async () => (await fetch(`${url}/moto-api/`)).ok);
     });
     afterAll(async () => {
       if (server?.kill("SIGKILL")) await once(server, "exit");

@@ -42,7 +42,7 @@ export function inProcess(handle: FakeAws["handle"]): ClientOverrides {
   return { ...overridesFor(endpoint), requestHandler: { handle: send } };
 }
 
-Object.assign(process.env, SEALED);
+Object.assign(process.env, SEALED, { AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" });
 // The SDK reads its configuration files on its first call, and the virtual clock would not wait for the disk.
 const first = new EC2Client({ region: REGION, ...inProcess(async () => ({ body: "<Response/>" })) });
 await first.send(new DescribeSubnetsCommand());

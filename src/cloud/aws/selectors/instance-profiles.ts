@@ -37,8 +37,6 @@ export class InstanceProfiles {
   async resolve(blueprint: Blueprint): Promise<Pick<Ec2NodeClassStatus, "instanceProfile">> {
     const { role, instanceProfile } = blueprint.spec;
     if (!role) return { instanceProfile };
-    // This rejects where there is no cluster, so that saving a catalog makes nothing.
-    await this.account.kubernetes.get();
     const key = digest(this.account.api.region, blueprint.metadata.uid, blueprint.metadata.name, role);
     const name = `${this.account.settings.clusterName}_${key.slice(0, 20)}`;
     // IAM knows a role by its name alone, without its path.
@@ -76,6 +74,7 @@ export class InstanceProfiles {
       const roles = (await this.get(known))?.Roles ?? [];
       if (known && roles.some(({ RoleName }) => RoleName?.toLowerCase() === role.toLowerCase())) return known;
     }
+    if (this.account.settings.readOnly) return name;
     const Tags = tagList({ ...this.account.tags(blueprint), [REGION]: this.account.api.region });
     const create = new CreateInstanceProfileCommand({ InstanceProfileName: name, Path: this.pathOf(blueprint), Tags });
     await this.iam.send(create).catch(ignoring("EntityAlreadyExistsException"));

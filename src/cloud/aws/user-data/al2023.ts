@@ -21,7 +21,8 @@ export function al2023UserData({ cluster, kubelet, labels, taints, raid, userDat
       kubelet: { config: { ...kubelet, registerWithTaints: taints }, flags: labelFlag(labels) },
     },
   };
-  const yaml = dump(config, { sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
+  // Go's YAML reads more words as numbers and booleans than ours does.
+  const yaml = dump(config, { forceQuotes: true, sortKeys: true, lineWidth: -1, noRefs: true, skipInvalid: true });
   return multipart([...userParts(userData, partOf), mimePart(NODE_CONFIG, yaml)]);
 }
 
