@@ -19,22 +19,31 @@ export function printNotes(notes: Iterable<string>): void {
   for (const note of notes) process.stderr.write(`note: ${printable(note)}\n`);
 }
 
-/** Shows one line of progress while `solve` runs, if that is long and someone is watching. */
-export async function withProgress<T>(currency: string, solve: (hooks: SolveHooks) => Promise<T>): Promise<T> {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return solve({});
+/** Shows one line of progress while `work` runs, if that is long and someone is watching. */
+export async function withStatusLine<T>(work: (show: (line: () => string) => void) => Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return work(() => {});
   let due = performance.now() + QUIET_MS;
   let shown = false;
   try {
-    return await solve({
-      onProgress({ pricePerHour, done }) {
-        if (performance.now() < due) return;
-        due = performance.now() + REDRAW_MS;
-        shown = true;
-        const best = formatMoney(pricePerHour, currency, "hour");
-        process.stderr.write(`${CLEAR_LINE}Planning: ${Math.floor(done * 100)}%, best so far ${best} an hour`);
-      },
+    return await work((line) => {
+      if (performance.now() < due) return;
+      due = performance.now() + REDRAW_MS;
+      shown = true;
+      process.stderr.write(`${CLEAR_LINE}${line()}`);
     });
   } finally {
     if (shown) process.stderr.write(CLEAR_LINE);
   }
+}
+
+export function withProgress<T>(currency: string, solve: (hooks: SolveHooks) => Promise<T>): Promise<T> {
+  return withStatusLine((show) =>
+    solve({
+      onProgress: ({ pricePerHour, done }) =>
+        show(
+          () =>
+            `Planning: ${Math.floor(done * 100)}%, best so far ${formatMoney(pricePerHour, currency, "hour")} an hour`,
+        ),
+    }),
+  );
 }

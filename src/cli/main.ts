@@ -15,6 +15,7 @@ const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
     "print a cloud's live instance types and prices, for --catalog",
     () => import("./commands/save-catalog.js"),
   ],
+  ["simulate", "replay a changing workload against your NodePools", () => import("./commands/simulate.js")],
   ["run", "run the controller, which launches and removes a cluster's nodes", () => import("./commands/run.js")],
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
   [

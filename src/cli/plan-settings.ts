@@ -7,9 +7,11 @@ import { flagOf } from "./settings.js";
 
 const PLANNING = ["EFFORT", "NODE_COST", "MAX_NODE_SIZE", "LIMITS", "PREFERENCE_POLICY", "MIN_VALUES_POLICY"];
 const DISRUPTION = ["MIN_SAVING_PERCENT", "FEATURE_GATES"];
+const LIVE = ["BATCH_IDLE_DURATION", "BATCH_MAX_DURATION", "EXPENDABLE_PODS_PRIORITY_CUTOFF", "STEERING"];
+const DECIDING = [...PLANNING, ...DISRUPTION, ...LIVE];
 
 /** The controller's flags, but not its environment variables: a call gives the same plan in any shell. */
-const OPTIONS = SETTINGS.filter(({ variable }) => [...PLANNING, ...DISRUPTION].includes(variable)).map((setting) => {
+const OPTIONS = SETTINGS.filter(({ variable }) => DECIDING.includes(variable)).map((setting) => {
   const choices = setting.format.expects.startsWith("one of") ? `: ${setting.format.expects}` : "";
   const description = `${setting.description.replace(/^./, (letter) => letter.toLowerCase())}${choices}`;
   const option = new Option(`--${flagOf(setting)} <value>`, description);
@@ -26,9 +28,18 @@ export function addPlanSettings(command: Command): Command {
 
 /** Those of a plan too, since a move is one. */
 export function addDisruptionSettings(command: Command): Command {
+  for (const { variable, option } of OPTIONS) if (!LIVE.includes(variable)) command.addOption(option);
+  return command;
+}
+
+/** Every setting that changes what the controller decides. */
+export function addControllerSettings(command: Command): Command {
   for (const { option } of OPTIONS) command.addOption(option);
   return command;
 }
+
+/** Their flags, without the dashes. */
+export const CONTROLLER_SETTINGS: readonly string[] = OPTIONS.map(({ option }) => option.name());
 
 /** `limits` are over the whole cluster. */
 export function planSettingsOf(command: Command): { settings: PlanSettings; limits: Resources } {
@@ -42,7 +53,11 @@ export function disruptionSettingsOf(command: Command): { settings: DisruptionSe
   return { settings: { plan, minSaving: minSavingPercent / 100, spotToSpot }, limits };
 }
 
-function settingsOf(command: Command): RunSettings {
-  const values = OPTIONS.map(({ variable, option }) => [variable, command.getOptionValue(option.attributeName())]);
+/** `changes` are by flag, and win over the command's own. */
+export function settingsOf(command: Command, changes: ReadonlyMap<string, string> = new Map()): RunSettings {
+  const values = OPTIONS.map(({ variable, option }) => [
+    variable,
+    changes.get(option.name()) ?? command.getOptionValue(option.attributeName()),
+  ]);
   return parseSettings(Object.fromEntries(values));
 }

@@ -1,5 +1,7 @@
 import { type Command, Option } from "commander";
 import type { Setting, SettingValues } from "../cloud/provider.js";
+import { InputError } from "../model/errors.js";
+import type { Format } from "../run/settings.js";
 
 /** Gives each setting a flag. Clouds share some, so one that the command already has is skipped. */
 export function addSettings(command: Command, settings: readonly Setting[]): void {
@@ -16,6 +18,12 @@ export function settingValues(command: Command, settings: readonly Setting[]): S
     return flag === undefined ? process.env[setting.variable] || setting.default : String(flag);
   };
   return Object.fromEntries(settings.map((setting) => [setting.variable, read(setting)]));
+}
+
+export function readFlag<T>(flag: string, text: string, format: Format<T>): T {
+  const value = format.read(text);
+  if (value === undefined) throw new InputError(`${flag} is ${JSON.stringify(text)}; it must be ${format.expects}`);
+  return value;
 }
 
 export function flagOf({ flag, variable }: Setting): string {

@@ -42,6 +42,8 @@ export interface Replay extends Outcome {
   readonly durationSeconds: number;
   /** ISO 4217. */
   readonly currency: string;
+  readonly region?: string;
+  readonly pricesAsOf?: string;
   readonly notes: readonly string[];
   /** The same timeline, with some settings or manifests changed. */
   readonly compared?: Outcome & { readonly changes: readonly string[] };

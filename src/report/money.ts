@@ -5,9 +5,12 @@ const HOURS_A_MONTH = 730;
 
 /** What an hourly price comes to in an hour or a month: `$0.0960`, `CNY 1,234.50`. */
 export function formatMoney(pricePerHour: number, currency: string, period: "hour" | "month"): string {
-  const size = Math.abs(pricePerHour);
-  const amount = period === "hour" ? size.toFixed(4) : (size * HOURS_A_MONTH).toFixed(2);
-  const sign = pricePerHour < 0 && Number(amount) > 0 ? "-" : "";
+  return period === "hour" ? formatSum(pricePerHour, currency, 4) : formatSum(pricePerHour * HOURS_A_MONTH, currency);
+}
+
+export function formatSum(sum: number, currency: string, decimals = 2): string {
+  const amount = Math.abs(sum).toFixed(decimals);
+  const sign = sum < 0 && Number(amount) > 0 ? "-" : "";
   return `${sign}${currency === "USD" ? "$" : `${currency} `}${withSeparators(amount)}`;
 }
 

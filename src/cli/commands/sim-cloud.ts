@@ -6,11 +6,12 @@ import { connect } from "../../kube/http/connect.js";
 import { SECOND } from "../../model/duration.js";
 import { InputError, messageOf } from "../../model/errors.js";
 import { seededRandom } from "../../model/random.js";
-import { amount, type Format, integer } from "../../run/settings.js";
+import { amount, integer } from "../../run/settings.js";
 import { SimulatedCloud } from "../../sim/cloud/cloud.js";
 import { serveCloud } from "../../sim/cloud/server.js";
 import { Kubelets } from "../../sim/kubelet.js";
 import { readCatalog } from "../files/catalog.js";
+import { readFlag } from "../settings.js";
 
 interface Options {
   readonly kubeconfig: string;
@@ -41,8 +42,8 @@ export function configure(command: Command): void {
 }
 
 async function serve(options: Options): Promise<void> {
-  const port = read("--port", options.port, integer(0, 65535));
-  const bootMs = read("--boot-seconds", options.bootSeconds, amount) * SECOND;
+  const port = readFlag("--port", options.port, integer(0, 65535));
+  const bootMs = readFlag("--boot-seconds", options.bootSeconds, amount) * SECOND;
   const { types } = await readCatalog(options.catalog);
   const connection = await connect({ kubeconfig: options.kubeconfig, ...RATE });
   const log = createLog();
@@ -61,10 +62,4 @@ async function serve(options: Options): Promise<void> {
   stop.signal.addEventListener("abort", server.close);
   await kubelets.run(stop.signal);
   await connection.close();
-}
-
-function read<T>(flag: string, text: string, format: Format<T>): T {
-  const value = format.read(text);
-  if (value === undefined) throw new InputError(`${flag} is ${JSON.stringify(text)}; it must be ${format.expects}`);
-  return value;
 }

@@ -42,9 +42,9 @@ export async function readSources(options: SourceOptions): Promise<Inventory> {
   return inventory;
 }
 
-function readFiles(
+export function readFiles(
   { filename = [], recursive }: FileOptions,
-  { notes }: Inventory,
+  { notes }: Pick<Inventory, "notes">,
   visit: (object: RawObject, source: string) => void,
 ): Promise<void> {
   const onSkipped = (file: string): void => void notes.add(`Passed over ${file}, which holds no Kubernetes object.`);

@@ -1,11 +1,16 @@
 import { apiVersionOf, KWOK_NODE_CLASS_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { nodeClassLabel } from "../../api/schema/names.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
+import { ApiError } from "../../kube/api.js";
+import { formatDuration } from "../../model/duration.js";
+import { InputError } from "../../model/errors.js";
 import type { InstanceType } from "../../model/instance-type.js";
 import type { Outcome } from "../../model/replay.js";
 import type { RunSettings } from "../../run/settings.js";
+import type { Cluster } from "../cluster/cluster.js";
 import { World } from "../world.js";
 import { Ledger } from "./ledger.js";
-import type { Timeline } from "./timeline.js";
+import type { Step, Timeline } from "./timeline.js";
 
 export interface ReplayInput {
   readonly timeline: Timeline;
@@ -16,9 +21,11 @@ export interface ReplayInput {
 }
 
 /** Plays a timeline against the real controller, from an empty cluster. The same input gives the same outcome. */
-export async function replay({ timeline, pools, settings, bootMs }: ReplayInput): Promise<Outcome> {
+export async function replay(
+  { timeline, pools, settings, bootMs }: ReplayInput,
+  onProgress?: (done: number) => void,
+): Promise<Outcome> {
   const world = await World.create({
-    types: [],
     typesByClass: new Map(pools.map(({ nodePool, types }) => [nodePool.metadata.name, types])),
     startsAt: timeline.startsAt,
     settings: { ...settings, disableLeaderElection: true },
@@ -27,19 +34,34 @@ export async function replay({ timeline, pools, settings, bootMs }: ReplayInput)
   const { clock, cluster } = world;
   const ledger = new Ledger(world);
   cluster.apply(...pools.flatMap(({ nodePool }) => onSimulatedCloud(nodePool)));
-  for (const { atMs, manifest, deletes } of timeline.steps) {
-    clock.after(atMs, () => (deletes ? cluster.remove(manifest.kind, manifest.metadata) : cluster.replace(manifest)));
-  }
+  for (const step of timeline.steps) clock.after(step.atMs, () => take(cluster, step));
+  for (let percent = 1; percent < 100; percent++)
+    clock.after((timeline.durationMs * percent) / 100, () => onProgress?.(percent / 100));
   const controller = world.start();
   await clock.until(() => !controller.alive, timeline.durationMs);
   if (!controller.alive) throw controller.error;
   return ledger.outcome();
 }
 
-/** The pool, and a NodeClass of its name that stands for its own. */
-function onSimulatedCloud({ metadata: { name, annotations }, spec }: NodePool): object[] {
+function take(cluster: Cluster, { atMs, manifest, deletes }: Step): void {
+  try {
+    if (deletes) cluster.remove(manifest.kind, manifest.metadata);
+    else cluster.replace(manifest);
+  } catch (error) {
+    throw error instanceof ApiError ? new InputError(`at ${formatDuration(atMs)}: ${error.message}`) : error;
+  }
+}
+
+/** The pool, and a NodeClass of its name that stands for its own. Its nodes keep the label of their real NodeClass. */
+export function onSimulatedCloud({ metadata: { name, annotations }, spec }: NodePool): object[] {
   const { group, kind } = KWOK_NODE_CLASS_KIND;
-  const template = { ...spec.template, spec: { ...spec.template.spec, nodeClassRef: { group, kind, name } } };
+  const { metadata, spec: nodeSpec } = spec.template;
+  const { nodeClassRef: real } = nodeSpec;
+  const labels = {
+    ...metadata?.labels,
+    ...(real.group.endsWith("karpenter.sh") || real.group === group ? {} : { [nodeClassLabel(real)]: real.name }),
+  };
+  const template = { metadata: { ...metadata, labels }, spec: { ...nodeSpec, nodeClassRef: { group, kind, name } } };
   return [
     { apiVersion: apiVersionOf(KWOK_NODE_CLASS_KIND), kind, metadata: { name } },
     {

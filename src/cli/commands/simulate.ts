@@ -1,0 +1,98 @@
+import type { Command } from "commander";
+import { SECOND } from "../../model/duration.js";
+import { InputError } from "../../model/errors.js";
+import type { Outcome, Replay } from "../../model/replay.js";
+import { replayText } from "../../report/replay-text.js";
+import { amount } from "../../run/settings.js";
+import { replay } from "../../sim/replay/replay.js";
+import { printJson, printNotes, wantsColour, withStatusLine } from "../console.js";
+import { acceptCloudSettings, addInputOptions, type InputFlags, marketOf, outputOption } from "../load/options.js";
+import { addControllerSettings, settingsOf } from "../plan-settings.js";
+import { readFlag } from "../settings.js";
+import { readChanges } from "../simulate/changes.js";
+import { loadTrial, readSourced, type Trial } from "../simulate/trial.js";
+
+interface Flags extends InputFlags {
+  readonly bootSeconds: string;
+  readonly compare?: readonly string[];
+  readonly compareFile?: readonly string[];
+  readonly output: string;
+}
+
+const EXAMPLES = `
+Among the manifests is one Timeline, which says how the workloads change:
+
+  apiVersion: dovetail.sh/v1alpha1
+  kind: Timeline
+  metadata: { name: monday }
+  spec:
+    duration: 24h
+    entries:
+      - { at: 8h, scale: deployment/web, replicas: 40 }
+      - { at: 19h30m, scale: deployment/web, replicas: 6 }
+
+Examples:
+  dovetail simulate -f examples/shop -f examples/day.yaml
+  dovetail simulate -f manifests/ -f monday.yaml --compare spec.disruption.consolidateAfter=1h
+  dovetail simulate -f manifests/ -f monday.yaml --compare-file new-nodepool.yaml -o json`;
+
+export async function configure(command: Command, args: readonly string[]): Promise<void> {
+  const collect = (value: string, values: string[] = []): string[] => [...values, value];
+  addInputOptions(command)
+    .option("--boot-seconds <n>", "from a launch until the node is ready", "60")
+    .option(
+      "--compare <name=value>",
+      "replay again with a setting, or a spec.* field of every NodePool, changed (repeatable)",
+      collect,
+    )
+    .option("--compare-file <path>", "replay again with these manifests on top of the others (repeatable)", collect);
+  addControllerSettings(command).addOption(outputOption("text", "json")).addHelpText("after", EXAMPLES);
+  await acceptCloudSettings(command, args);
+  command.action(async (flags: Flags) => {
+    const report = await simulate(command, flags);
+    if (flags.output === "json") {
+      printNotes(report.notes);
+      printJson(report);
+    } else process.stdout.write(replayText(report, wantsColour()));
+  });
+}
+
+/** Both trials are loaded before either is played, so that a mistake in the second is told at once. */
+async function simulate(command: Command, flags: Flags): Promise<Replay> {
+  const { filename, recursive, compare = [], compareFile = [] } = flags;
+  if (!filename)
+    throw new InputError("name the manifests and a Timeline with -f; `dovetail help simulate` has examples");
+  const bootMs = readFlag("--boot-seconds", flags.bootSeconds, amount) * SECOND;
+  const changes = readChanges(compare);
+  const market = await marketOf(command);
+  const notes = new Set<string>();
+  const objects = await readSourced(flags, notes);
+  const first = await loadTrial({ objects, market, bootMs, settings: settingsOf(command) }, notes);
+  const described = [...compareFile, ...compare];
+  let second: Trial | undefined;
+  if (described.length > 0) {
+    const more = await readSourced({ filename: compareFile, recursive }, notes);
+    const settings = settingsOf(command, changes.settings);
+    second = await loadTrial({ objects: [...objects, ...more], market, bootMs, settings, edits: changes.edits }, notes);
+    checkComparable(first, second);
+  }
+  return {
+    timeline: first.timeline.name,
+    durationSeconds: first.timeline.durationMs / SECOND,
+    ...first.pricing,
+    notes: [...notes],
+    ...(await play(first, "Replaying")),
+    compared: second && { changes: described, ...(await play(second, "Replaying with the changes")) },
+  };
+}
+
+function checkComparable(first: Trial, second: Trial): void {
+  if (second.pricing.currency !== first.pricing.currency)
+    throw new InputError(`--compare-file: its prices are in ${second.pricing.currency}, not ${first.pricing.currency}`);
+  if (second.timeline.durationMs !== first.timeline.durationMs)
+    throw new InputError(`--compare-file: Timeline ${second.timeline.name}: spec.duration: must stay the same`);
+}
+
+function play(trial: Trial, title: string): Promise<Outcome> {
+  return withStatusLine((show) => replay(trial, (done) => show(() => `${title}: ${Math.round(done * 100)}%`)));
+}
