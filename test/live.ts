@@ -1,7 +1,10 @@
-/** The real `dovetail run` on a real control plane. Every end-to-end test starts its controller here. */
+/** The real `dovetail run` on a real control plane. Every end-to-end test starts its controller here, and so does the demo. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Child, dovetailOutput } from "../scripts/control-plane/child.js";
+import type { ControlPlane } from "../scripts/control-plane/control-plane.js";
+import { eventually } from "../scripts/control-plane/eventually.js";
+import { freePort } from "../scripts/control-plane/ports.js";
 import { formatCatalog } from "../src/api/catalog/kwok.js";
 import type { SimInstance } from "../src/cloud/sim/api.js";
 import type { Kind, KubeObject } from "../src/kube/api.js";
@@ -9,7 +12,6 @@ import { POD } from "../src/kube/kinds.js";
 import { listAll } from "../src/kube/list.js";
 import type { InstanceType } from "../src/model/instance-type.js";
 import { isReady, type PodObject } from "../src/sim/objects.js";
-import { type ControlPlane, eventually, freePort } from "./cluster.js";
 
 export interface RunningController {
   readonly child: Child;
