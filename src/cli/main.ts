@@ -9,6 +9,8 @@ type Load = () => Promise<{ configure(command: Command, args: readonly string[])
 /** A command's file is imported only when it is called, so that each starts fast. */
 const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
   ["plan", "find the cheapest nodes for some manifests", () => import("./commands/plan.js")],
+  ["savings", "show what a running cluster would save, and change nothing", () => import("./commands/savings.js")],
+  ["explain", "say why a pod is pending, or why a node stays", () => import("./commands/explain.js")],
   ["instance-types", "list the instance types that a NodeClass can use", () => import("./commands/instance-types.js")],
   [
     "save-catalog",
@@ -29,6 +31,7 @@ const EXAMPLES = `
 Examples:
   dovetail plan -f manifests/           the cheapest nodes for these workloads
   helm template . | dovetail plan -f -  the same for a chart
+  dovetail savings                      what the current cluster would save
   dovetail help plan                    a command's options`;
 
 const WRONG_CALL = 2;

@@ -38,7 +38,8 @@ function expand(pool: Pool, choices: readonly Labels[]): NodeOption[] {
   const options: NodeOption[] = [];
   for (const type of pool.instanceTypes) {
     for (const offering of type.offerings) {
-      const sold = { [ZONE]: offering.zone, [CAPACITY_TYPE]: offering.capacityType };
+      // Nothing gives a group's nodes Karpenter's label.
+      const sold = { [ZONE]: offering.zone, ...(!pool.group && { [CAPACITY_TYPE]: offering.capacityType }) };
       for (const choice of choices) {
         const labels = { ...choice, ...pool.labels, ...type.labels, ...offering.labels, ...sold };
         if (matches(pool.requirements, labels) && keeps(labels, pool.labels))

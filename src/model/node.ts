@@ -1,4 +1,5 @@
 import type { Labels } from "./labels.js";
+import type { Hold } from "./move.js";
 import type { Resources } from "./resources.js";
 import type { Taint } from "./taint.js";
 
@@ -14,6 +15,8 @@ export interface Claim {
   /** Absent for never. */
   readonly expiresAt?: number;
   readonly terminationGracePeriodMs?: number;
+  /** Its node is drained, and the cloud is ending its instance. */
+  readonly terminating?: boolean;
   readonly drift?: { readonly reason: string; readonly since: number };
 }
 
@@ -44,6 +47,8 @@ export interface Node {
   readonly createdAt?: number;
   /** When a pod last came or went, or else when it was initialised. */
   readonly lastPodEventAt?: number;
+  /** For a node of a group: what Cluster Autoscaler's timers keep it for, if anything. */
+  readonly kept?: Hold;
   readonly conditions?: readonly NodeCondition[];
   /** Only those that bear on disruption, as for a pod. */
   readonly annotations?: Labels;

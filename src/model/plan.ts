@@ -5,6 +5,25 @@ import type { Taint } from "./taint.js";
 
 export type Effort = "fast" | "normal" | "thorough";
 
+export type Expander = "least-waste" | "least-nodes" | "most-pods" | "price" | "priority" | "random";
+
+/** How near two groups must be to count as alike. Each ratio is of the larger amount. */
+export interface Likeness {
+  readonly memoryRatio: number;
+  readonly allocatableRatio: number;
+  /** If there are any, these labels alone decide. */
+  readonly labels: readonly string[];
+  readonly ignoredLabels: readonly string[];
+}
+
+/** Cluster Autoscaler's ways to choose among groups. */
+export interface GroupChoice {
+  /** Each breaks the ties of those before it. Price breaks the rest. */
+  readonly expanders: readonly Expander[];
+  /** Set to share new nodes out among groups that are alike. */
+  readonly balance?: Likeness;
+}
+
 /** What shapes a plan besides the cluster itself. */
 export interface PlanSettings {
   readonly effort: Effort;
@@ -14,6 +33,7 @@ export interface PlanSettings {
   readonly maxNodeSize: Resources;
   readonly preferencePolicy: "Respect" | "Ignore";
   readonly minValuesPolicy: "Strict" | "BestEffort";
+  readonly groupChoice?: GroupChoice;
 }
 
 export const DEFAULT_PLAN_SETTINGS: PlanSettings = {

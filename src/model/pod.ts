@@ -97,6 +97,8 @@ export interface Pod {
   readonly annotations?: Labels;
   /** The names of its `hostPath` and disk-backed `emptyDir` volumes. */
   readonly localVolumes?: readonly string[];
+  /** Its priority is under the cutoff, so it gets no node and keeps none. */
+  readonly expendable?: boolean;
 }
 
 export interface DaemonSet {

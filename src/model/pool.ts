@@ -23,9 +23,30 @@ export interface DisruptionPolicy {
   readonly budgets: readonly Budget[];
 }
 
+/** Cluster Autoscaler's conditions for removing a node of a group. */
+export interface ScaleDownRules {
+  /** A node stays while its pods request this share of its CPU or memory, or of its GPUs if it has any. */
+  readonly utilizationThreshold: number;
+  readonly gpuUtilizationThreshold: number;
+  readonly unneededMs: number;
+  readonly unreadyMs: number;
+  readonly ignoresDaemonSets: boolean;
+  readonly ignoresMirrorPods: boolean;
+  /** A pod of kube-system with no PodDisruptionBudget keeps its node until it is `systemPodTimeoutMs` old. */
+  readonly keepsSystemPods: boolean;
+  readonly systemPodTimeoutMs: number;
+  readonly keepsLocalStorage: boolean;
+  readonly keepsCustomControllerPods: boolean;
+}
+
 /** What makes a pool an Auto Scaling group. Its maximum is the pool's limit on `nodes`. */
 export interface GroupRules {
   readonly minSize: number;
+  readonly scaleDown: ScaleDownRules;
+  /** Its nodes may be replaced by cheaper ones, however full they are, and it may supply such nodes. */
+  readonly consolidates?: boolean;
+  /** The cloud evens its zones out by ending nodes of its own choice, so they must not be left uneven. */
+  readonly evensZones?: boolean;
 }
 
 /** A NodePool or an Auto Scaling group: the nodes that may be launched, and how they may be disrupted. */

@@ -9,6 +9,7 @@ import type { Pool } from "../../model/pool.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Pricing } from "../../report/plan-report.js";
 import { borrowLabels, lackingLabels } from "./borrowed-labels.js";
+import { withGroups } from "./groups.js";
 import { orphansOf, withInferredPools } from "./inferred-pools.js";
 import { BuiltInCatalogs, type MarketOptions } from "./market.js";
 import { cloudOfNodes, type Launcher, readNodePools } from "./node-pools.js";
@@ -32,7 +33,10 @@ export interface ClusterOptions extends MarketOptions {
 export async function loadCluster(inventory: Inventory, options: ClusterOptions): Promise<Cluster> {
   const infers = options.infersPools && inventory.all("Node").length > 0;
   const builtIn = new BuiltInCatalogs(options, inventory);
-  const launchers = infers && inventory.all("NodePool").length === 0 ? [] : await readNodePools(inventory, options);
+  const launchers =
+    (infers || options.groups !== undefined) && inventory.all("NodePool").length === 0
+      ? []
+      : await readNodePools(inventory, options);
   const catalogs = new Set<Catalog>();
   let snapshot = await assemble(inventory, async (shapes) => {
     const pools: Pool[] = [];
@@ -49,6 +53,11 @@ export async function loadCluster(inventory: Inventory, options: ClusterOptions)
     }
     return withOverlays(pools, inventory);
   });
+  if (options.groups !== undefined) {
+    const added = await withGroups(snapshot, options.groups, options);
+    catalogs.add(added.catalog);
+    snapshot = added.snapshot;
+  }
   if (infers && orphansOf(snapshot).length > 0) {
     const catalog =
       options.catalog ?? (await builtIn.of(options.cloud ?? cloudOfNodes(inventory, options) ?? "", undefined));

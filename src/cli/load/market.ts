@@ -16,6 +16,8 @@ export interface MarketOptions {
   /** It replaces every cloud's own. */
   readonly catalog?: Catalog;
   readonly shapes?: OfflineRequest["shapes"];
+  /** A file of Auto Scaling groups. */
+  readonly groups?: string;
   settingsOf?(provider: Provider): SettingValues;
 }
 

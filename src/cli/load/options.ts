@@ -13,6 +13,7 @@ export interface InputFlags extends SourceOptions {
   readonly region?: string;
   readonly catalog?: string;
   readonly shapes?: string;
+  readonly groups?: string;
 }
 
 export function addFileOptions(command: Command, what: string): Command {
@@ -42,6 +43,7 @@ export function addInputOptions(command: Command): Command {
     .option("--kubeconfig [file]", "read a running cluster; with no file, that of KUBECONFIG or ~/.kube/config")
     .option("--context <name>", "read the running cluster of this context")
     .option("--catalog <file>", "instance types to choose from, in place of the cloud's")
+    .option("--groups <file>", "Auto Scaling groups to plan on, as save-groups or DescribeAutoScalingGroups gives them")
     .addOption(cloudOption("the cloud (default: that of each NodePool's NodeClass)"));
   return addShapeOptions(command);
 }
@@ -57,10 +59,11 @@ export async function acceptCloudSettings(command: Command, args: readonly strin
 }
 
 export async function marketOf(command: Command): Promise<MarketOptions> {
-  const { cloud, region, catalog, shapes } = command.opts<InputFlags>();
+  const { cloud, region, catalog, shapes, groups } = command.opts<InputFlags>();
   return {
     cloud,
     region,
+    groups,
     catalog: catalog === undefined ? undefined : await readCatalog(catalog),
     shapes: shapes === undefined ? undefined : await readShapes(shapes),
     settingsOf: ({ settings }) => settingValues(command, settings),

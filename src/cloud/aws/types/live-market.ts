@@ -25,7 +25,7 @@ export function liveMarket(api: AwsApi): Cached<Market> {
   });
 }
 
-function describeShapes({ ec2, connection }: AwsApi): Promise<Shape[]> {
+export function describeShapes({ ec2, connection }: AwsApi): Promise<Shape[]> {
   const Filters = [
     filter("supported-virtualization-type", "hvm"),
     filter("processor-info.supported-architecture", "x86_64", "arm64"),

@@ -1,0 +1,18 @@
+import type { Connection, SettingValues } from "../cloud/provider.js";
+import { systemClock } from "../host/clock.js";
+import { silentLog } from "../host/log.js";
+import { printNotes } from "./console.js";
+
+/** For a command that reads an account, with no cluster. What the cloud warns of is printed as a note. */
+export function readOnlyConnection(settings: SettingValues): Connection {
+  const warn: Connection["log"]["warn"] = ({ error }, message) =>
+    printNotes([error ? `${message}: ${error}` : message]);
+  return {
+    settings,
+    clock: systemClock,
+    readOnly: true,
+    log: { ...silentLog, warn, error: warn },
+    cluster: () => Promise.reject(new Error("there is no cluster")),
+    observe() {},
+  };
+}
