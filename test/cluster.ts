@@ -11,7 +11,8 @@ export { freePort } from "../scripts/control-plane/ports.js";
 export type { ControlPlane };
 
 const LOG_LINES = 60;
-const missing = await findPrograms().then(
+/** Why no control plane can be started here, if so. */
+export const missingPrograms = await findPrograms().then(
   () => undefined,
   (error: Error) => error.message,
 );
@@ -25,15 +26,15 @@ export function describeCluster(
   options: ControlPlaneOptions,
   body: (cluster: () => ControlPlane) => void,
 ): void {
-  if (missing && !process.env.CI) {
-    process.stderr.write(`Skipping "${title}": ${missing}\n`);
+  if (missingPrograms && !process.env.CI) {
+    process.stderr.write(`Skipping "${title}": ${missingPrograms}\n`);
     describe.skip(title, () => body(notStarted));
     return;
   }
   describe(title, () => {
     let plane: ControlPlane | undefined;
     beforeAll(async () => {
-      if (missing) throw new Error(missing);
+      if (missingPrograms) throw new Error(missingPrograms);
       plane = await startControlPlane(options);
     });
     afterAll(() => plane?.stop());
