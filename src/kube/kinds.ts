@@ -9,6 +9,7 @@ function namespaced(group: string, kind: string, plural: string): Kind {
 }
 
 export const POD = namespaced("", "Pod", "pods");
+export const POD_TEMPLATE = namespaced("", "PodTemplate", "podtemplates");
 export const NODE = clusterWide("", "Node", "nodes");
 export const NAMESPACE = clusterWide("", "Namespace", "namespaces");
 export const SERVICE = namespaced("", "Service", "services");
@@ -24,6 +25,10 @@ export const DEPLOYMENT = namespaced("apps", "Deployment", "deployments");
 export const REPLICA_SET = namespaced("apps", "ReplicaSet", "replicasets");
 export const STATEFUL_SET = namespaced("apps", "StatefulSet", "statefulsets");
 export const JOB = namespaced("batch", "Job", "jobs");
+export const AUTOSCALER = {
+  ...namespaced("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+  version: "v2",
+};
 export const POD_DISRUPTION_BUDGET = namespaced("policy", "PodDisruptionBudget", "poddisruptionbudgets");
 export const STORAGE_CLASS = clusterWide("storage.k8s.io", "StorageClass", "storageclasses");
 export const CSI_NODE = clusterWide("storage.k8s.io", "CSINode", "csinodes");

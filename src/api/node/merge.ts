@@ -1,5 +1,6 @@
 import { parseDuration } from "../../model/duration.js";
 import { HOSTNAME, type Labels, NODE_POOL } from "../../model/labels.js";
+import { RETIRING_TAINT } from "../../model/move.js";
 import type { Claim, Node } from "../../model/node.js";
 import { type NodeOption, nodeOptions } from "../../model/node-option.js";
 import type { Pool } from "../../model/pool.js";
@@ -24,7 +25,11 @@ import type { NodeRecord } from "./record.js";
 export const CORDON_ANNOTATION = "dovetail.sh/cordoned-until";
 
 const NOT_READY_TAINT: Taint = { key: "node.kubernetes.io/not-ready", effect: "NoSchedule" };
-const LEAVING_TAINT_KEYS: readonly string[] = [DISRUPTED_TAINT.key, "ToBeDeletedByClusterAutoscaler"];
+const LEAVING_TAINT_KEYS: readonly string[] = [
+  DISRUPTED_TAINT.key,
+  RETIRING_TAINT.key,
+  "ToBeDeletedByClusterAutoscaler",
+];
 /** Taints that a new node sheds by itself. */
 const PASSING_TAINT =
   /^(karpenter\.sh\/unregistered|node\.kubernetes\.io\/(not-ready|unreachable|network-unavailable)|node\.cloudprovider\.kubernetes\.io\/uninitialized|readiness\.k8s\.io\/.*|(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\/.*)$/;
@@ -147,6 +152,7 @@ function toClaim(claim: NodeClaim): Claim {
     name: metadata.name,
     expiresAt: createdAt === undefined || lifetime === undefined ? undefined : createdAt + lifetime,
     terminationGracePeriodMs: parseDuration(spec.terminationGracePeriod ?? ""),
+    terminating: met(claim, "InstanceTerminating") && true,
     drift: drifted && { reason: drifted.reason || "Drifted", since: timeOf(drifted.lastTransitionTime) ?? 0 },
   };
 }

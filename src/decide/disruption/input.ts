@@ -38,8 +38,8 @@ export interface Decision {
   readonly moves: readonly Move[];
   /** Why each other running node of a pool stays, by name. */
   readonly holds: ReadonlyMap<string, Hold>;
-  /** How many nodes nothing but a budget or the lack of a saving keeps. */
-  readonly eligible: Readonly<Partial<Record<MoveReason, number>>>;
+  /** The names of the nodes that nothing but a budget or the lack of a saving keeps. */
+  readonly eligible: Readonly<Partial<Record<MoveReason, readonly string[]>>>;
   /** The ids of the virtual pods that have room on the nodes that are there. */
   readonly seated: readonly string[];
   readonly turns: Turns;

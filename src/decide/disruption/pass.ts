@@ -45,7 +45,7 @@ export function decideDisruption(solve: Solver, input: DisruptionInput, hooks?: 
   const draft = new Draft(solve, input, hooks);
   const blockers = new Blockers(draft.before, now);
   const running = candidatesOf(draft.before).filter(({ node }) => node.phase === "running");
-  const eligible: Partial<Record<MoveReason, number>> = {};
+  const eligible: Partial<Record<MoveReason, string[]>> = {};
   const turns: Partial<Record<MoveReason, Turn>> = {};
   let wakeAt = [...draft.budgets.values()].reduce((first, { changesAt }) => Math.min(first, changesAt), Infinity);
   for (const at of running.map(gracefulExpiry)) if (at > now) wakeAt = Math.min(wakeAt, at);
@@ -58,7 +58,7 @@ export function decideDisruption(solve: Solver, input: DisruptionInput, hooks?: 
       wakeAt = Math.min(wakeAt, hold?.until ?? Infinity);
       return !hold;
     });
-    eligible[reason] = free.length;
+    eligible[reason] = free.map(({ node }) => node.name);
     const turn = search(draft, free, input.turns?.[reason]);
     if (turn) turns[reason] = turn;
     for (const candidate of free) draft.keep(candidate, leftOver(draft, candidate, reason));

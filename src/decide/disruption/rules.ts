@@ -37,8 +37,7 @@ function policy({ pool }: Candidate, { reason }: Situation): Hold | undefined {
 }
 
 function pods({ node, pool, pods: all }: Candidate, { reason, blockers }: Situation): Hold | undefined {
-  // The grace period bounds the drain, so that such pods can't keep an outdated node for ever.
-  if (!isConsolidation(reason) && node.claim?.terminationGracePeriodMs !== undefined) return undefined;
+  if (overridesPods(node, reason)) return undefined;
   for (const pod of all) {
     const hold = blockers.holdOf(pod, pool);
     if (hold) return hold;
@@ -75,6 +74,11 @@ export function holdOf(candidate: Candidate, situation: Situation): Hold | undef
 
 export function isConsolidation(reason: MoveReason): boolean {
   return reason === "Empty" || reason === "Underutilized";
+}
+
+/** A grace period bounds the drain, so that pods that resist it can't keep an outdated node for ever. */
+export function overridesPods({ claim }: Node, reason: MoveReason): boolean {
+  return !isConsolidation(reason) && claim?.terminationGracePeriodMs !== undefined;
 }
 
 export function consolidatableAt(node: Node, pool: Pool): number {

@@ -1,4 +1,5 @@
 import { type Hold, type Move, nodesOf, RETIRING_TAINT } from "../../model/move.js";
+import type { Placement } from "../../model/plan.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
 import { editNode } from "../edit.js";
@@ -9,12 +10,16 @@ import { MOVE_ANNOTATION, type MoveRecord } from "./record.js";
 import { describeMove, removalReason } from "./words.js";
 
 /** Whether the cluster has changed, since the pass saw it, in a way that only calls for another pass. */
-export function isOvertaken(context: Context, move: Move): boolean {
+export function isOvertaken(context: Context, move: Move, keys: ReadonlyMap<string, string>): boolean {
   const { cluster } = context;
   const names = nodesOf(move);
   const isTaken = (name: string): boolean => cluster.isLeaving(name) || cluster.isNominated(name);
+  // A destination may be the launch of an earlier move that was not begun.
+  const isMissing = ({ name }: Placement): boolean =>
+    !move.launches.some((launch) => launch.name === name) && cluster.isLeaving(keys.get(name) ?? name);
   return (
     names.some(isTaken) ||
+    move.steps.some(({ placements }) => placements.some(isMissing)) ||
     new Inspection(context, move.steps[0]?.nodes ?? [], move.reason).budgetHold() !== undefined ||
     new Inspection(context, names, move.reason).ruleHold() !== undefined
   );

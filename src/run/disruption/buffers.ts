@@ -23,7 +23,10 @@ export class Buffers {
   /** By pod id, whether the last pass found it room. */
   private seats = new Map<string, boolean>();
 
-  constructor(private readonly context: Context) {
+  constructor(
+    private readonly context: Context,
+    private readonly options = { writesStatus: true },
+  ) {
     const { kube: api, clock, log } = context;
     this.cache = new WatchCache({ api, clock, log }, CAPACITY_BUFFER_KIND, { optional: true });
     this.queue = workOn(context, "capacitybuffer", (key) => this.reconcile(key));
@@ -70,7 +73,8 @@ export class Buffers {
     if (!buffer) this.virtual.delete(key);
     if (!buffer || !resolved) return undefined;
     const conditions = [{ type: "ReadyForProvisioning", ...resolved.verdict }, ...this.provisioning(resolved)];
-    await setConditions(this.context, CAPACITY_BUFFER_KIND, buffer, conditions, resolved.status);
+    if (this.options.writesStatus)
+      await setConditions(this.context, CAPACITY_BUFFER_KIND, buffer, conditions, resolved.status);
     return REFRESH_MS;
   }
 

@@ -5,13 +5,14 @@ import { type Candidate, candidateOf } from "../../decide/disruption/candidate.j
 import { budgetObjection, objectionTo } from "../../decide/disruption/confirm.js";
 import { POD } from "../../kube/kinds.js";
 import { listAll } from "../../kube/list.js";
+import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Hold, MoveReason } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
-import { isDeleting, type Member } from "../source.js";
+import { isDeleting } from "../source.js";
 import type { Cluster } from "../state/cluster.js";
 import { Derived } from "../state/derived.js";
 import { hasTaint } from "./marks.js";
@@ -48,20 +49,13 @@ export class Inspection {
   ) {
     const { cluster } = context;
     const pools = cluster.pools();
-    const pods = records.map((record) => cluster.podOf(record));
+    const all = records.map((record) => cluster.podOf(record));
+    const pods = groupBy(all, ({ nodeName }) => nodeName);
     this.candidates = names.flatMap((name) => {
       const member = cluster.member(name);
       const node = member && cluster.describe(member);
       const pool = pools.find((each) => each.name === node?.pool);
-      return node && pool
-        ? [
-            candidateOf(
-              node,
-              pool,
-              pods.filter(({ nodeName }) => nodeName === name),
-            ),
-          ]
-        : [];
+      return node && pool ? [candidateOf(node, pool, pods.get(name) ?? [])] : [];
     });
     this.lost = names.find((name) => !this.candidates.some(({ node }) => node.name === name));
   }
@@ -79,11 +73,12 @@ export class Inspection {
 
   budgetHold(): Hold | undefined {
     const { cluster, clock } = this.context;
-    const counted = (member: Member): Node => {
-      const node = cluster.describe(member);
-      const disrupted = isDeleting(member) || (hasTaint(member, DISRUPTED_TAINT) && !this.names.includes(member.name));
-      return node.phase === "leaving" && !disrupted ? { ...node, phase: "running" } : node;
+    const counted = (node: Node): Node => {
+      const member = node.phase === "leaving" && cluster.member(node.name);
+      if (!member || isDeleting(member)) return node;
+      const isAnothers = hasTaint(member, DISRUPTED_TAINT) && !this.names.includes(node.name);
+      return isAnothers ? node : { ...node, phase: "running" };
     };
-    return budgetObjection(this.candidates, cluster.members().map(counted), this.reason, clock.now());
+    return budgetObjection(this.candidates, snapshotOf(cluster).nodes.map(counted), this.reason, clock.now());
   }
 }

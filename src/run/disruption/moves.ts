@@ -13,8 +13,9 @@ import { isMarked, tell, unmark } from "./marks.js";
 import { pauseOf } from "./pause.js";
 import { type Mover, type MoveUnderWay, movesUnderWay, recordOf } from "./record.js";
 import { Replacements } from "./replacements.js";
+import { countMove } from "./report.js";
 import { Setbacks } from "./setbacks.js";
-import { clearStep, type Obstacle } from "./step.js";
+import { clearStep, lastingHold, type Obstacle, surgeHold } from "./step.js";
 import { Surges } from "./surge.js";
 import { describeWorth, removalReason } from "./words.js";
 
@@ -59,6 +60,9 @@ export class Moves {
 
   async begin(move: Move, keys: Map<string, string>): Promise<void> {
     const names = nodesOf(move);
+    const refusal = await surgeHold(this.context, this.surges, move);
+    if (refusal) return this.setbacks.fail(names, refusal, this.context.clock.now());
+    countMove(this.context, move);
     for (const name of names) this.beginning.add(name);
     try {
       const hold = await begin(this.context, move, keys);
@@ -72,22 +76,14 @@ export class Moves {
   private async reconcile(): Promise<number | undefined> {
     const { cluster, log } = this.context;
     if (!isKnown(cluster)) return POLL_MS;
-    const tasks = [
-      ...movesUnderWay(cluster).map(
-        ({ id }) =>
-          (): Promise<void> =>
-            this.advance(id),
-      ),
-      (): Promise<void> => this.sweep(),
-    ];
     let failed = false;
+    const note = (error: unknown): void => {
+      failed = true;
+      log[hasStatus(error, 409) ? "debug" : "warn"]({ error: messageOf(error) }, "could not carry a move forward");
+    };
     // One at a time, as each counts the budgets, and one that fails must not hold up the rest.
-    for (const task of tasks) {
-      await task().catch((error: unknown) => {
-        failed = true;
-        log[hasStatus(error, 409) ? "debug" : "warn"]({ error: messageOf(error) }, "could not carry a move forward");
-      });
-    }
+    for (const { id } of movesUnderWay(cluster)) await this.advance(id).catch(note);
+    await this.sweep().catch(note);
     const open = movesUnderWay(cluster).filter(({ movers }) => movers.some(({ member }) => !isDeleting(member)));
     for (const id of this.stalledSince.keys()) if (!open.some((move) => move.id === id)) this.stalledSince.delete(id);
     const pods = open.flatMap(({ movers }) => movers.flatMap(({ member }) => cluster.podsOn(member.name)));
@@ -105,25 +101,40 @@ export class Moves {
     if (Math.abs(clock.now() - move.startedAt) < TAINT_SETTLE_MS) return;
     const step = Math.min(...staying.map(({ record }) => record.step));
     const movers = staying.filter(({ record }) => record.step === step);
-    const obstacle =
+    const obstacle: Obstacle | undefined =
       pauseOf(cluster) ??
-      (await this.replacements.obstacleTo(move, step)) ??
+      (await this.awaitReplacements(move, movers, step)) ??
       (await this.obstacleTo(move, movers, step));
     if (!obstacle) return this.drain(move, movers, movers.length === staying.length);
-    if ("patient" in obstacle && obstacle.patient) return;
+    if (obstacle.patient) return;
     await this.callOff(
       staying.map(({ member }) => member.name),
       obstacle,
     );
     await this.replacements.abandon(move);
+    // Until the rest may follow, the half-filled new nodes would look like waste, and be swapped back.
+    const launched = step > 0 ? Object.keys(move.launches).flatMap((key) => cluster.member(key)?.name ?? []) : [];
+    this.setbacks.share(staying[0]?.member.name, launched);
+  }
+
+  private async awaitReplacements(
+    move: MoveUnderWay,
+    movers: readonly Mover[],
+    step: number,
+  ): Promise<Obstacle | undefined> {
+    const obstacle = await this.replacements.obstacleTo(move, step);
+    return (obstacle?.patient && step === 0 && lastingHold(this.context, move, movers)) || obstacle;
   }
 
   private async obstacleTo(move: MoveUnderWay, movers: readonly Mover[], step: number): Promise<Obstacle | undefined> {
-    const now = this.context.clock.now();
+    const { cluster, clock } = this.context;
+    const now = clock.now();
     const since = this.stalledSince.get(move.id) ?? now;
     this.stalledSince.set(move.id, since);
     if (now - since > 2 * PATIENCE_MS) return { rule: "stalled", message: "the move kept failing" };
-    const draining = move.movers.find(({ record }) => record.step < step);
+    const draining = move.movers.find(
+      ({ member, record }) => record.step < step && !cluster.describe(member).claim?.terminating,
+    );
     const obstacle = draining
       ? { rule: "step", patient: true, message: `node ${draining.member.name} is still draining` }
       : await clearStep(this.context, this.surges, move, movers);

@@ -58,7 +58,7 @@ export function registerGauges({ metrics, cluster, clock }: Context, last: () =>
     byBudget((_, nodes) => nodes.filter(consumesBudget).length),
   );
   metrics.gauge("karpenter_voluntary_disruption_eligible_nodes", () =>
-    Object.entries(last()?.eligible ?? {}).map(([reason, count]) => [{ reason: reason.toLowerCase() }, count]),
+    Object.entries(last()?.eligible ?? {}).map(([reason, names]) => [{ reason: reason.toLowerCase() }, names.length]),
   );
   metrics.gauge("dovetail_disruption_held_nodes", () =>
     [...groupBy(last()?.holds.values() ?? [], ({ rule }) => rule)].map(([rule, holds]) => [{ rule }, holds.length]),

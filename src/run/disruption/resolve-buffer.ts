@@ -4,7 +4,7 @@ import { readPodTemplate } from "../../api/pod/template.js";
 import type { CapacityBuffer } from "../../api/schema/capacity-buffer.js";
 import { BUFFER_KIND } from "../../decide/disruption/headroom.js";
 import { hasStatus, type Kind, type KubeObject } from "../../kube/api.js";
-import { DEPLOYMENT, JOB, REPLICA_SET, STATEFUL_SET } from "../../kube/kinds.js";
+import { DEPLOYMENT, JOB, POD_TEMPLATE, REPLICA_SET, STATEFUL_SET } from "../../kube/kinds.js";
 import { InputError, messageOf } from "../../model/errors.js";
 import type { Pod, PodShape } from "../../model/pod.js";
 import { amountOf } from "../../model/resources.js";
@@ -13,7 +13,6 @@ import type { ConditionEdit } from "../edit.js";
 
 const STRATEGY = "buffer.x-k8s.io/active-capacity";
 const MAX_PODS = 10_000;
-const POD_TEMPLATE: Kind = { group: "", version: "v1", kind: "PodTemplate", plural: "podtemplates", namespaced: true };
 const SCALABLE: readonly Kind[] = [DEPLOYMENT, REPLICA_SET, STATEFUL_SET, JOB];
 /** Where limits leave room for only some, real pods come first. */
 const LEAST_PRIORITY = -(2 ** 31);

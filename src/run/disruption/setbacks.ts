@@ -30,6 +30,12 @@ export class Setbacks {
     }
   }
 
+  /** Holds other nodes for as long as this one. */
+  share(node: string | undefined, others: readonly string[]): void {
+    const failure = this.failures.get(node ?? "");
+    if (failure) for (const name of others) this.failures.set(name, failure);
+  }
+
   /**
    * Says whether a consolidation may go ahead, and counts it if so. One that keeps coming back is being undone, as when
    * the scheduler strands its pods and provisioning buys the room again.

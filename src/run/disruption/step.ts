@@ -3,8 +3,9 @@ import type { PodRecord } from "../../api/pod/record.js";
 import { asksForSurge } from "../../decide/disruption/blockers.js";
 import { isMovable } from "../../decide/disruption/candidate.js";
 import { confirmPlaces } from "../../decide/disruption/confirm.js";
+import { overridesPods } from "../../decide/disruption/rules.js";
 import { hasStatus } from "../../kube/api.js";
-import type { Hold } from "../../model/move.js";
+import { type Hold, type Move, nodesOf } from "../../model/move.js";
 import type { Pod } from "../../model/pod.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
@@ -16,6 +17,31 @@ import type { Surges } from "./surge.js";
 /** A hold that may pass is `patient`. Any other calls the move off. */
 export type Obstacle = Hold & { readonly patient?: boolean };
 
+/** What can be told while the replacements are still starting, when calling the move off costs least. */
+export function lastingHold(context: Context, move: MoveUnderWay, movers: readonly Mover[]): Hold | undefined {
+  const inspection = new Inspection(
+    context,
+    movers.map(({ member }) => member.name),
+    move.reason,
+  );
+  const hold = inspection.budgetHold() ?? inspection.ruleHold();
+  return hold && !patientWithBudgets(hold).patient ? hold : undefined;
+}
+
+/** A pod whose PodDisruptionBudget only a surge would satisfy, and which can't have one. */
+export async function surgeHold(context: Context, surges: Surges, move: Move): Promise<Hold | undefined> {
+  const { candidates, blockers } = new Inspection(context, nodesOf(move), move.reason);
+  for (const { pool, movable } of candidates.filter(({ node }) => !overridesPods(node, move.reason))) {
+    for (const pod of movable.filter((each) => blockers.surges(each, pool))) {
+      const hold = blockers.budgetHold(pod);
+      const record = context.cluster.pods.get(pod.id);
+      const refusal = hold && record && (await surges.refusalOf(record));
+      if (refusal) return { ...hold, message: `${hold.message}, and it gets no surge: ${refusal}` };
+    }
+  }
+  return undefined;
+}
+
 /** Gives nothing once the step's pods all have places, and their evictions can begin. */
 export async function clearStep(
   context: Context,
@@ -26,7 +52,8 @@ export async function clearStep(
   const names = movers.map(({ member }) => member.name);
   const cached = new Inspection(context, names, move.reason);
   const overBudget = cached.budgetHold();
-  if (overBudget) return overBudget;
+  // A move that has begun to drain has paid for its new nodes, and is worth a wait.
+  if (overBudget) return { ...overBudget, patient: movers.some(({ record }) => record.step > 0) };
   for (const { member } of movers)
     if (!hasTaint(member, DISRUPTED_TAINT)) await taint(context, member.name, DISRUPTED_TAINT);
   for (const name of names) await stateReason(context, name, move.reason);
@@ -44,7 +71,7 @@ export async function clearStep(
     .filter(({ id }) => !surged.some(({ pod }) => pod.id === id));
   const hold = fresh.ruleHold() ?? place(context, move, names, homeless);
   if (hold) return patientWithBudgets(hold);
-  return (await startSurges(context, surges, fresh, records)) ?? (await finishSurges(surges, surged));
+  return (await startSurges(context, surges, move, fresh, records)) ?? (await finishSurges(surges, surged));
 }
 
 /** The pods that an earlier step evicted may still be getting Ready. */
@@ -87,6 +114,7 @@ async function surgedOn({ cluster }: Context, surges: Surges, { candidates }: In
 async function startSurges(
   context: Context,
   surges: Surges,
+  { reason }: MoveUnderWay,
   inspection: Inspection,
   records: readonly PodRecord[],
 ): Promise<Obstacle | undefined> {
@@ -108,7 +136,7 @@ async function startSurges(
         message: `No surge for pod ${pod.id}: ${refusal}`,
       });
       const hold = blockers.budgetHold(pod);
-      if (hold) return hold;
+      if (hold && !overridesPods(node, reason)) return hold;
     }
   }
   return started && awaitSuccessor(context, started);

@@ -3,20 +3,13 @@
  * that pod's uid, so a surge is never without the mark by which any leader finds it and takes it back.
  */
 import type { PodRecord } from "../../api/pod/record.js";
-import { hasStatus, type Kind, type KubeObject } from "../../kube/api.js";
-import { DEPLOYMENT, REPLICA_SET } from "../../kube/kinds.js";
+import { hasStatus, type KubeObject } from "../../kube/api.js";
+import { AUTOSCALER, DEPLOYMENT, REPLICA_SET } from "../../kube/kinds.js";
 import { listAll } from "../../kube/list.js";
 import { messageOf } from "../../model/errors.js";
 import type { Context } from "../context.js";
 
 const SURGED_LABEL = "dovetail.sh/surged-for";
-const AUTOSCALER: Kind = {
-  group: "autoscaling",
-  version: "v2",
-  kind: "HorizontalPodAutoscaler",
-  plural: "horizontalpodautoscalers",
-  namespaced: true,
-};
 
 interface Deployment extends KubeObject {
   readonly spec: { readonly replicas?: number; readonly strategy?: { readonly type?: string } };
@@ -46,13 +39,25 @@ export class Surges {
   }
 
   /** Gives the reason if it can't. */
-  async start(record: PodRecord): Promise<string | undefined> {
+  start(record: PodRecord): Promise<string | undefined> {
+    return this.unlessRefused(record, (deployment) => this.write(deployment, record.metadata.uid ?? "", 2));
+  }
+
+  /** Why `start` would fail now. */
+  refusalOf(record: PodRecord): Promise<string | undefined> {
+    return this.unlessRefused(record, async () => {});
+  }
+
+  private async unlessRefused(
+    record: PodRecord,
+    act: (deployment: Deployment) => Promise<void>,
+  ): Promise<string | undefined> {
     try {
       const deployment = await this.deploymentOf(record);
       if (!deployment) return "it has no Deployment";
       const refusal = await this.refusal(deployment);
       if (refusal !== undefined) return refusal;
-      await this.write(deployment, record.metadata.uid ?? "", 2);
+      await act(deployment);
       return undefined;
     } catch (error) {
       if (hasStatus(error, 403)) return messageOf(error);

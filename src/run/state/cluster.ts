@@ -8,7 +8,6 @@ import { withVolumes } from "../../api/storage/resolve.js";
 import { awaitedDaemonPods, toDaemonSet } from "../../api/workload/daemon-set.js";
 import type { Cloud } from "../../cloud/cloud.js";
 import type { Services } from "../../kube/services.js";
-import { RETIRING_TAINT } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { DaemonSet, Pod } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
@@ -96,9 +95,7 @@ export class Cluster extends Caches {
 
   /** The member as plans see it. */
   describe(member: Member): Node {
-    const node = member.source?.describe(member) ?? this.describeStranger(member);
-    const retiring = node.taints.some(({ key }) => key === RETIRING_TAINT.key);
-    return retiring ? { ...node, phase: "leaving" } : node;
+    return member.source?.describe(member) ?? this.describeStranger(member);
   }
 
   /** True of a node that is gone, too. */

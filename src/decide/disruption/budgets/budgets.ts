@@ -13,6 +13,8 @@ export interface Budgets {
   readonly changesAt: number;
   /** Quotes the budget that can't be read. Then nothing in the pool is disrupted. */
   readonly problem?: string;
+  /** A group's minimum size. */
+  readonly floor?: number;
 }
 
 export function budgetsAt(pool: Pool, now: number): Budgets {
@@ -31,21 +33,22 @@ export function budgetsAt(pool: Pool, now: number): Budgets {
       return unreadable(`spec.disruption.budgets[${index}] can't be read: ${messageOf(error)}`);
     }
   }
-  return { active, changesAt };
+  return { active, changesAt, floor: pool.group?.minSize };
 }
 
 /** How many more of a pool's nodes may be disrupted. `nodes` are all that the pool has. */
 export function allowedDisruptions(budgets: Budgets, nodes: readonly Node[], reason: MoveReason): number {
   if (budgets.problem !== undefined) return 0;
-  const total = nodes.filter(({ phase }) => phase !== "starting").length;
+  const total = nodes.filter(({ phase, claim }) => phase !== "starting" && !claim?.terminating).length;
   const drawsOn = reason === "Expired" ? "Drifted" : reason;
   const caps = budgets.active
     .filter(({ reasons }) => !reasons || reasons.includes(drawsOn))
     .map(({ nodes: cap }) => (cap.endsWith("%") ? Math.ceil((Number.parseInt(cap, 10) * total) / 100) : Number(cap)));
-  return Math.max(Math.min(total, ...caps) - nodes.filter(consumesBudget).length, 0);
+  return Math.max(Math.min(total - (budgets.floor ?? 0), ...caps) - nodes.filter(consumesBudget).length, 0);
 }
 
 export function consumesBudget(node: Node): boolean {
+  if (node.claim?.terminating) return false;
   return node.phase === "leaving" || (node.phase === "running" && !isReady(node));
 }
 

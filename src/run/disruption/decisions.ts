@@ -1,0 +1,92 @@
+/** Asks the decider what to disrupt, and writes nothing. */
+import type { Decision, Embargo } from "../../decide/disruption/input.js";
+import { startOver } from "../../decide/disruption/rota.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import type { Context } from "../context.js";
+import type { Buffers } from "./buffers.js";
+import { isKnown, snapshotOf } from "./inspect.js";
+import { pauseOf } from "./pause.js";
+import { movesUnderWay } from "./record.js";
+import { registerGauges } from "./report.js";
+import { haltOf } from "./rollout.js";
+import type { Setbacks } from "./setbacks.js";
+import { disruptionSettings } from "./settings.js";
+
+const DEADLINE_MS = MINUTE;
+/** One consolidation waits this long for another to end, so that it doesn't plan around a cluster that is half moved. */
+const COURTESY_MS = 5 * MINUTE;
+
+export class Decisions {
+  /** The last decision, and what it was made from. */
+  private last?: { readonly decision: Decision; readonly basis: string };
+
+  constructor(
+    private readonly context: Context,
+    private readonly buffers: Buffers,
+    private readonly setbacks?: Setbacks,
+  ) {
+    registerGauges(context, () => this.last?.decision);
+  }
+
+  /** Has the next one made afresh, even if the cluster looks the same. */
+  spend(): void {
+    if (this.last) this.last = { ...this.last, basis: "" };
+  }
+
+  /** Undefined while too little is known of the cluster. */
+  async decide(): Promise<Decision | undefined> {
+    const { cluster, decider, settings, metrics, clock } = this.context;
+    if (!isKnown(cluster) || !this.buffers.known) return undefined;
+    const now = clock.now();
+    const embargoes = this.embargoes(now);
+    const basis = JSON.stringify([cluster.revision, this.buffers.revision, embargoes]);
+    const { decision: previous } = this.last ?? {};
+    const unchanged = previous && basis === this.last?.basis && now < previous.wakeAt;
+    if (unchanged && (previous.finished || previous.moves.length > 0)) return previous;
+
+    const snapshot = snapshotOf(cluster);
+    // Where replacements don't join, consolidation may still remove nodes.
+    const pools = snapshot.pools.map((pool) => {
+      const halt = haltOf(cluster, pool.name);
+      return halt ? { ...pool, blocked: halt.message } : pool;
+    });
+    const input = {
+      snapshot: { ...snapshot, pools },
+      now,
+      settings: disruptionSettings(settings),
+      embargoes,
+      headroom: this.buffers.pods(),
+      turns: unchanged ? previous.turns : startOver(previous?.turns ?? {}),
+    };
+    const decision = await decider.decide("disrupt", input, DEADLINE_MS);
+    metrics.observe(
+      "karpenter_voluntary_disruption_decision_evaluation_duration_seconds",
+      {},
+      (clock.now() - now) / SECOND,
+    );
+    this.last = { decision, basis };
+    this.buffers.noteSeated(input.headroom, decision.seated);
+    return decision;
+  }
+
+  private embargoes(now: number): Embargo[] {
+    const { cluster } = this.context;
+    const paused = pauseOf(cluster);
+    const embargoes: Embargo[] = paused ? [{ hold: paused }] : [];
+    for (const { name: pool } of cluster.pools()) {
+      const hold = haltOf(cluster, pool);
+      if (hold) embargoes.push({ hold, pool, reasons: ["Drifted", "Expired"] });
+    }
+    const underWay = movesUnderWay(cluster);
+    const awaited = [...cluster.places.destinations(), ...underWay.flatMap(({ launches }) => Object.keys(launches))];
+    const nodes = awaited.flatMap((key) => cluster.member(key)?.name ?? []).sort();
+    embargoes.push({ nodes, hold: { rule: "destination", message: "pods are on their way to it" } });
+    if (underWay.some(({ reason, startedAt }) => reason === "Underutilized" && now < startedAt + COURTESY_MS)) {
+      embargoes.push({
+        reasons: ["Underutilized"],
+        hold: { rule: "turn", message: "another consolidation is under way" },
+      });
+    }
+    return [...embargoes, ...(this.setbacks?.embargoes(now) ?? [])];
+  }
+}

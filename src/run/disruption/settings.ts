@@ -1,0 +1,6 @@
+import type { DisruptionSettings } from "../../decide/disruption/input.js";
+import type { RunSettings } from "../settings.js";
+
+export function disruptionSettings({ plan, minSavingPercent, featureGates }: RunSettings): DisruptionSettings {
+  return { plan, minSaving: minSavingPercent / 100, spotToSpot: featureGates.SpotToSpotConsolidation };
+}
