@@ -15,8 +15,19 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
-export function printNotes(notes: Iterable<string>): void {
-  for (const note of notes) process.stderr.write(`note: ${printable(note)}\n`);
+export function printNotes(notes: Iterable<string>, level: "note" | "warning" = "note"): void {
+  for (const note of notes) process.stderr.write(`${level}: ${printable(note)}\n`);
+}
+
+function isWatched(): boolean {
+  return Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
+}
+
+/** Says what is going on for as long as it does, if someone is watching. */
+export async function withStatus<T>(status: string, work: () => Promise<T>): Promise<T> {
+  if (!isWatched()) return work();
+  process.stderr.write(`${status}...`);
+  return work().finally(() => process.stderr.write(CLEAR_LINE));
 }
 
 /** Shows one line of progress while `work` runs, if that is long and someone is watching. */

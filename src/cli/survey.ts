@@ -1,0 +1,44 @@
+/** What `savings` and `explain` share: a running cluster, read as the controller would see it. */
+import type { Command } from "commander";
+import type { Inventory } from "../api/inventory.js";
+import type { DisruptionInput } from "../decide/disruption/input.js";
+import { parseDuration } from "../model/duration.js";
+import { InputError } from "../model/errors.js";
+import type { SolveHooks } from "../model/solver.js";
+import { type Cluster, loadCluster } from "./load/cluster.js";
+import { readSources } from "./load/inventory.js";
+import { addInputOptions, type InputFlags, marketOf } from "./load/options.js";
+import { addDisruptionSettings, disruptionSettingsOf } from "./plan-settings.js";
+
+export interface Survey extends Omit<Cluster, "snapshot"> {
+  readonly inventory: Inventory;
+  readonly input: DisruptionInput;
+  /** They stop a search that begins now at `--time-limit`. */
+  readonly hooks: SolveHooks;
+}
+
+export function addSurveyOptions(command: Command): Command {
+  return addDisruptionSettings(addInputOptions(command)).option(
+    "--time-limit <duration>",
+    "how long to search for moves",
+    "15s",
+  );
+}
+
+export async function survey(command: Command): Promise<Survey> {
+  const flags = command.opts<InputFlags & { timeLimit: string }>();
+  const limitMs = parseDuration(flags.timeLimit);
+  if (!limitMs)
+    throw new InputError(`--time-limit is ${JSON.stringify(flags.timeLimit)}; it must be a duration such as 15s or 2m`);
+  const { settings, limits } = disruptionSettingsOf(command);
+  const market = await marketOf(command);
+  const inventory = await readSources(flags);
+  const { snapshot, ...context } = await loadCluster(inventory, { ...market, infersPools: true });
+  const deadline = performance.now() + limitMs;
+  return {
+    ...context,
+    inventory,
+    input: { snapshot: { ...snapshot, limits }, now: Date.now(), settings },
+    hooks: { shouldStop: () => performance.now() > deadline },
+  };
+}

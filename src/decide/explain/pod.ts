@@ -1,0 +1,97 @@
+/** Why a pod is pending, and the nearest change that would place it. */
+import { explainer } from "../../check/explain.js";
+import type { Refusal } from "../../check/fault.js";
+import { Layout } from "../../check/layout.js";
+import type { PodExplanation, PoolVerdict } from "../../model/explanation.js";
+import type { Plan } from "../../model/plan.js";
+import type { Pod } from "../../model/pod.js";
+import type { Solver } from "../../model/solver.js";
+import { destinationsOf, withLaunches } from "../disruption/apply.js";
+import { Blockers } from "../disruption/blockers.js";
+import type { DisruptionInput } from "../disruption/input.js";
+import { makePlan } from "../plan.js";
+import { workloadOf } from "../savings/filling.js";
+import { editsFor, type Trial } from "./edits.js";
+import { tryRunningNodes } from "./rejections.js";
+
+const MAX_CHANGES = 4;
+
+/** A pending pod is judged beside the other pending ones, as the controller would plan them together. */
+export function explainPod(solve: Solver, input: DisruptionInput, pod: Pod): PodExplanation {
+  const common = { pod: pod.id, workload: workloadOf(pod), requests: pod.shape.requests, rejections: [], pools: [] };
+  if (pod.nodeName !== undefined) {
+    return { ...common, state: "running", node: pod.nodeName, reason: evictionHold(input, pod) };
+  }
+  const settings = input.settings.plan;
+  const plan = makePlan(solve, input.snapshot, settings);
+  const existing = plan.existingNodes.find(({ pods }) => pods.includes(pod.id));
+  if (existing) return { ...common, state: "fits", node: existing.name };
+
+  const snapshot = withOthersPlaced(input, plan, pod);
+  const launched = new Set(plan.nodes.map(({ name }) => name));
+  const { rejections } = tryRunningNodes(new Layout(snapshot), pod, launched);
+  const pools = snapshot.pools.map((pool) => verdictOf({ shape: pod.shape, pool, snapshot, settings }, pod));
+  const planned = plan.nodes.find(({ pods }) => pods.includes(pod.id));
+  if (planned) {
+    const { pool, instanceType, zone, capacityType, pricePerHour } = planned;
+    const launch = { pool, instanceType, zone, capacityType, pricePerHour };
+    // Its own node counts against limits, so its pool may have no room for another.
+    const verdicts = pools.map((verdict) => (verdict.pool === pool ? { pool } : verdict));
+    return { ...common, state: "launches", launch, rejections, pools: verdicts };
+  }
+  const [nearest] = pools
+    .flatMap(({ pool, changes }) => (changes ? [{ pool, changes }] : []))
+    .sort((a, b) => a.changes.length - b.changes.length);
+  const reason = plan.unschedulable.find((entry) => entry.pod === pod.id)?.reason;
+  return { ...common, state: "unschedulable", reason, rejections, pools, nearest };
+}
+
+function evictionHold({ snapshot, now, embargoes = [] }: DisruptionInput, pod: Pod): string | undefined {
+  const node = snapshot.nodes.find(({ name }) => name === pod.nodeName);
+  const pool = snapshot.pools.find(({ name }) => name === node?.pool);
+  const hold = pool && new Blockers(snapshot, now).holdOf(pod, pool);
+  return (hold ?? embargoes.find((embargo) => embargo.hold.pod === pod.id)?.hold)?.message;
+}
+
+function withOthersPlaced({ snapshot }: DisruptionInput, plan: Plan, pod: Pod): Trial["snapshot"] {
+  const places = destinationsOf([...plan.nodes, ...plan.existingNodes]);
+  const grown = withLaunches(snapshot, plan.nodes, "starting");
+  const others = grown.pods.flatMap((other) => {
+    const nodeName = other.nodeName ?? places.get(other.id);
+    return nodeName === undefined || other === pod ? [] : [{ ...other, nodeName }];
+  });
+  return { ...grown, pods: others };
+}
+
+/** Meets one refusal after another. Of the edits for each, it takes one that ends the search, or else gets furthest. */
+function verdictOf(start: Trial, pod: Pod): PoolVerdict {
+  const first = judge(start, pod);
+  const verdict = { pool: start.pool.name, refusal: first };
+  const changes: string[] = [];
+  let trial = start;
+  let refusal = first;
+  while (refusal && changes.length < MAX_CHANGES) {
+    const { rule, message }: Refusal = refusal;
+    const tried = editsFor(rule, trial).map((edit) => ({ ...edit, next: judge(edit.trial, pod) }));
+    const best =
+      tried.find(({ next }) => !next) ??
+      tried.find(({ next }) => next?.rule !== rule) ??
+      tried.findLast(({ next }) => next?.message !== message);
+    if (!best) return verdict;
+    changes.push(best.words);
+    ({ trial, next: refusal } = best);
+  }
+  return first && !refusal ? { ...verdict, changes } : verdict;
+}
+
+function judge({ shape, pool, snapshot, settings }: Trial, given: Pod): Refusal | undefined {
+  const pod = { ...given, shape };
+  const pools = snapshot.pools.map((other) => (other.name === pool.name ? pool : other));
+  const explain = explainer(
+    { ...snapshot, pools, pods: [...snapshot.pods, pod] },
+    { nodes: [], existingNodes: [] },
+    settings,
+  );
+  const found = explain(pod).find((refusal) => (refusal.pool ?? pool.name) === pool.name);
+  return found && { rule: found.rule, message: found.message };
+}

@@ -1,0 +1,45 @@
+import { groupBy } from "../../model/group-by.js";
+import { CAPACITY_TYPE, INSTANCE_TYPE, labelOf, ZONE } from "../../model/labels.js";
+import type { Hold } from "../../model/move.js";
+import type { Node } from "../../model/node.js";
+import { belongsToNode, type Pod } from "../../model/pod.js";
+import { sum } from "../../model/resources.js";
+import type { Filling } from "../../model/savings.js";
+import type { Snapshot } from "../../model/snapshot.js";
+
+/** Each node of a pool, with its pods. */
+export function fillingsOf({ nodes, pods }: Snapshot, holds?: ReadonlyMap<string, Hold>): Filling[] {
+  const podsOn = groupBy(pods, ({ nodeName }) => nodeName);
+  return nodes
+    .filter(({ pool }) => pool !== undefined)
+    .map((node) => ({ ...fillingOf(node, podsOn.get(node.name) ?? []), hold: holds?.get(node.name) }));
+}
+
+export function fillingOf({ name, pool = "", labels, pricePerHour, allocatable }: Node, pods: readonly Pod[]): Filling {
+  return {
+    name,
+    pool,
+    instanceType: labels[INSTANCE_TYPE],
+    zone: labels[ZONE],
+    capacityType: labels[CAPACITY_TYPE] ?? "on-demand",
+    pricePerHour,
+    allocatable,
+    requested: sum(pods.map(({ shape }) => shape.requests)),
+    pods: pods.map((pod) => ({
+      id: pod.id,
+      workload: workloadOf(pod),
+      requests: pod.shape.requests,
+      daemon: belongsToNode(pod),
+    })),
+  };
+}
+
+/** Such as `Deployment shop/web`. A pod with no controller is its own. */
+export function workloadOf({ id, owner, shape: { namespace, labels } }: Pod): string {
+  if (!owner) return `Pod ${id}`;
+  if (owner.kind === "Node") return `Pod ${id.replace(`-${owner.name}`, "")}`;
+  const hash = `-${labelOf(labels, "pod-template-hash")}`;
+  return owner.kind === "ReplicaSet" && owner.name.endsWith(hash)
+    ? `Deployment ${namespace}/${owner.name.slice(0, -hash.length)}`
+    : `${owner.kind} ${namespace}/${owner.name}`;
+}

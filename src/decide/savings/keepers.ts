@@ -1,0 +1,112 @@
+/** The objects that keep nodes where they are, or keep pods apart. */
+import { OS } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
+import type { Hold } from "../../model/move.js";
+import type { Pod, PodShape } from "../../model/pod.js";
+import { matches } from "../../model/requirement.js";
+import type { RuleCost } from "../../model/savings.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Candidate } from "../disruption/candidate.js";
+import { workloadOf } from "./filling.js";
+
+export interface Keeper extends Pick<RuleCost, "kind" | "subject" | "change"> {
+  readonly candidates: Set<Candidate>;
+  /** For a rule of some pods: each of them without it. */
+  relax?(pod: Pod): Pod;
+}
+
+type Label = Pick<RuleCost, "kind" | "subject" | "change">;
+
+const POLICY_CHANGES: Readonly<Record<string, string>> = {
+  policy: "consolidate when underused",
+  budget: "open its disruption budgets",
+  static: "let it shrink",
+  spot: "allow spot-to-spot moves",
+};
+
+/** `holdsOf` gives every hold on a node, and not only the first. */
+export function holders(
+  snapshot: Snapshot,
+  candidates: readonly Candidate[],
+  holdsOf: (candidate: Candidate) => readonly Hold[],
+): Keeper[] {
+  const keepers = new Map<string, Keeper>();
+  for (const candidate of candidates) {
+    for (const label of holdsOf(candidate).flatMap((hold) => labelsOf(hold, candidate, snapshot))) {
+      memo(keepers, JSON.stringify(label), () => ({ ...label, candidates: new Set<Candidate>() })).candidates.add(
+        candidate,
+      );
+    }
+  }
+  return [...keepers.values()];
+}
+
+function labelsOf(hold: Hold, { node, pool, pods }: Candidate, { podDisruptionBudgets }: Snapshot): Label[] {
+  const pod = pods.find(({ id }) => id === hold.pod);
+  if (hold.rule === "pdb" && pod) {
+    return podDisruptionBudgets
+      .filter(({ namespace, selector }) => namespace === pod.shape.namespace && matches(selector, pod.shape.labels))
+      .map(({ id }) => ({ kind: "pdb", subject: `PodDisruptionBudget ${id}`, change: "allow an eviction" }));
+  }
+  if (hold.rule === "do-not-disrupt") {
+    const annotation = /(?<=\/)[\w-]+(?=: )/.exec(hold.message)?.[0];
+    return [{ kind: "annotation", subject: pod ? workloadOf(pod) : `Node ${node.name}`, change: `drop ${annotation}` }];
+  }
+  const change = POLICY_CHANGES[hold.rule];
+  return change ? [{ kind: "policy", subject: `pool ${pool.name}`, change }] : [];
+}
+
+interface PlacementRule {
+  readonly change: string;
+  has(shape: PodShape): boolean;
+  without(shape: PodShape): PodShape;
+}
+
+const PLACEMENT_RULES: readonly PlacementRule[] = [
+  {
+    change: "drop its pod anti-affinity",
+    has: ({ antiAffinity }) => antiAffinity.length > 0,
+    without: (shape) => ({ ...shape, antiAffinity: [] }),
+  },
+  {
+    change: "drop its pod affinity",
+    has: ({ affinity }) => affinity.length > 0,
+    without: (shape) => ({ ...shape, affinity: [] }),
+  },
+  {
+    change: "make its spread a preference",
+    has: ({ spreads }) => spreads.length > 0,
+    without: (shape) => ({ ...shape, spreads: [] }),
+  },
+  {
+    change: "drop its choice of nodes",
+    has: ({ nodeSelector, nodeAffinity = [] }) =>
+      [...nodeSelector, ...nodeAffinity.flat()].some(({ key }) => key !== OS),
+    without: (shape) => ({
+      ...shape,
+      nodeSelector: shape.nodeSelector.filter(({ key }) => key === OS),
+      nodeAffinity: shape.nodeAffinity?.map((term) => term.filter(({ key }) => key === OS)),
+    }),
+  },
+];
+
+/** One for each workload and each kind of placement rule that it has. */
+export function placers(candidates: readonly Candidate[]): Keeper[] {
+  return PLACEMENT_RULES.flatMap(({ change, has, without }) => {
+    const keepers = new Map<string, Keeper>();
+    const relaxed = new Map<PodShape, PodShape>();
+    const keeperOf = (subject: string): Keeper => ({
+      ...{ kind: "affinity", subject, change, candidates: new Set() },
+      relax: (pod) =>
+        has(pod.shape) && workloadOf(pod) === subject
+          ? { ...pod, shape: memo(relaxed, pod.shape, () => without(pod.shape)) }
+          : pod,
+    });
+    for (const candidate of candidates) {
+      for (const subject of candidate.movable.filter(({ shape }) => has(shape)).map(workloadOf)) {
+        memo(keepers, subject, () => keeperOf(subject)).candidates.add(candidate);
+      }
+    }
+    return [...keepers.values()];
+  });
+}

@@ -1,0 +1,96 @@
+/** From a cluster as it was read, to what the controller would decide on. */
+import { HOUR } from "../../model/duration.js";
+import { groupBy } from "../../model/group-by.js";
+import { INSTANCE_TYPE, NODE_POOL } from "../../model/labels.js";
+import type { Hold } from "../../model/move.js";
+import type { Node } from "../../model/node.js";
+import type { DaemonSet, Pod } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { allowedDisruptions, budgetsAt } from "../disruption/budgets/budgets.js";
+import type { DisruptionInput, Embargo } from "../disruption/input.js";
+
+const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+/** How far ahead to look for a time that budgets are open: past any monthly schedule. */
+const HORIZON_MS = 32 * 24 * HOUR;
+const MAX_WINDOWS = 200;
+
+export interface Premises {
+  readonly input: DisruptionInput;
+  readonly notes: readonly string[];
+}
+
+/** Fills in what a dump may lack, and keeps the nodes that can't be judged. */
+export function premisesOf(given: DisruptionInput): Premises {
+  const { snapshot } = given;
+  const inferred = inferDaemonSets(snapshot);
+  const podsOn = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
+  const embargoes = snapshot.nodes.flatMap((node): Embargo[] => {
+    const hold = node.pool === undefined ? undefined : (priceHold(node) ?? annotationHold(node, podsOn.get(node.name)));
+    return hold ? [{ hold, nodes: [node.name] }] : [];
+  });
+  const input = { ...given, embargoes, snapshot: { ...snapshot, daemonSets: [...snapshot.daemonSets, ...inferred] } };
+  const [first] = inferred;
+  const note = `DaemonSets that are not in the input (${inferred.length}), such as ${first?.id}, are inferred from their pods.`;
+  return { input, notes: first ? [note] : [] };
+}
+
+/** The same, once every wait is over: `consolidateAfter`, and the schedules of budgets. */
+export function inTime({ input, notes }: Premises): Premises {
+  const { snapshot, now } = input;
+  const nodesOf = groupBy(snapshot.nodes, ({ pool }) => pool);
+  const waiting: string[] = [];
+  const pools = snapshot.pools.map((pool): Pool => {
+    const at = openingOf(pool, nodesOf.get(pool.name) ?? [], now);
+    if (at === undefined || at === now) return pool;
+    waiting.push(`The budgets of pool ${pool.name} allow no move until ${new Date(at).toISOString()}.`);
+    const budgets = budgetsAt(pool, at).active.map(({ nodes, reasons }) => ({ nodes, reasons }));
+    return { ...pool, disruption: { ...pool.disruption, budgets } };
+  });
+  const nodes = snapshot.nodes.map((node) => ({ ...node, lastPodEventAt: -Infinity }));
+  return { input: { ...input, snapshot: { ...snapshot, pools, nodes } }, notes: [...notes, ...waiting] };
+}
+
+/** The first time that its budgets let a node be consolidated, if they ever do. */
+function openingOf(pool: Pool, nodes: readonly Node[], now: number): number | undefined {
+  for (let at = now, windows = 0; at < now + HORIZON_MS && windows < MAX_WINDOWS; windows++) {
+    const budgets = budgetsAt(pool, at);
+    if (allowedDisruptions(budgets, nodes, "Underutilized") > 0) return at;
+    at = Math.max(budgets.changesAt, at + 1);
+  }
+  return undefined;
+}
+
+function priceHold({ pricePerHour, labels }: Node): Hold | undefined {
+  if (pricePerHour !== undefined) return undefined;
+  const type = labels[INSTANCE_TYPE];
+  return { rule: "price", message: type ? `the price of its type ${type} is unknown` : "its instance type is unknown" };
+}
+
+/** Cluster Autoscaler's annotations speak for the nodes that are not Karpenter's. */
+function annotationHold({ labels, annotations }: Node, pods: readonly Pod[] = []): Hold | undefined {
+  if (NODE_POOL in labels) return undefined;
+  if (annotations?.[SCALE_DOWN_DISABLED] === "true") {
+    return { rule: "do-not-disrupt", message: `the node has ${SCALE_DOWN_DISABLED}: true` };
+  }
+  const pod = pods.find(({ annotations }) => annotations?.[SAFE_TO_EVICT] === "false")?.id;
+  return pod ? { rule: "do-not-disrupt", pod, message: `pod ${pod} has ${SAFE_TO_EVICT}: false` } : undefined;
+}
+
+/** A DaemonSet's pod has lost its node affinity, so the DaemonSet is taken to run in the pools where it has pods. */
+function inferDaemonSets({ pods, nodes, pools, daemonSets }: Snapshot): DaemonSet[] {
+  const known = new Set(daemonSets.map(({ id }) => id));
+  const labelOfPool = new Map(pools.map(({ name, labels }) => [name, labels[NODE_POOL]]));
+  const labelOfNode = new Map(nodes.map(({ name, pool = "" }) => [name, labelOfPool.get(pool)]));
+  const daemons = groupBy(
+    pods.filter(({ owner }) => owner?.kind === "DaemonSet"),
+    ({ shape, owner }) => `${shape.namespace}/${owner?.name}`,
+  );
+  return [...daemons].flatMap(([id, [first, ...rest]]) => {
+    if (known.has(id) || !first) return [];
+    const values = [...new Set([first, ...rest].flatMap(({ nodeName = "" }) => labelOfNode.get(nodeName) ?? []))];
+    const nodeAffinity = [[{ key: NODE_POOL, operator: "In" as const, values }]];
+    return [{ id, shape: values.length > 0 ? { ...first.shape, nodeAffinity } : first.shape }];
+  });
+}

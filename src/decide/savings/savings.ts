@@ -1,0 +1,46 @@
+import type { Savings } from "../../model/savings.js";
+import { priceOfPools, type Snapshot } from "../../model/snapshot.js";
+import type { SolveHooks, Solver } from "../../model/solver.js";
+import type { DisruptionInput } from "../disruption/input.js";
+import { settle } from "../disruption/settle.js";
+import { lowerBoundOf } from "./bound.js";
+import { costsOf } from "./costs.js";
+import { fillingsOf } from "./filling.js";
+import { storyOf } from "./moves.js";
+import { inTime, premisesOf } from "./premises.js";
+import { ruleCostsOf } from "./rule-costs.js";
+
+/** The moves are the controller's own, from the same code. `hooks` can stop the search for them, and nothing else. */
+export function findSavings(solve: Solver, given: DisruptionInput, hooks?: SolveHooks): Savings {
+  const { input, notes } = inTime(premisesOf(given));
+  const settlement = settle(solve, input, hooks);
+  const { moves, nameOf } = storyOf(input.snapshot, settlement.rounds.flat());
+  const before = fillingsOf(input.snapshot);
+  const currentPricePerHour = priceOfPools(input.snapshot);
+  const pricePerHour = priceOfPools(settlement.snapshot);
+  // Running pods may break a rule that binds only as they are scheduled, and so cost less than any plan could.
+  const bound = Math.min(lowerBoundOf(solve, input.snapshot, input.settings.plan), pricePerHour, currentPricePerHour);
+  return {
+    currentPricePerHour,
+    pricePerHour,
+    lowerBoundPerHour: bound,
+    complete: settlement.atRest,
+    moves: moves.sort((a, b) => b.savingPerHour - a.savingPerHour),
+    before,
+    after: fillingsOf(settlement.snapshot, settlement.holds).map((node) => ({ ...node, name: nameOf(node.name) })),
+    rules: ruleCostsOf(solve, input, settlement),
+    costs: costsOf(before),
+    notes: [...notes, ...leftOut(input.snapshot)],
+  };
+}
+
+function leftOut({ nodes, pods }: Snapshot): string[] {
+  const outside = nodes.filter(({ pool }) => pool === undefined);
+  const pending = pods.filter(({ nodeName }) => nodeName === undefined);
+  return [
+    outside[0] &&
+      `Nodes of no pool (${outside.length}), such as ${outside[0].name}, are in no sum. They stay, and may take pods.`,
+    pending[0] &&
+      `Pods that have no node (${pending.length}), such as ${pending[0].id}, are left out; \`dovetail plan\` prices them.`,
+  ].filter((note) => note !== undefined);
+}

@@ -1,0 +1,61 @@
+import { formatResources } from "../model/resources.js";
+import type { Filling, ProposedMove, Share } from "../model/savings.js";
+import { roundPrice } from "./money.js";
+import { type SavingsReport, unpricedOf } from "./savings-report.js";
+
+export function savingsJson(report: SavingsReport): object {
+  const { currentPricePerHour, pricePerHour, lowerBoundPerHour, moves, before, after, rules, costs } = report;
+  const share = ({ name, pods, pricePerHour }: Share): Share => ({
+    name,
+    pods,
+    pricePerHour: roundPrice(pricePerHour),
+  });
+  return {
+    summary: {
+      currentPricePerHour: roundPrice(currentPricePerHour),
+      pricePerHour: roundPrice(pricePerHour),
+      savingPerHour: roundPrice(currentPricePerHour - pricePerHour),
+      lowerBoundPerHour: roundPrice(lowerBoundPerHour),
+      complete: report.complete,
+      ...report.pricing,
+    },
+    moves: moves.map(moveJson),
+    rules: rules.map((rule) => ({ ...rule, savingPerHour: roundPrice(rule.savingPerHour) })),
+    costs: {
+      namespaces: costs.namespaces.map(share),
+      workloads: costs.workloads.map(share),
+      idlePerHour: roundPrice(costs.idlePerHour),
+    },
+    before: before.map(fillingJson),
+    after: after.map(fillingJson),
+    unpricedNodes: unpricedOf(report).map(({ name }) => name),
+    notes: report.notes,
+  };
+}
+
+export function moveJson({ step, reason, savingPerHour, removes, launches, evictions }: ProposedMove): object {
+  return {
+    step,
+    reason,
+    savingPerHour: roundPrice(savingPerHour),
+    removes,
+    launches: launches.map(({ name, pool, ...purchase }) => ({ name, nodePool: pool, ...purchase })),
+    evictions,
+  };
+}
+
+export function fillingJson(filling: Filling): object {
+  const { name, pool, instanceType, zone, capacityType, pricePerHour, allocatable, requested, pods, hold } = filling;
+  return {
+    name,
+    nodePool: pool || null,
+    instanceType: instanceType ?? null,
+    zone: zone ?? null,
+    capacityType,
+    pricePerHour: pricePerHour ?? null,
+    allocatable: formatResources(allocatable),
+    requested: formatResources(requested),
+    pods: pods.map(({ id }) => id),
+    stays: hold && { rule: hold.rule, message: hold.message },
+  };
+}
