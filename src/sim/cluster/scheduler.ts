@@ -7,8 +7,9 @@ import { setCondition } from "../../kube/conditions.js";
 import { keyOf } from "../../kube/key.js";
 import { InputError } from "../../model/errors.js";
 import type { Labels } from "../../model/labels.js";
-import type { Pod, PodShape } from "../../model/pod.js";
+import { NODE_NAME_FIELD, type Pod, type PodShape } from "../../model/pod.js";
 import type { Random } from "../../model/random.js";
+import { selectorOf } from "../../model/requirement.js";
 import { CORDON_TAINT, RESERVED_TAINT_KEY } from "../../model/taint.js";
 import type { VirtualClock } from "../clock.js";
 import type { NodeObject, PodObject } from "../objects.js";
@@ -92,11 +93,13 @@ export class Scheduler {
     this.#retry();
   }
 
-  /** The model leaves out the tolerations of reservations, which a scheduler must see. */
+  /** The model leaves out the tolerations of reservations and a DaemonSet pod's pin, which a scheduler must see. */
   #read(object: PodObject): Pod | undefined {
     try {
-      const { pod, reservations, finished, gated } = readPod(object);
+      const { pod, reservations, finished, gated, daemonNode } = readPod(object);
       if (finished || gated) return undefined;
+      if (daemonNode && !pod.nodeName)
+        return { ...pod, shape: { ...pod.shape, nodeAffinity: [selectorOf({ [NODE_NAME_FIELD]: daemonNode })] } };
       if (reservations.length === 0 || pod.nodeName) return pod;
       const shapes = this.#steered.get(pod.shape) ?? new Map<string, PodShape>();
       const added = reservations.map((value) => ({ key: RESERVED_TAINT_KEY, operator: "Equal" as const, value }));
