@@ -15,7 +15,9 @@ export function addSettings(command: Command, settings: readonly Setting[]): voi
 export function settingValues(command: Command, settings: readonly Setting[]): SettingValues {
   const read = (setting: Setting): string | undefined => {
     const flag: unknown = command.getOptionValue(optionOf(setting).attributeName());
-    return flag === undefined ? process.env[setting.variable] || setting.default : String(flag);
+    const given = flag === undefined ? process.env[setting.variable] : String(flag);
+    if (given === "" && setting.whenEmpty) return setting.whenEmpty;
+    return flag === undefined ? given || setting.default : given;
   };
   return Object.fromEntries(settings.map((setting) => [setting.variable, read(setting)]));
 }

@@ -32,6 +32,12 @@ export interface Resolution {
   readonly conditions: readonly Finding[];
   /** Annotations to keep on the NodeClass, such as its drift hash. */
   readonly annotations?: Labels;
+  /** Events to leave on the NodeClass. One that is given again is not repeated for half an hour. */
+  readonly events?: readonly {
+    readonly type: "Normal" | "Warning";
+    readonly reason: string;
+    readonly message: string;
+  }[];
 }
 
 /** What a cloud needs to find a launch again after a crash. It is kept on the claim. */
@@ -109,6 +115,8 @@ export interface Launched {
   readonly labels: Labels;
   readonly annotations: Labels;
   readonly imageId?: string;
+  /** As its Node reports it, such as `v1.34.1`. */
+  readonly kubeletVersion?: string;
 }
 
 /** Something that the cloud says of an instance, which may not be ours. */

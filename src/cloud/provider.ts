@@ -12,6 +12,8 @@ export interface Setting {
   readonly flag?: string;
   readonly description: string;
   readonly default?: string;
+  /** What a variable that is set but empty means, where that is not the default. */
+  readonly whenEmpty?: string;
   /** Its value is never printed. */
   readonly secret?: boolean;
 }

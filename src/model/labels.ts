@@ -27,6 +27,14 @@ const CLOUD_DOMAIN = /^(karpenter\.[a-z0-9.]+|topology\.k8s\.[a-z]+)\//;
 /** Asked of a launch, and no fact about an instance type. */
 const LAUNCH_OPTION = /\/(instance-tenancy|placement-group-partition)$/;
 
+/** By a NodeClass's group, the labels that its nodes get unless their pool names the key. */
+export const DEFAULT_LABELS: ReadonlyMap<string, Labels> = new Map([
+  ["karpenter.azure.com", { "kubernetes.azure.com/mode": "user" }],
+]);
+
+/** An offering has these for what it can do at a further price. A launch turns one on only if a pool or pod names it. */
+export const ON_REQUEST_LABELS: readonly string[] = ["karpenter.azure.com/sku-storage-ultra-ssd"];
+
 /** Whether only a cloud or the kubelet can give this label its value. A pool may choose the value of any other. */
 export function isCloudLabel(key: string): boolean {
   return CLOUD_KEYS.has(key) || (CLOUD_DOMAIN.test(key) && !LAUNCH_OPTION.test(key));

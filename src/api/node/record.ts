@@ -36,7 +36,14 @@ const node = z.object({
       ),
     })
     .prefault({}),
-  status: z.object({ capacity: offered.optional(), allocatable: offered.optional(), conditions }).prefault({}),
+  status: z
+    .object({
+      capacity: offered.optional(),
+      allocatable: offered.optional(),
+      conditions,
+      nodeInfo: z.object({ kubeletVersion: text.optional() }).optional(),
+    })
+    .prefault({}),
 });
 type NodeObject = z.output<typeof node>;
 
@@ -46,6 +53,7 @@ export interface NodeRecord {
   readonly taints: NodeObject["spec"]["taints"];
   readonly unschedulable: boolean;
   readonly providerId?: string;
+  readonly kubeletVersion?: string;
   readonly capacity: Resources;
   readonly allocatable: Resources;
   readonly conditions: readonly NodeCondition[];
@@ -58,6 +66,7 @@ export function readNode(raw: unknown): NodeRecord {
     taints: spec.taints,
     unschedulable: spec.unschedulable,
     providerId: spec.providerID || undefined,
+    kubeletVersion: status.nodeInfo?.kubeletVersion,
     capacity: status.capacity ?? status.allocatable ?? {},
     allocatable: status.allocatable ?? status.capacity ?? {},
     conditions: status.conditions.map(({ type, status, lastTransitionTime }) => ({

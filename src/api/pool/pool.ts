@@ -1,7 +1,7 @@
 import { parseDuration } from "../../model/duration.js";
 import { InputError } from "../../model/errors.js";
 import type { InstanceType } from "../../model/instance-type.js";
-import { NODE_POOL } from "../../model/labels.js";
+import { DEFAULT_LABELS, NODE_POOL } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { Pool } from "../../model/pool.js";
 import { parseQuantity } from "../../model/quantity.js";
@@ -35,11 +35,13 @@ export function toPool({ metadata, spec }: NodePool, instanceTypes: readonly Ins
     name,
     parseQuantity(name, limit, "down") ?? -1,
   ]);
+  const defaults = Object.entries(DEFAULT_LABELS.get(nodeClassRef.group) ?? {});
   return {
     name: metadata.name,
     weight: spec.weight ?? 0,
     requirements: withStableKeys(requirements),
     labels: {
+      ...Object.fromEntries(defaults.filter(([label]) => !requirements.some(({ key }) => key === label))),
       ...withStableLabels(spec.template.metadata?.labels ?? {}),
       [NODE_POOL]: metadata.name,
       [nodeClassLabel(nodeClassRef)]: nodeClassRef.name,

@@ -1,5 +1,47 @@
-import type { Cloud } from "../cloud.js";
+import { MINUTE } from "../../model/duration.js";
+import { memo } from "../../model/memo.js";
+import type { Cloud, ConditionRule, NodeClass } from "../cloud.js";
 import type { Connection } from "../provider.js";
-export async function connectAzure(_connection: Connection): Promise<Cloud> {
-  throw new Error("Azure can only be planned for so far");
+import { accountOf, type ClientOverrides } from "./account.js";
+import { type Blueprint, readBlueprint } from "./blueprint.js";
+import { driftOf } from "./drift.js";
+import { AKS_NODE_CLASS_HASH } from "./hash.js";
+import { listInstances, terminate } from "./instances/instances.js";
+import { Launch } from "./launch/launcher.js";
+import { aksLabel } from "./names.js";
+import { partsOf } from "./parts.js";
+import { resolve } from "./resolve.js";
+import { AKS_NODE_CLASS_KIND } from "./schema.js";
+import { readSettings } from "./settings.js";
+
+const CONDITION_RULES: readonly ConditionRule[] = [
+  { type: "Ready", status: "False", afterMs: 10 * MINUTE, action: "repair" },
+  { type: "Ready", status: "Unknown", afterMs: 10 * MINUTE, action: "repair" },
+  { type: aksLabel("NodeHealthy"), status: "False", afterMs: 0, action: "repair" },
+  // AKS's node problem detector sets it about 30 s before a spot VM is evicted.
+  { type: "PreemptionScheduled", status: "True", afterMs: 0, action: "interrupt" },
+];
+
+export async function connectAzure(connection: Connection, overrides?: ClientOverrides): Promise<Cloud> {
+  const inCluster = await connection.cluster().then(Boolean, () => false);
+  const settings = readSettings(connection.settings, inCluster);
+  const parts = partsOf(accountOf(connection, settings, overrides));
+  const blueprints = new WeakMap<NodeClass, Blueprint>();
+  const read = (nodeClass: NodeClass): Blueprint =>
+    memo(blueprints, nodeClass, () => readBlueprint(nodeClass, settings));
+
+  return {
+    nodeClassKind: AKS_NODE_CLASS_KIND,
+    nodeClassHash: AKS_NODE_CLASS_HASH,
+    collectAfterMs: 5 * MINUTE,
+    conditionRules: CONDITION_RULES,
+    resolve: (nodeClass) => resolve(parts, connection, nodeClass),
+    release: async (nodeClass) => parts.market.forget(nodeClass.metadata.name),
+    catalog: async (nodeClass) => parts.market.catalog(read(nodeClass)),
+    launch: async (request) => new Launch(parts, read(request.nodeClass), request).run(),
+    list: () => listInstances(parts),
+    terminate: (providerId) => terminate(parts, providerId),
+    drift: async (claim, nodeClass) => driftOf(parts, claim, read(nodeClass)),
+    poll: (handle, signal) => parts.watch.poll(handle, signal),
+  };
 }

@@ -24,7 +24,7 @@ export const SETTINGS: readonly Setting[] = [
   },
   {
     variable: "AKS_MACHINES_POOL_NAME",
-    default: "aksmanagedap",
+    default: "machines",
     description: "the cluster's node pool whose mode is Machines",
   },
   {
@@ -35,7 +35,12 @@ export const SETTINGS: readonly Setting[] = [
   { variable: "VNET_SUBNET_ID", description: "the cluster's subnet; a NodeClass's must be in the same network" },
   { variable: "ADDITIONAL_TAGS", description: "tags for every machine, as key=value,key=value" },
   { variable: "NETWORK_PLUGIN", default: "azure", description: "azure, kubenet or none; it sets the default maxPods" },
-  { variable: "NETWORK_PLUGIN_MODE", default: "overlay", description: "overlay, or none for pods in the node subnet" },
+  {
+    variable: "NETWORK_PLUGIN_MODE",
+    default: "overlay",
+    whenEmpty: "none",
+    description: "overlay; none or empty for pods in the node subnet",
+  },
   {
     variable: "VM_MEMORY_OVERHEAD_PERCENT",
     default: "0.075",
@@ -76,8 +81,7 @@ export interface AzureSettings extends Sizing {
 
 export function readSizing(values: SettingValues): Sizing {
   const read = new SettingReader(SETTINGS, values);
-  // Karpenter's way to say "node subnet" is an empty mode.
-  const mode = values.NETWORK_PLUGIN_MODE === "" ? "none" : read.oneOf("NETWORK_PLUGIN_MODE", ["overlay", "none"]);
+  const mode = read.oneOf("NETWORK_PLUGIN_MODE", ["overlay", "none"]);
   const maxPods = { azure: mode === "overlay" ? 250 : 30, kubenet: 110, none: 250 };
   return {
     memoryOverhead: read.share("VM_MEMORY_OVERHEAD_PERCENT"),
@@ -121,4 +125,9 @@ function httpsOrigin(text: string): string | undefined {
 function parseTags(text: string): Record<string, string> | undefined {
   const pairs = text.split(",").map((pair) => /^([^=<>%&?\\]+)=(.*)$/.exec(pair.trim())?.slice(1));
   return pairs.every((pair) => pair !== undefined) ? Object.fromEntries(pairs) : undefined;
+}
+
+/** The first version has no fields for local DNS and Ultra Disks. */
+export function hasLaterMachineApi({ machineApiVersion }: AzureSettings): boolean {
+  return machineApiVersion > FIRST_MACHINE_API;
 }

@@ -1,13 +1,13 @@
 import { requested } from "../../api/object.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import { withStableKeys } from "../../api/selector.js";
+import { covers } from "../../cloud/shortage.js";
 import { isForSale, nodeOptions } from "../../model/node-option.js";
 import type { Purchase } from "../../model/plan.js";
 import type { Pool } from "../../model/pool.js";
 import { lacking, maximum, type Resources } from "../../model/resources.js";
 import type { CloudContext } from "../context.js";
 import { poolOf } from "../pools/node-pools.js";
-import { covers } from "../pools/shortages.js";
 import { Allowance, type Charge } from "../provision/allowance.js";
 import { attemptOf, orderOf } from "./annotations.js";
 

@@ -58,7 +58,8 @@ async function reconcile(context: CloudContext, name: string): Promise<number | 
     const nodeClass = cluster.nodeClasses.get(claim.spec.nodeClassRef.name);
     if (!nodeClass || nodePools.catalogs.problemOf(nodeClass.metadata.name, nodeClass))
       return nodePools.ready ? MINUTE : SECOND;
-    reason = classDrift(context, claim, nodeClass) ?? (await cloud.drift(launchedOf(claim), nodeClass));
+    const launched = { ...launchedOf(claim), kubeletVersion: cluster.member(name)?.node?.kubeletVersion };
+    reason = classDrift(context, claim, nodeClass) ?? (await cloud.drift(launched, nodeClass));
   }
   const current = cluster.claims.get(name);
   if (!current) return undefined;

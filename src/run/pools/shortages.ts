@@ -1,4 +1,5 @@
 import type { Shortage } from "../../cloud/cloud.js";
+import { covers } from "../../cloud/shortage.js";
 import { backoffMs } from "../../host/backoff.js";
 import type { Clock } from "../../host/clock.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
@@ -21,7 +22,7 @@ interface Entry {
   readonly shortage: Shortage;
   /** The pool whose launch met it. */
   readonly pool: string;
-  readonly strikes: number;
+  strikes: number;
   until: number;
 }
 
@@ -108,10 +109,8 @@ export class Shortages {
       drought.until = now + pause(++drought.strikes, 3 * MINUTE);
     }
     if (this.probes.delete(pool)) {
-      for (const entry of this.entries.values()) {
-        if (entry.pool === pool && entry.until <= now)
-          entry.until = now + pause(entry.strikes + 1, entry.shortage.forMs);
-      }
+      const inDoubt = [...this.entries.values()].filter((entry) => entry.pool === pool && entry.until <= now);
+      for (const entry of inDoubt) entry.until = now + pause(++entry.strikes, entry.shortage.forMs);
     }
     this.changed();
   }
@@ -154,15 +153,6 @@ export class Shortages {
     this.nextChangeAt = times.reduce((first, time) => Math.min(first, time), Number.POSITIVE_INFINITY);
     this.changes++;
   }
-}
-
-export function covers({ instanceTypes, zone, capacityType, stockId }: Shortage, ware: Ware): boolean {
-  return (
-    (instanceTypes?.includes(ware.instanceType) ?? true) &&
-    (zone ?? ware.zone) === ware.zone &&
-    (capacityType ?? ware.capacityType) === ware.capacityType &&
-    (stockId ?? ware.stockId) === ware.stockId
-  );
 }
 
 function pause(strikes: number, firstMs: number): number {

@@ -67,7 +67,8 @@ export class ClaimWriter {
     const pods = node.pods.flatMap((id) => cluster.pods.get(id)?.pod ?? []);
     const daemons = daemonSetsOn(cluster.admittedDaemonSets(), node.labels, node.taints);
     const requests = sum([...pods, ...daemons].map(({ shape }) => shape.requests));
-    return newClaim({ name: claimName(pool.name, random), nodePool, pool, node, requests });
+    const shapes = pods.map(({ shape }) => shape);
+    return newClaim({ name: claimName(pool.name, random), nodePool, pool, node, requests, shapes });
   }
 
   private async lookUp({ kube, cluster, steering }: Context, name: string): Promise<boolean> {

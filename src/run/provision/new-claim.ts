@@ -4,11 +4,20 @@ import { MIN_VALUES_RELAXED, TERMINATION_FINALIZER } from "../../api/schema/name
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import { MAX_REQUIREMENTS } from "../../api/schema/requirements.js";
-import { CAPACITY_TYPE, INSTANCE_TYPE, isCloudLabel, type Labels, NODE_POOL, ZONE } from "../../model/labels.js";
+import {
+  CAPACITY_TYPE,
+  INSTANCE_TYPE,
+  isCloudLabel,
+  type Labels,
+  NODE_POOL,
+  ON_REQUEST_LABELS,
+  ZONE,
+} from "../../model/labels.js";
 import type { PlannedNode, Purchase } from "../../model/plan.js";
+import type { PodShape } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
 import type { Random } from "../../model/random.js";
-import type { Requirement } from "../../model/requirement.js";
+import { matches, type Requirement } from "../../model/requirement.js";
 import { formatResources, type Resources } from "../../model/resources.js";
 import { ORDER_ANNOTATION, type Order } from "../lifecycle/annotations.js";
 
@@ -30,14 +39,15 @@ export interface ClaimParts {
   readonly pool: Pool;
   readonly node: PlannedNode;
   readonly requests: Resources;
+  readonly shapes: readonly PodShape[];
 }
 
 /** A claim that Karpenter could launch too. */
-export function newClaim({ name, nodePool, pool, node, requests }: ClaimParts): NodeClaim {
+export function newClaim({ name, nodePool, pool, node, requests, shapes }: ClaimParts): NodeClaim {
   const { metadata, spec } = nodePool.spec.template;
   const choices = [node, ...node.alternatives].map(purchaseOf);
   const order: Order = { choices, pods: node.pods };
-  const chosen = chosenLabels(pool, node);
+  const chosen = chosenLabels(pool, node, shapes);
   const owner = { apiVersion: apiVersionOf(NODE_POOL_KIND), kind: NODE_POOL_KIND.kind, name: pool.name };
   return {
     apiVersion: apiVersionOf(NODE_CLAIM_KIND),
@@ -66,13 +76,23 @@ function purchaseOf({ instanceType, zone, capacityType, pricePerHour, stockId }:
   return { instanceType, zone, capacityType, pricePerHour, stockId };
 }
 
-/** The values that the plan gave to the keys which the pool leaves open. */
-function chosenLabels(pool: Pool, node: PlannedNode): Labels {
+/** The values that the plan gave to the keys which the pool leaves open, and to the options that were asked for. */
+function chosenLabels(pool: Pool, node: PlannedNode, shapes: readonly PodShape[]): Labels {
+  const asked = [pool.requirements, ...shapes.flatMap((shape) => [shape.nodeSelector, ...(shape.nodeAffinity ?? [])])];
+  const isAsked = (label: string): boolean =>
+    ON_REQUEST_LABELS.includes(label) &&
+    asked.some(
+      (selector) =>
+        !matches(
+          selector.filter(({ key }) => key === label),
+          { [label]: "false" },
+        ),
+    );
   const type = pool.instanceTypes.find(({ name }) => name === node.instanceType);
   const sold = [type?.labels, ...(type?.offerings ?? []).map(({ labels }) => labels)];
   const isChosen = (key: string): boolean =>
     !isCloudLabel(key) && !sold.some((labels = {}) => Object.hasOwn(labels, key));
-  return Object.fromEntries(Object.entries(node.labels).filter(([key]) => isChosen(key)));
+  return Object.fromEntries(Object.entries(node.labels).filter(([key]) => isChosen(key) || isAsked(key)));
 }
 
 function requirementsOf(pool: Pool, choices: readonly Purchase[], chosen: Labels): NodeClaim["spec"]["requirements"] {

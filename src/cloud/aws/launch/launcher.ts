@@ -4,6 +4,7 @@ import { memo } from "../../../model/memo.js";
 import type { Purchase } from "../../../model/plan.js";
 import { amountOf } from "../../../model/resources.js";
 import type { Instance, LaunchRequest, LaunchResult, Shortage } from "../../cloud.js";
+import { covers } from "../../shortage.js";
 import type { Blueprint } from "../blueprint.js";
 import { stampEc2NodeClass } from "../hash.js";
 import { imageFor } from "../images/alias.js";
@@ -15,7 +16,7 @@ import { ticketOf } from "./attempt.js";
 import { nextRound, worthTrying } from "./choices.js";
 import type { Entry, Share } from "./fleets.js";
 import { type Target, targetsMeant } from "./order.js";
-import { covers, lackOfAddresses, SUBNET_FULL, shortagesOf } from "./shortages.js";
+import { lackOfAddresses, SUBNET_FULL, shortagesOf } from "./shortages.js";
 import { type NodeSpec, templateData, type Variant } from "./template-data.js";
 import { TEMPLATE_MISSING } from "./templates.js";
 

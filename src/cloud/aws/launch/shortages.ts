@@ -41,12 +41,6 @@ export function lackOfAddresses(zone: string, addresses: number, shape: Shape, s
   };
 }
 
-export function covers(shortage: Shortage, choice: Purchase): boolean {
-  const { zone = choice.zone, capacityType = choice.capacityType, stockId = choice.stockId, instanceTypes } = shortage;
-  const isSame = zone === choice.zone && capacityType === choice.capacityType && stockId === choice.stockId;
-  return isSame && (instanceTypes?.includes(choice.instanceType) ?? true);
-}
-
 function scopeOf(code: string, target: Target, shapes: readonly Shape[]): Partial<Shortage> | undefined {
   const { shape, subnet, capacityType, reservation } = target;
   const onSameQuota = (leastCpus: number): string[] =>

@@ -10,6 +10,6 @@ export interface ImageVersion {
 
 /** Reads the id of an image in a shared or community gallery, or the Machine API's `OS-SKU-VERSION`. */
 export function parseImageId(id: string): ImageVersion | undefined {
-  const [, name, version] = /(?:\/images\/|^AKS\w+[-:])(\w+)(?:\/versions\/|[-:])([\d.]+)$/i.exec(id) ?? [];
+  const [, name, version] = /(?:\/images\/|^AKS\w+-)(\w+)(?:\/versions\/|-)([\d.]+)$/i.exec(id) ?? [];
   return name && version ? { name, version } : undefined;
 }

@@ -1,0 +1,26 @@
+import type { Instance } from "../../cloud.js";
+import type { Parts } from "../parts.js";
+import { instanceOf } from "./machine.js";
+import { nameUnder } from "./provider-id.js";
+
+export async function listInstances({ account, machines, plainVms }: Parts): Promise<Instance[]> {
+  const [made, plain] = await Promise.all([machines.list(), plainVms.list()]);
+  return [...made.flatMap((machine) => instanceOf(machine, account) ?? []), ...plain];
+}
+
+export async function terminate(
+  { account, machines, plainVms }: Parts,
+  providerId: string,
+): Promise<"terminating" | "gone"> {
+  const withoutVm = nameUnder(`${account.machinesPool}/machines`, providerId);
+  const name = withoutVm ?? (await machines.find(providerId, "sure"))?.name;
+  const machine = name === undefined ? undefined : await machines.get(name);
+  if (!machine) return withoutVm ? "gone" : plainVms.terminate(providerId);
+  const instance = instanceOf(machine, account);
+  if (!instance) throw new Error(`the machine ${name} is not tagged as this cluster's`);
+  // Its name may have been taken again since the listing.
+  if (!withoutVm && instance.providerId.toLowerCase() !== providerId.toLowerCase())
+    return plainVms.terminate(providerId);
+  if (instance.state !== "terminating") await machines.delete(machine.name);
+  return "terminating";
+}

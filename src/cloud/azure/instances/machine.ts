@@ -1,0 +1,92 @@
+import { MINUTE } from "../../../model/duration.js";
+import type { Labels } from "../../../model/labels.js";
+import type { Instance } from "../../cloud.js";
+import type { Account } from "../account.js";
+import type { ErrorDetail } from "../errors.js";
+import { MACHINE_ANNOTATION, MODE, REGIONAL_ZONE, zoneLabel } from "../names.js";
+import { CLAIM_TAG, ownPool, TOKEN_TAG, tagOf } from "../tags.js";
+import { offeringLabels } from "../types/offerings.js";
+import { providerIdOf } from "./provider-id.js";
+
+/** The fields of the Machine API's resource that are read. */
+export interface Machine {
+  readonly id: string;
+  readonly name: string;
+  readonly zones?: readonly string[];
+  readonly properties?: {
+    /** Of its VM, once AKS has named one. */
+    readonly resourceId?: string;
+    readonly provisioningState?: string;
+    readonly priority?: string;
+    readonly mode?: string;
+    readonly nodeImageVersion?: string;
+    readonly tags?: Labels;
+    readonly hardware?: { readonly vmSize?: string; readonly ultraSsdEnabled?: boolean };
+    readonly kubernetes?: { readonly currentOrchestratorVersion?: string };
+    readonly status?: {
+      readonly creationTimestamp?: string;
+      readonly provisioningError?: ErrorDetail;
+      readonly driftAction?: string;
+      readonly vmState?: string;
+    };
+  };
+}
+
+/** `stillborn` never came up. `vanished` did, and its VM has been evicted or deleted since. */
+export type Phase = "creating" | "running" | "stillborn" | "vanished" | "deleting";
+
+/** Creation has ended by then, one way or the other. */
+export const CREATION_MS = 15 * MINUTE;
+
+const STATES: Readonly<Record<Phase, Instance["state"]>> = {
+  creating: "running",
+  running: "running",
+  stillborn: "failed",
+  vanished: "failed",
+  deleting: "terminating",
+};
+
+export function createdAt({ properties }: Machine): number | undefined {
+  return Date.parse(properties?.status?.creationTimestamp ?? "") || undefined;
+}
+
+export function phaseOf(machine: Machine, now: number): Phase {
+  const { provisioningState, status } = machine.properties ?? {};
+  if (provisioningState === "Deleting") return "deleting";
+  if (provisioningState === "Creating") return "creating";
+  if (provisioningState !== "Failed") return status?.vmState === "Deleted" ? "vanished" : "running";
+  // An update that fails, as of tags, leaves a working node Failed too.
+  const isNew = now - (createdAt(machine) ?? 0) < CREATION_MS;
+  return isNew || status?.vmState !== "Running" ? "stillborn" : "running";
+}
+
+/** A machine that failed before it had a VM goes by its own id, so that it can still be collected. */
+export function machineProviderId({ id, properties }: Machine): string {
+  return providerIdOf(properties?.resourceId || id);
+}
+
+/** Undefined if it isn't ours. */
+export function instanceOf(machine: Machine, { settings, clock }: Account): Instance | undefined {
+  const { tags, hardware, priority, mode = "User", nodeImageVersion } = machine.properties ?? {};
+  const pool = ownPool(tags, settings.clusterName);
+  if (!pool) return undefined;
+  const zone = zoneLabel(settings.region, machine.zones?.[0]);
+  const capacityType = priority === "Spot" ? "spot" : "on-demand";
+  return {
+    providerId: machineProviderId(machine),
+    pool,
+    claim: tagOf(tags, CLAIM_TAG),
+    token: tagOf(tags, TOKEN_TAG),
+    instanceType: hardware?.vmSize ?? "",
+    zone,
+    capacityType,
+    state: STATES[phaseOf(machine, clock.now())],
+    launchedAt: createdAt(machine),
+    imageId: nodeImageVersion,
+    labels: {
+      ...offeringLabels(capacityType, zone !== REGIONAL_ZONE, hardware?.ultraSsdEnabled ?? false),
+      [MODE]: mode.toLowerCase(),
+    },
+    annotations: { [MACHINE_ANNOTATION]: machine.id },
+  };
+}

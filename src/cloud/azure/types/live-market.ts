@@ -1,0 +1,79 @@
+import { HOUR, MINUTE } from "../../../model/duration.js";
+import type { Catalog } from "../../../model/instance-type.js";
+import { Cached, Memo } from "../../cached.js";
+import type { Account } from "../account.js";
+import type { Blueprint } from "../blueprint.js";
+import { hasLaterMachineApi } from "../settings.js";
+import { builtInPrices } from "./built-in.js";
+import { catalogOf } from "./catalog.js";
+import type { Prices } from "./offerings.js";
+import { retailPrices } from "./retail-prices.js";
+import type { Sku } from "./sku.js";
+import { readSkus } from "./sku-list.js";
+
+interface Usage {
+  readonly name?: { readonly value?: string };
+  readonly limit?: number;
+  readonly currentValue?: number;
+}
+
+/** The region's sizes, prices and quota, and each NodeClass's catalog of them. The last good one outlasts an outage. */
+export class LiveMarket {
+  readonly skus: Cached<readonly Sku[]>;
+  /** Free vCPUs by family. */
+  readonly quota: Cached<ReadonlyMap<string, number>>;
+  private readonly prices: Cached<Prices>;
+  private readonly built = new Memo<Catalog>();
+
+  constructor(private readonly account: Account) {
+    const { clock, log, retail, settings } = account;
+    const builtIn = builtInPrices(settings.region);
+    const slowly = { clock, log, maxAgeMs: 12 * HOUR, retryMs: 5 * MINUTE };
+    this.skus = new Cached({ ...slowly, name: "VM sizes" }, () => loadSkus(account));
+    this.prices = new Cached(
+      { ...slowly, name: "prices" },
+      async () => (retail ? retailPrices(retail, settings.region, clock.now()) : builtIn),
+      builtIn,
+    );
+    this.quota = new Cached({ clock, log, name: "quota", maxAgeMs: 10 * MINUTE }, () => loadQuota(account), new Map());
+  }
+
+  async catalog(blueprint: Blueprint): Promise<Catalog> {
+    const [skus, prices, quota] = await Promise.all([
+      this.skus.getWithoutWaiting(),
+      this.prices.getWithoutWaiting(),
+      this.quota.getWithoutWaiting(),
+    ]);
+    const over = skus
+      .filter(({ quotaFamily, cpus }) => cpus > (quota.get(quotaFamily) ?? cpus))
+      .map(({ name }) => name);
+    const { metadata, spec, images, localDns } = blueprint;
+    return this.built.get(metadata.name, [skus, prices, JSON.stringify([spec, images, localDns, over])], () =>
+      catalogOf(blueprint, { region: this.account.settings.region, skus, prices, overQuota: new Set(over) }, []),
+    );
+  }
+
+  forget(nodeClass: string): void {
+    this.built.forget(nodeClass);
+  }
+}
+
+async function loadSkus({ arm, subscription, settings, log }: Account): Promise<readonly Sku[]> {
+  const filter = encodeURIComponent(`location eq '${settings.region}'`);
+  const url = `${subscription}/providers/Microsoft.Compute/skus?api-version=2021-07-01&$filter=${filter}`;
+  const { skus, skipped } = readSkus(await arm.list("ResourceSkus_List", url), settings.region);
+  for (const sentence of skipped) log.warn({}, sentence);
+  if (skus.length === 0) throw new Error(`Azure lists no usable VM size in ${settings.region}`);
+  if (hasLaterMachineApi(settings)) return skus;
+  return skus.map((sku) => ({ ...sku, sites: sku.sites.map((site) => ({ ...site, ultraSsd: false })) }));
+}
+
+async function loadQuota({ arm, subscription, settings }: Account): Promise<ReadonlyMap<string, number>> {
+  const url = `${subscription}/providers/Microsoft.Compute/locations/${settings.region}/usages?api-version=2024-11-01`;
+  return new Map(
+    (await arm.list<Usage>("Usage_List", url)).flatMap(({ name, limit, currentValue }) => {
+      const free = Number(limit) - Number(currentValue);
+      return name?.value && Number.isFinite(free) ? [[name.value.toLowerCase(), free] as const] : [];
+    }),
+  );
+}

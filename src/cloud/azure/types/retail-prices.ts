@@ -1,0 +1,55 @@
+import * as z from "zod";
+import { allPages } from "../../pages.js";
+import type { AzureApi } from "../api.js";
+import type { Prices } from "./offerings.js";
+
+const priceRow = z.object({
+  armSkuName: z.string(),
+  retailPrice: z.number().positive(),
+  productName: z.string(),
+  skuName: z.string(),
+  meterName: z.string(),
+  effectiveStartDate: z.string().default(""),
+});
+
+type Row = z.output<typeof priceRow>;
+
+export async function retailPrices(api: AzureApi, region: string, now: number): Promise<Prices> {
+  const filter = {
+    priceType: "Consumption",
+    currencyCode: "USD",
+    serviceFamily: "Compute",
+    serviceName: "Virtual Machines",
+    armRegionName: region,
+  };
+  const terms = Object.entries(filter).map(([field, value]) => `${field} eq '${value}'`);
+  const first = `/api/retail/prices?api-version=2023-01-01-preview&$filter=${encodeURIComponent(terms.join(" and "))}`;
+  const items = await allPages(async (link) => {
+    const page = await api.get<{ Items?: unknown[]; NextPageLink?: string }>("RetailPrices_List", link ?? first);
+    return [page.Items, page.NextPageLink];
+  });
+  // The last row for a size wins: the latest that is in effect, and of those the dearest.
+  const rows = items
+    .flatMap((item) => priceRow.safeParse(item).data ?? [])
+    .filter((row) => isLinuxVm(row) && !(Date.parse(row.effectiveStartDate) > now))
+    .sort((a, b) => a.effectiveStartDate.localeCompare(b.effectiveStartDate) || a.retailPrice - b.retailPrice);
+  if (rows.length === 0) throw new Error(`the Retail Prices API has no prices for ${region}`);
+  const table = (isSpot: boolean): Map<string, number> =>
+    new Map(
+      rows
+        .filter(({ skuName }) => skuName.endsWith(" Spot") === isSpot)
+        .map(({ armSkuName, retailPrice }) => [armSkuName.toLowerCase(), retailPrice]),
+    );
+  return {
+    region,
+    asOf: new Date(now).toISOString().slice(0, 10),
+    notes: [],
+    "on-demand": table(false),
+    spot: table(true),
+  };
+}
+
+/** Cloud Services have meters under the same size names, at Windows prices. */
+function isLinuxVm({ productName, meterName }: Row): boolean {
+  return !/ Windows$|Cloud ?Services/.test(productName) && !meterName.endsWith(" Low Priority");
+}
