@@ -1,8 +1,8 @@
 /** Runs the simulation over many seeds, or prints the whole history of one. */
 import { Command, InvalidArgumentError } from "commander";
-import { replayCommand, runSeed } from "../test/simulation/seed.js";
+import { describeFailure, runSeed } from "../test/simulation/seed.js";
 
-const REPORT_EVERY = 500;
+const REPORT_EVERY = 250;
 
 function whole(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
@@ -16,20 +16,32 @@ const options = new Command("npm run soak --")
   .parse()
   .opts<{ from: number; count: number; seed?: number }>();
 
-const seeds =
-  options.seed === undefined
-    ? Array.from({ length: options.count }, (_, index) => options.from + index)
-    : [options.seed];
-let failures = 0;
-for (const [index, seed] of seeds.entries()) {
-  const { violations } = await runSeed(seed, options.seed === undefined ? undefined : console.log);
-  if (violations.length > 0) {
-    failures++;
-    console.log(`seed ${seed} failed: ${violations[0]}\n  replay: ${replayCommand(seed)}`);
-  }
-  const done = index + 1;
-  if (done % REPORT_EVERY !== 0 && done < seeds.length) continue;
-  const { user, system } = process.cpuUsage();
-  console.log(`${done} seeds, ${failures} failed, ${Math.round((user + system) / 1000 / done)} ms of CPU each`);
+const [first, count] = options.seed === undefined ? [options.from, options.count] : [options.seed, 1];
+/** By fault, the seeds in which it struck. */
+const strikes = new Map<string, number>();
+const failed = new Set<number>();
+let seed = first;
+
+function fail(violation: string): void {
+  failed.add(seed);
+  console.log(describeFailure(seed, violation));
 }
-process.exitCode = failures > 0 ? 1 : 0;
+
+// It would end a real controller.
+process.on("unhandledRejection", (error: Error) => fail(`unhandled rejection: ${error?.stack}`));
+
+for (let done = 1; done <= count; done++, seed++) {
+  const { violations, faults } = await runSeed(seed, options.seed === undefined ? undefined : console.log);
+  // Node reports a rejection, and frees what weak references hold, only between turns of its event loop.
+  await new Promise(setImmediate);
+  if (violations[0]) fail(violations[0]);
+  for (const fault of faults) strikes.set(fault, (strikes.get(fault) ?? 0) + 1);
+  if (done % REPORT_EVERY !== 0 && done < count) continue;
+  const { user, system } = process.cpuUsage();
+  console.log(`${done} seeds, ${failed.size} failed, ${Math.round((user + system) / 1000 / done)} ms of CPU each`);
+}
+if (count > 1) {
+  console.log("\n| Fault | Seeds that it struck |\n| --- | --- |");
+  for (const [fault, seeds] of [...strikes].sort()) console.log(`| ${fault} | ${seeds} |`);
+}
+process.exitCode = failed.size > 0 ? 1 : 0;

@@ -17,6 +17,7 @@ import { WorkerDecider } from "../run/decider/workers.js";
 import { PrometheusMetrics } from "../run/metrics/prometheus.js";
 import { metricsRoutes, probeRoutes, serve } from "../run/servers.js";
 import type { RunSettings } from "../run/settings.js";
+import { ABOUT } from "./about.js";
 
 /** A kubelet kills a pod 30 s after it asks it to stop. */
 const STOP_MS = 20 * SECOND;
@@ -58,15 +59,26 @@ async function control(call: ControllerCall, log: Log, signal: AbortSignal): Pro
   const cluster = await connect({ ...call.cluster, qps: settings.kubeClientQps, burst: settings.kubeClientBurst });
   const metrics = new PrometheusMetrics();
   let controller: Controller | undefined;
+  metrics.gauge("karpenter_build_info", () => [[{ version: ABOUT.version }, 1]]);
   const probes = probeRoutes(() => controller);
   if (settings.metricsPort) await serve(settings.metricsPort, "--metrics-port", metricsRoutes(metrics));
   if (settings.healthProbePort) await serve(settings.healthProbePort, "--health-probe-port", probes);
 
   const reach = async (): Promise<Partial<ControllerParts>> => {
     const version = await awaitApiServer(cluster, { clock, log });
-    log.info({ server: cluster.server, kubernetes: version, cloud: provider }, "starting");
+    log.info(
+      { version: ABOUT.version, server: cluster.server, kubernetes: version, cloud: provider, dryRun: settings.dryRun },
+      "starting",
+    );
     return call.connect(
-      cloudConnection(cluster, { provider, settings: call.cloudSettings, clock, log, metrics }),
+      cloudConnection(cluster, {
+        provider,
+        settings: call.cloudSettings,
+        readOnly: settings.dryRun,
+        clock,
+        log,
+        metrics,
+      }),
       metrics,
     );
   };
@@ -92,10 +104,14 @@ async function control(call: ControllerCall, log: Log, signal: AbortSignal): Pro
   log.info({}, "stopped");
 }
 
-function openLog({ logLevel: level, logOutputPaths: outputPaths }: RunSettings): Log {
+function openLog({
+  logLevel: level,
+  logOutputPaths: outputPaths,
+  logErrorOutputPaths: errorOutputPaths,
+}: RunSettings): Log {
   try {
-    return createLog({ level, outputPaths });
+    return createLog({ level, outputPaths, errorOutputPaths });
   } catch (error) {
-    throw new InputError(`--log-output-paths (LOG_OUTPUT_PATHS): ${messageOf(error)}`);
+    throw new InputError(`--log-output-paths or --log-error-output-paths: ${messageOf(error)}`);
   }
 }

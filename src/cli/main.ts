@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { KubeconfigError } from "../kube/http/config-error.js";
 import { InputError } from "../model/errors.js";
 import { printable } from "../report/terminal.js";
+import { ABOUT } from "./about.js";
 
 type Load = () => Promise<{ configure(command: Command, args: readonly string[]): void | Promise<void> }>;
 
@@ -39,7 +39,7 @@ const WRONG_CALL = 2;
 const FAILURE = 70;
 
 async function main(args: readonly string[]): Promise<void> {
-  const { version, description } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  const { version, description } = ABOUT;
   const program = new Command("dovetail").description(description).version(version);
   program.exitOverride().enablePositionalOptions().addHelpText("after", EXAMPLES);
   const called = args[0] === "help" ? args[1] : args[0];

@@ -28,7 +28,7 @@ export async function awaitApiServer(
   }
 }
 
-interface Parts extends Pick<Connection, "settings" | "clock" | "log"> {
+interface Parts extends Pick<Connection, "settings" | "clock" | "log" | "readOnly"> {
   readonly provider: string;
   readonly metrics: Metrics;
 }

@@ -15,7 +15,7 @@ import type { Decider } from "./decider/decider.js";
 import type { Loop } from "./loop.js";
 import { type Metrics, noMetrics } from "./metrics/metrics.js";
 import { NodePools } from "./pools/node-pools.js";
-import { RECONCILERS } from "./reconcilers.js";
+import { DRY_RUN, RECONCILERS } from "./reconcilers.js";
 import type { RunSettings } from "./settings.js";
 import type { Source } from "./source.js";
 import { Cluster } from "./state/cluster.js";
@@ -69,7 +69,11 @@ export class Controller {
     const { kube: api, clock, log, settings, identity } = parts;
     const lease = { name: settings.leaderElectionName, namespace: settings.leaderElectionNamespace || "kube-system" };
     const leases = [...(parts.cloud ? [lease] : []), ...(parts.leases ?? [])];
-    if (!settings.disableLeaderElection) this.election = new LeaderElection({ api, clock, log }, { identity, leases });
+    if (!settings.disableLeaderElection && !settings.dryRun)
+      this.election = new LeaderElection({ api, clock, log }, { identity, leases });
+    parts.metrics?.gauge("leader_election_master_status", () =>
+      leases.map(({ name }) => [{ name }, this.election?.isLeader() ? 1 : 0]),
+    );
     this.done = this.run();
   }
 
@@ -103,15 +107,17 @@ export class Controller {
 
   /** The caches are filled only now, so that they hold every write of the last leader. */
   private async lead(term: AbortSignal): Promise<void> {
-    const { clock, log, settings, cloud, reconcilers = RECONCILERS, observers = [] } = this.parts;
+    const { clock, log, settings, cloud, observers = [] } = this.parts;
+    const reconcilers = settings.dryRun ? DRY_RUN : (this.parts.reconcilers ?? RECONCILERS);
     const { signal, abort } = linkedAbort(term);
     setMaxListeners(0, signal);
     const cluster = new Cluster({ api: this.parts.kube, clock, log }, settings, cloud);
-    const fenced = fence(this.parts.kube, () => this.leading());
-    const events = new EventRecorder({ api: fenced, clock, log }, "karpenter");
+    const fenced = fence(this.parts.kube, () => !settings.dryRun && this.leading());
+    const recorder = new EventRecorder({ api: fenced, clock, log }, "karpenter");
+    const events = settings.dryRun ? { record() {} } : recorder;
     this.cluster = cluster;
     this.watchSync(cluster);
-    const running: Promise<unknown>[] = [events.run(signal), ...cluster.all.map((cache) => cache.run(signal))];
+    const running: Promise<unknown>[] = [recorder.run(signal), ...cluster.all.map((cache) => cache.run(signal))];
     try {
       await Promise.all(cluster.all.map((cache) => cache.whenSynced(signal)));
       if (signal.aborted) return;

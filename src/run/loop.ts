@@ -4,6 +4,8 @@ import type { Context } from "./context.js";
 
 export interface Loop {
   readonly name: string;
+  /** How many keys wait. */
+  depth(): number;
   longestRunningMs(): number;
 }
 
@@ -17,7 +19,7 @@ export function workOn(
   options: Pick<QueueOptions, "concurrency" | "backoff"> = {},
 ): WorkQueue {
   const queue = new WorkQueue(context, { ...options, name, reconcile, observe: observer(context) });
-  context.loops.add({ name, longestRunningMs: () => queue.longestRunningMs() });
+  context.loops.add({ name, depth: () => queue.depth, longestRunningMs: () => queue.longestRunningMs() });
   return queue;
 }
 
@@ -29,7 +31,7 @@ export function periodically(
   task: () => Promise<unknown>,
 ): Periodic {
   const periodic = new Periodic(context, { name, intervalMs, task, observe: observer(context) });
-  context.loops.add({ name, longestRunningMs: () => periodic.longestRunningMs() });
+  context.loops.add({ name, depth: () => 0, longestRunningMs: () => periodic.longestRunningMs() });
   return periodic;
 }
 
@@ -46,6 +48,7 @@ export function repeat(
 function observer({ metrics }: LoopContext): (outcome: Outcome) => void {
   return ({ name: controller, result, seconds }) => {
     metrics.count("controller_runtime_reconcile_total", { controller, result });
+    if (result === "error") metrics.count("controller_runtime_reconcile_errors_total", { controller });
     metrics.observe("controller_runtime_reconcile_time_seconds", { controller }, seconds);
   };
 }

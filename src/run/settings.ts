@@ -104,6 +104,7 @@ const PLAN = {
 };
 
 const CONTROLLER = {
+  dryRun: setting("DRY_RUN", boolean, "false", "Write nothing, and report in logs and metrics what would be done"),
   batchIdleMs: setting("BATCH_IDLE_DURATION", duration, "1s", "A batch closes when no pod has come for this long"),
   batchMaxMs: setting("BATCH_MAX_DURATION", duration, "10s", "A batch closes after this long in any case"),
   solveDeadlineMs: setting("SOLVE_DEADLINE", duration, "10s", "After this long the solver gives its best plan so far"),
@@ -148,13 +149,18 @@ const CONTROLLER = {
   kubeClientBurst: setting("KUBE_CLIENT_BURST", integer(1, INT32 - 1), "300", "Calls that may be made in one burst"),
   logLevel: setting("LOG_LEVEL", oneOf("debug", "info", "warn", "error"), "info", "The least level that is logged"),
   logOutputPaths: setting("LOG_OUTPUT_PATHS", text, "stdout", "Where logs go: stdout, stderr or files, with commas"),
+  logErrorOutputPaths: setting(
+    "LOG_ERROR_OUTPUT_PATHS",
+    text,
+    "stderr",
+    "Where a failure to write the log is reported",
+  ),
 };
 
 /** Karpenter's settings that are checked and accepted, so that its values files keep working, but change nothing. */
 export const SETTINGS_WITHOUT_EFFECT: readonly RunSetting[] = [
   setting("IGNORE_DRA_REQUESTS", boolean, "true", "No effect: a pod with a DRA claim never gets a node"),
   setting("SCHEDULER_CONFIG", text, "", "No effect: plans follow the scheduler's default profile"),
-  setting("LOG_ERROR_OUTPUT_PATHS", text, "stderr", "No effect: errors go with the other logs"),
   setting("DISABLE_CONTROLLER_WARMUP", boolean, "true", "No effect: caches fill once the Lease is held"),
   setting("MEMORY_LIMIT", text, "-1", "No effect: it tunes Go's runtime"),
   setting("CPU_REQUESTS", text, "1000", "No effect: it tunes Go's runtime"),

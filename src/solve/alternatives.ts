@@ -1,5 +1,5 @@
+import { memo } from "../model/memo.js";
 import type { Purchase } from "../model/plan.js";
-import { memo } from "./memo.js";
 import { suits } from "./place/fitting.js";
 import type { Layout, NewHost } from "./place/layout.js";
 import { affords, largerCharges, spend } from "./problem/limits.js";

@@ -4,24 +4,68 @@ import type { SolveHooks } from "../model/solver.js";
 
 /** How hard each phase tries. A step is about one candidate weighed, or 10 ns. */
 export interface Zeal {
+  /** The share of the covering LP's answer that is bought before it is asked again. */
+  readonly pace: number;
+  /** A bin that fills this much worse than it was thought to sends the question back to the LP, up to `doubts` times. */
+  readonly fillTolerance: number;
+  readonly doubts: number;
   /** The most rows of the pattern LP. */
   readonly patternRows: number;
   readonly patternSteps: number;
-  /** The search for cheaper sets of nodes gets `stepsPerPod` for each pod, up to `searchSteps`. */
   readonly searchSteps: number;
+  /** Neither of those phases gets more than this for each pod. */
   readonly stepsPerPod: number;
-  /** The search ends this near the bound, as a share of it. */
+  /** The work ends this near an LP's cost, as a share of it. */
   readonly closeEnough: number;
-  /** Fresh starts with the pods in another order, on a small problem where order matters. */
+  /** Drafts with the pods in another order, on a small problem where order matters. */
   readonly restarts: number;
+  /** How often to pack tighter under a limit, so as to make room for the pods that it kept out. */
+  readonly squeezes: number;
 }
 
 const ZEAL: Readonly<Record<Effort, Zeal>> = {
-  fast: { patternRows: 0, patternSteps: 0, searchSteps: 1e6, stepsPerPod: 2e3, closeEnough: 0.01, restarts: 1 },
-  normal: { patternRows: 200, patternSteps: 6e7, searchSteps: 2e7, stepsPerPod: 4e4, closeEnough: 0.001, restarts: 4 },
-  thorough: { patternRows: 420, patternSteps: 8e8, searchSteps: 1e9, stepsPerPod: 1e6, closeEnough: 0, restarts: 24 },
+  fast: {
+    pace: 0.5,
+    fillTolerance: 0.02,
+    doubts: 4,
+    patternRows: 0,
+    patternSteps: 0,
+    searchSteps: 5e5,
+    stepsPerPod: 4e3,
+    closeEnough: 0.02,
+    restarts: 0,
+    squeezes: 1,
+  },
+  normal: {
+    pace: 0.3,
+    fillTolerance: 0.004,
+    doubts: 20,
+    patternRows: 200,
+    patternSteps: 4e7,
+    searchSteps: 1e7,
+    stepsPerPod: 4e4,
+    closeEnough: 0.002,
+    restarts: 2,
+    squeezes: 3,
+  },
+  thorough: {
+    pace: 0.15,
+    fillTolerance: 0.001,
+    doubts: 60,
+    patternRows: 400,
+    patternSteps: 6e8,
+    searchSteps: 8e8,
+    stepsPerPod: 3e6,
+    closeEnough: 0.0001,
+    restarts: 12,
+    squeezes: 5,
+  },
 };
 
+/** A plan with fewer pods gets fewer steps for each, since it has far fewer ways to be packed. */
+const PODS_AT_FULL_RATE = 60;
+/** Where nodes hold many pods the pattern LP is slow to settle and gains little, unless its rows are few. */
+const MAX_ROWS_TIMES_PODS_PER_NODE = 15;
 const STEPS_BETWEEN_POLLS = 2e5;
 
 /** Counts the work of one solve. Effort is in steps and not in time, so that a plan is the same on any machine. */
@@ -55,6 +99,22 @@ export class Budget {
     return this.steps < until && !this.stopped;
   }
 
+  patternSteps(pods: number): number {
+    return Math.min(this.zeal.patternSteps, this.stepsFor(pods));
+  }
+
+  searchSteps(pods: number): number {
+    return Math.min(this.zeal.searchSteps, this.stepsFor(pods));
+  }
+
+  /** Whether the pattern LP is worth its time, for this demand by row on about so many nodes. */
+  suitsPatterns(demand: Int32Array, nodes: number): boolean {
+    const rows = demand.filter((count) => count > 0).length;
+    const podsPerNode = demand.reduce((total, count) => total + count, 0) / nodes;
+    const { patternRows } = this.zeal;
+    return rows > 0 && rows <= patternRows && rows * podsPerNode <= MAX_ROWS_TIMES_PODS_PER_NODE * patternRows;
+  }
+
   /** Notes the price of the best plan so far. */
   reached(price: number): void {
     this.bestPrice = price;
@@ -62,6 +122,10 @@ export class Budget {
 
   below(count: number): number {
     return Math.floor(this.random() * count);
+  }
+
+  private stepsFor(pods: number): number {
+    return this.zeal.stepsPerPod * pods * Math.min(pods / PODS_AT_FULL_RATE, 1);
   }
 
   private report(): void {

@@ -1,13 +1,13 @@
 import { HOSTNAME } from "../model/labels.js";
 import type { PlannedNode, Solution } from "../model/plan.js";
 import { Alternatives } from "./alternatives.js";
-import { addTo } from "./memo.js";
+import { addTo } from "./counts.js";
 import { hasMinValues, suits } from "./place/fitting.js";
 import type { Host, Layout, NewHost } from "./place/layout.js";
 import { affords } from "./problem/limits.js";
 
 /** Gives the layout's nodes their names, and its classes their pods. */
-export function solutionOf(layout: Layout, lowerBound: number): Solution {
+export function placementsOf(layout: Layout): Omit<Solution, "lowerBoundPerHour"> {
   const { snapshot, market, classes } = layout.problem;
   const dealt = new Int32Array(classes.length);
   const podsOf = (host: Host): string[] =>
@@ -43,7 +43,7 @@ export function solutionOf(layout: Layout, lowerBound: number): Solution {
     ...snapshot.pods.filter((pod) => !pod.nodeName && pod.shape.unplaceable !== undefined).map(({ id }) => id),
   ];
   const pricePerHour = nodes.reduce((total, node) => total + node.pricePerHour, 0);
-  return { nodes, existingNodes, unplaced, pricePerHour, lowerBoundPerHour: lowerBound };
+  return { nodes, existingNodes, unplaced, pricePerHour };
 }
 
 function nodeNamer({ problem }: Layout): (pool: string) => string {

@@ -1,27 +1,30 @@
 /** What operators, the cloud and the network do to a cluster between calls. */
+import type { SimInstance } from "../../src/cloud/sim/api.js";
 import { ApiError } from "../../src/kube/api.js";
 import { MINUTE, SECOND } from "../../src/model/duration.js";
 import { ZONES } from "../build.js";
 import type { Stage } from "./call-faults.js";
+import type { Fleet } from "./fleet.js";
 import type { Referee } from "./referee.js";
-import { generateTypes, MAX_REPLICAS, type Scenario } from "./scenario.js";
+import type { Scenario } from "./scenario.js";
 
 export interface Scene extends Stage {
   readonly scenario: Scenario;
+  readonly fleet: Fleet;
   readonly referee: Referee;
   /** When the faults stop. */
   readonly calmAt: number;
 }
 
 /** It gives a word on what it did. */
-type Mishap = (scene: Scene) => unknown;
+export type Mishap = (scene: Scene) => unknown;
 
 /** Something that takes a node away against the controller's will. */
-function blow(strike: (scene: Scene, instance: { id: string; nodeName: string; nodeClaim?: string }) => void): Mishap {
+export function blow(strike: (scene: Scene, instance: SimInstance) => void): Mishap {
   return (scene) => {
     const instance = scene.roll.pick(scene.referee.ours());
     if (!instance) return "no instance";
-    scene.referee.excuse(instance);
+    scene.referee.excused.add(instance.id);
     strike(scene, instance);
     return instance.id;
   };
@@ -35,31 +38,21 @@ function onWatches(error?: () => Error): Mishap {
 
 export function rescale({ world, roll, scenario }: Scene): string {
   const { kind, metadata } = roll.pick(scenario.workloads);
-  const replicas = roll.between(0, MAX_REPLICAS);
+  const replicas = roll.between(0, scenario.maxReplicas);
   world.cluster.patch(kind, metadata, { spec: { replicas } });
   return `${metadata.name} to ${replicas}`;
 }
 
 export const MISHAPS: Record<string, Mishap> = {
-  "new template"({ world, roll, scenario }) {
-    const { metadata } = roll.pick(scenario.pools);
-    const labels = { release: String(world.cluster.version) };
-    world.cluster.patch("NodePool", metadata, { spec: { template: { metadata: { labels } } } });
-    return metadata.name;
-  },
-  "new image": ({ world }) => world.cloud.setImage(`image-${world.cluster.version}`),
-  "new prices": ({ world, roll }) => world.cloud.setTypes(generateTypes(roll)),
-  "claim deleted": blow(({ world }, { nodeClaim = "" }) => world.cluster.remove("NodeClaim", { name: nodeClaim })),
   "node deleted": blow(({ world }, { nodeName }) => world.cluster.remove("Node", { name: nodeName })),
-  "newest claim deleted"({ world, referee }) {
-    const name = world.cluster.all("NodeClaim").at(-1)?.metadata.name ?? "";
-    referee.excuse({ nodeClaim: name });
-    world.cluster.remove("NodeClaim", { name });
-    return name;
-  },
-  "spot interruption": blow(({ world }, { id }) => world.cloud.interrupt(id)),
-  "instance lost": blow(({ world }, { id }) => world.cloud.kill(id)),
-  "orphan instance": ({ world, roll, scenario }) => world.cloud.addOrphan(roll.pick(scenario.pools).metadata.name)?.id,
+  "spot interruption": blow(({ world, referee }, { id }) => {
+    referee.doomed.add(id);
+    world.cloud.interrupt(id);
+  }),
+  "instance lost": blow(({ world, referee }, { id }) => {
+    referee.doomed.add(id);
+    world.cloud.kill(id);
+  }),
   "sold out"({ world, roll, scenario, calmAt }) {
     const filter = roll.pick([
       {},

@@ -91,14 +91,18 @@ export class AwsApi {
       } catch (thrown) {
         const error = thrown as AwsError;
         if (!error.refused) doubt = error;
-        const mayRetry = error.throttled || (!error.refused && (READ.test(action) || REPEATABLE.test(action)));
         const waitMs = backoffMs(failures, BACKOFF, this.random);
         // A refusal says nothing of an earlier try whose reply was lost.
-        if (!mayRetry || clock.now() + waitMs > giveUpAt) throw READ.test(action) ? error : (doubt ?? error);
+        if (!mayRetry(action, error) || clock.now() + waitMs > giveUpAt)
+          throw READ.test(action) ? error : (doubt ?? error);
         await clock.sleep(waitMs);
       }
     }
   }
+}
+
+function mayRetry(action: string, { throttled, refused }: AwsError): boolean {
+  return throttled || (!refused && (READ.test(action) || REPEATABLE.test(action)));
 }
 
 async function sdkRegion(): Promise<string> {

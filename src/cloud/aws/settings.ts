@@ -51,6 +51,7 @@ export const SETTINGS: readonly Setting[] = [
     default: "NodeClassCEL=false",
     description: "NodeClassCEL allows CEL in kubelet settings",
   },
+  { variable: "FEATURE_GATES", description: "ReservedCapacity=false leaves capacity reservations unused" },
   ...ACCOUNT_SETTINGS,
   ...SIZING_SETTINGS,
 ];

@@ -1,5 +1,9 @@
 import { decideDisruption } from "../../decide/disruption/pass.js";
 import { provision, recheck } from "../../decide/provision.js";
+import { lowerBoundOf } from "../../decide/savings/bound.js";
+import type { PlanSettings } from "../../model/plan.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import type { Solver } from "../../model/solver.js";
 
 /**
  * The decisions that are too slow for the main thread. Each is a pure function of a solver, an input and the hooks
@@ -8,5 +12,7 @@ import { provision, recheck } from "../../decide/provision.js";
 export const JOBS = {
   provision,
   recheck,
+  bound: (solve: Solver, { snapshot, settings }: { snapshot: Snapshot; settings: PlanSettings }): number =>
+    lowerBoundOf(solve, snapshot, settings),
   disrupt: decideDisruption,
 };

@@ -1,5 +1,6 @@
 import { toNode } from "../../api/node/merge.js";
 import type { NodeRecord } from "../../api/node/record.js";
+import { offered } from "../../api/object.js";
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { INITIALIZED_LABEL } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
@@ -9,12 +10,14 @@ import { belongsToNode } from "../../model/pod.js";
 import { amountOf } from "../../model/resources.js";
 import { CORDON_TAINT, formatTaint, RESERVED_TAINT_KEY } from "../../model/taint.js";
 import type { CloudContext } from "../context.js";
-import { editNode, sameTaint, withoutTaints } from "../edit.js";
+import { type ConditionEdit, editNode, sameTaint, withoutTaints } from "../edit.js";
 import { poolOf } from "../pools/node-pools.js";
 import { ATTEMPT_ANNOTATION, ORDER_ANNOTATION, orderOf } from "./annotations.js";
 import { requestsOf } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
 import { reachedAt, setStage, warn } from "./status.js";
+
+const LEAST_SHARE = 0.9;
 
 interface Lack {
   readonly reason: string;
@@ -34,11 +37,24 @@ export async function initialize(
   const { kube, nodePools, log } = context;
   const { name, uid } = claim.metadata;
   await editNode(context, node.metadata.name, () => ({ labels: { [INITIALIZED_LABEL]: "true" } }));
-  await setStage(context, claim, { type: "Initialized", status: "True" });
+  await setStage(context, claim, { type: "Initialized", status: "True" }, {}, [consistency(context, claim, node)]);
   nodePools.duds.succeeded(poolOf(claim), node.allocatable);
   log.info({ nodeClaim: name, node: node.metadata.name }, "initialised a node");
   const annotations = { [ORDER_ANNOTATION]: null, [ATTEMPT_ANNOTATION]: null };
   await kube.patch(NODE_CLAIM_KIND, { name }, { metadata: { uid, annotations } });
+}
+
+/** A node that is much smaller than its type points to a wrong image, kubelet setting or overlay. */
+function consistency(context: CloudContext, claim: NodeClaim, node: NodeRecord): ConditionEdit {
+  const type = "ConsistentStateFound";
+  const expected = offered.safeParse(claim.status?.capacity).data ?? {};
+  const short = Object.keys(requestsOf(claim)).filter(
+    (name) => amountOf(node.capacity, name) < LEAST_SHARE * amountOf(expected, name),
+  );
+  if (short.length === 0) return { type, status: "True" };
+  const message = `The node has less than ${LEAST_SHARE * 100}% of the expected ${short.join(", ")}`;
+  warn(context, claim, "FailedConsistencyCheck", message);
+  return { type, status: "False", reason: "ConsistencyCheckFailed", message };
 }
 
 function lackOf(claim: NodeClaim, node: NodeRecord): Lack | undefined {

@@ -72,24 +72,19 @@ async function advance(
     return 0;
   }
   if (!claim.status?.providerID) return launch(context, claim, choices);
-  const initialized = isTrue(claim.status.conditions, "Initialized");
-  if (node) learnSize(context, claim, node, initialized);
+  if (node) learnSize(context, claim, node);
   if (!isTrue(claim.status.conditions, "Registered")) return register(context, claim, node);
   if (!node) return dropIfNodeIsGone(context, claim);
   nameStrayTaints(context, claim, member);
-  return initialized ? undefined : initialize(context, claim, node);
+  return isTrue(claim.status.conditions, "Initialized") ? undefined : initialize(context, claim, node);
 }
 
-function learnSize(
-  { cluster, nodePools }: CloudContext,
-  claim: NodeClaim,
-  node: NodeRecord,
-  initialized: boolean,
-): void {
+export function learnSize({ cluster, nodePools }: CloudContext, claim: NodeClaim, node: NodeRecord): void {
   const nodePool = cluster.nodePools.get(poolOf(claim))?.value;
   const version = nodePools.versionOf(claim.metadata.annotations);
   const instanceType = claim.metadata.labels?.[INSTANCE_TYPE];
   if (!instanceType || !nodePool || version !== nodePools.currentVersionOf(nodePool)) return;
+  const initialized = isTrue(claim.status?.conditions, "Initialized");
   nodePools.sizes.learn({ pool: poolOf(claim), version }, instanceType, node, initialized);
 }
 

@@ -14,6 +14,7 @@ export function setStage(
   claim: NodeClaim,
   edit: ConditionEdit & { readonly type: Stage },
   fields?: NodeClaimStatus,
+  others: readonly ConditionEdit[] = [],
 ): Promise<NodeClaim> {
   const stages = STAGES.map((type): ConditionEdit => {
     const {
@@ -23,7 +24,7 @@ export function setStage(
     } = findCondition(claim.status?.conditions, type) ?? {};
     return type === edit.type ? edit : { type, status, reason, message };
   });
-  return setConditions(context, NODE_CLAIM_KIND, claim, [...stages, readiness(stages)], fields);
+  return setConditions(context, NODE_CLAIM_KIND, claim, [...stages, readiness(stages), ...others], fields);
 }
 
 /** When it reached a stage or, failing that, was created. */

@@ -1,3 +1,5 @@
+import { groupBy } from "../../model/group-by.js";
+import type { Resources } from "../../model/resources.js";
 import type { METRICS, Metric } from "./table.js";
 
 export type MetricName<Type extends Metric["type"] = Metric["type"]> = {
@@ -15,3 +17,23 @@ export interface Metrics {
 }
 
 export const noMetrics: Metrics = { count() {}, observe() {}, gauge() {} };
+
+/** One sample for each set of labels, with the sum of its items' amounts. */
+export function totals<T>(
+  items: Iterable<T>,
+  labelsOf: (item: T) => MetricLabels,
+  amountOf: (item: T) => number,
+): Sample[] {
+  return [...groupBy(items, (item) => JSON.stringify(labelsOf(item)))].map(([labels, group]) => [
+    JSON.parse(labels),
+    group.reduce((total, item) => total + amountOf(item), 0),
+  ]);
+}
+
+/** CPUs are whole cores here, as Karpenter gives them. */
+export function byResource(labels: MetricLabels, resources: Resources): Sample[] {
+  return Object.entries(resources).map(([name, amount]) => [
+    { ...labels, resource_type: name.replaceAll("-", "_").toLowerCase() },
+    name === "cpu" ? amount / 1000 : amount,
+  ]);
+}

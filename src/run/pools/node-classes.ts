@@ -1,5 +1,6 @@
 import { nodeClassFinalizer } from "../../api/schema/names.js";
 import { hasStatus } from "../../kube/api.js";
+import type { Notice } from "../../kube/events.js";
 import { addFinalizer, removeFinalizer } from "../../kube/finalizers.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
@@ -50,7 +51,9 @@ async function reconcile(context: CloudContext, name: string): Promise<number | 
     return await refresh(context, nodeClass);
   } catch (error) {
     // After a conflict it is tried again at once, so there is nothing to conclude.
-    if (!hasStatus(error, 409)) catalogs.failed(nodeClass, messageOf(error));
+    if (hasStatus(error, 409)) throw error;
+    catalogs.failed(nodeClass, messageOf(error));
+    tell(context, nodeClass, { type: "Warning", reason: "NodeClassResolutionError", message: messageOf(error) });
     throw error;
   } finally {
     if (catalogs.revision !== revision) cluster.wantPlan();
@@ -67,7 +70,8 @@ async function refresh(context: CloudContext, stored: Stored): Promise<number> {
   const kind = cloud.nodeClassKind;
   const finalizer = addFinalizer(stored.metadata, nodeClassFinalizer(kind));
   let nodeClass = finalizer ? await kube.patch<Stored>(kind, stored.metadata, finalizer) : stored;
-  const { status, conditions, annotations = {} } = await cloud.resolve(nodeClass);
+  const { status, conditions, annotations = {}, events = [] } = await cloud.resolve(nodeClass);
+  for (const event of events) tell(context, nodeClass, event);
   const claims = cluster.claims.byIndex("nodeClass", stored.metadata.name);
   nodeClass = await stamp(context, nodeClass, { kind, scheme: cloud.nodeClassHash, annotations, claims });
   nodeClass = await setConditions(context, kind, nodeClass, [...conditions, readiness(conditions)], status);
@@ -81,10 +85,8 @@ async function refresh(context: CloudContext, stored: Stored): Promise<number> {
   return UNREADY_REFRESH_MS;
 }
 
-async function finalize(
-  { kube, cloud, cluster, events }: CloudContext,
-  nodeClass: Stored,
-): Promise<number | undefined> {
+async function finalize(context: CloudContext, nodeClass: Stored): Promise<number | undefined> {
+  const { kube, cloud, cluster } = context;
   const kind = cloud.nodeClassKind;
   const { metadata } = nodeClass;
   const patch = removeFinalizer(metadata, nodeClassFinalizer(kind));
@@ -92,16 +94,13 @@ async function finalize(
   const claims = cluster.claims.byIndex("nodeClass", metadata.name).map((claim) => claim.metadata.name);
   if (claims.length > 0) {
     const message = `Waiting for ${claims.length} NodeClaims to end, such as ${claims.slice(0, 5).join(", ")}`;
-    events.record({
-      kind,
-      object: metadata,
-      type: "Normal",
-      reason: "WaitingOnNodeClaimTermination",
-      message,
-      dedupeKey: "",
-    });
+    tell(context, nodeClass, { type: "Normal", reason: "WaitingOnNodeClaimTermination", message, dedupeKey: "" });
     return 10 * MINUTE;
   }
   await cloud.release(nodeClass);
   await kube.patch(kind, metadata, patch);
+}
+
+function tell({ cloud, events }: CloudContext, { metadata }: Stored, event: Omit<Notice, "kind" | "object">): void {
+  events.record({ kind: cloud.nodeClassKind, object: metadata, dedupeMs: 30 * MINUTE, ...event });
 }

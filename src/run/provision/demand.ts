@@ -1,4 +1,5 @@
 import type { PodRecord } from "../../api/pod/record.js";
+import type { Demand } from "../../decide/provision.js";
 import type { Pod } from "../../model/pod.js";
 import type { Context } from "../context.js";
 import { isDeleting } from "../source.js";
@@ -10,6 +11,23 @@ export function needsNode({ unschedulable, nominatedNodeName, gated, metadata, p
   return isPending && unschedulable && !nominatedNodeName && pod.owner?.kind !== "DaemonSet";
 }
 
+/** What a plan would be made from now, if any pod has no place. */
+export function demandOf(context: Context): Demand | undefined {
+  const pods = podsToPlace(context);
+  return pods.length > 0 ? { snapshot: context.cluster.snapshot(), pods, settings: context.settings.plan } : undefined;
+}
+
+/**
+ * The scheduler tries a few hundred pods a second. Replicas that it has yet to try will fare as their siblings did, and
+ * one plan for them all is cheaper than one for each batch.
+ */
+function withReplicas(unbound: readonly PodRecord[]): PodRecord[] {
+  const ownerByShape = new Map(unbound.filter(needsNode).map(({ pod }) => [pod.shape, pod.owner?.name]));
+  const isUntriedReplica = ({ pod: { shape, owner }, claims, nominatedNodeName }: PodRecord): boolean =>
+    owner !== undefined && ownerByShape.get(shape) === owner.name && claims.length === 0 && !nominatedNodeName;
+  return unbound.filter((record) => needsNode(record) || isUntriedReplica(record));
+}
+
 /** The pods that have no place: those that need a node, those of nodes that are being deleted, and the extra ones. */
 export function podsToPlace({ cluster, settings }: Context): Pod[] {
   const displaced = cluster
@@ -19,7 +37,7 @@ export function podsToPlace({ cluster, settings }: Context): Pod[] {
     .filter(
       (record) => isDrained(record) && record.pod.owner?.kind !== "DaemonSet" && !record.metadata.deletionTimestamp,
     );
-  const real = [...cluster.unboundPods().filter(needsNode), ...displaced]
+  const real = [...withReplicas(cluster.unboundPods()), ...displaced]
     .filter(({ pod }) => pod.shape.priority >= settings.priorityCutoff && !cluster.places.of(pod.id))
     .map((record) => cluster.podOf(record));
   return [...real, ...[...cluster.extraPods].flatMap((extra) => extra())];

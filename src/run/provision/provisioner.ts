@@ -1,12 +1,10 @@
-import type { Demand, Orders } from "../../decide/provision.js";
-import { POD } from "../../kube/kinds.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import type { Plan } from "../../model/plan.js";
 import type { Context } from "../context.js";
 import { periodically } from "../loop.js";
 import { Batch } from "./batch.js";
-import { needsNode, podsToPlace } from "./demand.js";
-import { launchNodes } from "./launch-nodes.js";
+import { carryOut } from "./carry-out.js";
+import { demandOf, needsNode } from "./demand.js";
 
 /** How often pods that have no place are tried again, if the cluster has changed. */
 const RETRY_MS = 10 * SECOND;
@@ -14,10 +12,20 @@ const RETRY_MS = 10 * SECOND;
 const REMIND_MS = 5 * MINUTE;
 const SOURCES_WAIT_MS = 30 * SECOND;
 
-/** Buys nodes for the pods that need them, a batch at a time. */
+const NO_PLAN: Plan = { nodes: [], existingNodes: [], unschedulable: [], pricePerHour: 0, lowerBoundPerHour: 0 };
+
+/** `isStale` says that the cluster has changed since the plan's snapshot. */
+type Act = (plan: Plan, isStale: boolean) => Promise<void>;
+
+/** Buys nodes for the pods that need them. */
 export function provisioning(context: Context): Promise<void> {
+  return planning(context, (plan, isStale) => carryOut(context, plan, isStale));
+}
+
+/** Plans for the pods that need nodes, a batch at a time. */
+export function planning(context: Context, act: Act): Promise<void> {
   const { cluster, signal } = context;
-  const provisioner = new Provisioner(context);
+  const provisioner = new Provisioner(context, act);
   const loop = periodically(context, "provisioner", RETRY_MS, () => provisioner.round());
   cluster.onPlanWanted(() => {
     provisioner.batch.add();
@@ -34,7 +42,10 @@ class Provisioner {
   readonly batch: Batch;
   private last = { revision: -1, at: 0 };
 
-  constructor(private readonly context: Context) {
+  constructor(
+    private readonly context: Context,
+    private readonly act: Act,
+  ) {
     this.batch = new Batch(context);
     // A new leader may have come in the middle of a burst.
     this.batch.add();
@@ -51,21 +62,15 @@ class Provisioner {
     if (cluster.problem) throw new Error(`no plan is made on caches that are behind (${cluster.problem})`);
 
     const started = { revision: cluster.revision, at: clock.now() };
-    const demand = this.demand();
+    const demand = demandOf(this.context);
+    const plan = demand ? await decider.decide("provision", demand, settings.solveDeadlineMs) : NO_PLAN;
     if (demand) {
-      const plan = await decider.decide("provision", demand, settings.solveDeadlineMs);
       const seconds = (clock.now() - started.at) / SECOND;
       metrics.observe("karpenter_scheduler_scheduling_duration_seconds", { controller: "provisioner" }, seconds);
-      this.report(plan);
-      await this.carryOut(cluster.revision === started.revision ? plan : await this.recheck(plan));
-    } else this.countUnschedulable(0);
+    }
+    this.report(plan);
+    await this.act(plan, cluster.revision !== started.revision);
     this.last = started;
-  }
-
-  private demand(): Demand | undefined {
-    const { cluster, settings } = this.context;
-    const pods = podsToPlace(this.context);
-    return pods.length > 0 ? { snapshot: cluster.snapshot(), pods, settings: settings.plan } : undefined;
   }
 
   /** A plan made before a pool's instance types are known would pass that pool over. */
@@ -78,37 +83,9 @@ class Provisioner {
     for (const source of cluster.sources) await source.settle(this.context);
   }
 
-  private async recheck({ nodes, existingNodes }: Plan): Promise<Orders> {
-    const { cluster, decider, settings } = this.context;
-    const demand = nodes.length + existingNodes.length > 0 ? this.demand() : undefined;
-    if (!demand) return { nodes: [], existingNodes: [] };
-    const orders = await decider.decide(
-      "recheck",
-      { ...demand, plan: { nodes, existingNodes } },
-      settings.solveDeadlineMs,
-    );
-    if (orders.nodes.length < nodes.length) cluster.wantPlan();
-    return orders;
-  }
-
-  private async carryOut({ nodes, existingNodes }: Orders): Promise<void> {
-    const { steering } = this.context;
-    for (const { name, pods } of existingNodes) steering.assign(pods, name);
-    const keys = nodes.length > 0 ? await launchNodes(this.context, nodes, "provisioned") : [];
-    for (const [index, { pods }] of nodes.entries()) {
-      if (keys[index]) this.tell(pods, "Normal", "Nominated", `Pod should schedule on: nodeclaim/${keys[index]}`);
-    }
-    for (const { name, pods } of existingNodes) {
-      const kind = this.context.cluster.nodes.get(name) ? "node" : "nodeclaim";
-      this.tell(pods, "Normal", "Nominated", `Pod should schedule on: ${kind}/${name}`);
-    }
-  }
-
   private report({ nodes, unschedulable, pricePerHour, lowerBoundPerHour }: Plan): void {
     const { log, metrics } = this.context;
     this.countUnschedulable(unschedulable.length);
-    for (const { pod, reason } of unschedulable)
-      this.tell([pod], "Warning", "FailedScheduling", `Failed to schedule pod, ${reason}`);
     if (nodes.length === 0) return;
     const pods = nodes.reduce((total, node) => total + node.pods.length, 0);
     log.info({ nodes: nodes.length, pods, pricePerHour, lowerBoundPerHour }, "planned new nodes");
@@ -120,13 +97,5 @@ class Provisioner {
     this.context.metrics.gauge("karpenter_scheduler_unschedulable_pods_count", () => [
       [{ controller: "provisioner" }, count],
     ]);
-  }
-
-  private tell(podIds: readonly string[], type: "Normal" | "Warning", reason: string, message: string): void {
-    const { cluster, events } = this.context;
-    for (const id of podIds) {
-      const object = cluster.pods.get(id)?.metadata;
-      if (object) events.record({ kind: POD, object, type, reason, message });
-    }
   }
 }

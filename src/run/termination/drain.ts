@@ -1,7 +1,7 @@
 import { toBudget } from "../../api/budget.js";
 import type { PodRecord } from "../../api/pod/record.js";
 import { doNotDisruptHold } from "../../decide/disruption/blockers.js";
-import { hasStatus } from "../../kube/api.js";
+import { ApiError, hasStatus } from "../../kube/api.js";
 import { NODE, POD } from "../../kube/kinds.js";
 import { SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
@@ -88,12 +88,13 @@ async function evictAll(context: Context, pods: readonly PodRecord[]): Promise<s
 }
 
 async function evict(
-  { kube, events, signal }: Context,
+  { kube, events, metrics, signal }: Context,
   { pod, metadata }: PodRecord,
   budgets: readonly PodDisruptionBudget[],
 ): Promise<string | undefined> {
   try {
     await kube.evict(metadata);
+    metrics.count("karpenter_nodes_eviction_requests_total", { code: "200" });
     events.record({
       kind: POD,
       object: metadata,
@@ -104,6 +105,8 @@ async function evict(
     return undefined;
   } catch (error) {
     if (signal.aborted) throw error;
+    if (error instanceof ApiError)
+      metrics.count("karpenter_nodes_eviction_requests_total", { code: `${error.status}` });
     const names = budgets.map(({ id }) => id).join(", ");
     return names && hasStatus(error, 429, 500)
       ? `PodDisruptionBudget ${names} allows no eviction of pod ${pod.id}`

@@ -12,6 +12,13 @@ import { poolOf } from "../pools/node-pools.js";
 
 /** Keeps a poll that returns at once from spinning. */
 const MIN_PERIOD_MS = SECOND;
+/** Where Karpenter's metrics don't spell an event's reason in snake case. */
+const MESSAGE_TYPES: ReadonlyMap<string, string> = new Map([
+  ["SpotRebalanceRecommendation", "rebalance_recommendation"],
+  ["InstanceUnhealthy", "scheduled_change"],
+  ["InstanceStopping", "instance_stopped"],
+  ["InstanceTerminating", "instance_terminated"],
+]);
 
 /** Acts on what the cloud says of instances, such as a spot warning. */
 export async function notices(context: CloudContext): Promise<void> {
@@ -38,7 +45,7 @@ export async function notices(context: CloudContext): Promise<void> {
 async function handle(context: CloudContext, notice: Notice): Promise<void> {
   const { cluster, nodePools, events, metrics } = context;
   const { instanceId, action, reason, message } = notice;
-  metrics.count("karpenter_interruption_received_messages_total", { message_type: snakeCase(reason) });
+  metrics.count("karpenter_interruption_received_messages_total", { message_type: messageTypeOf(reason) });
   const claim = [...cluster.claims.values()].find(
     ({ status }) => status?.providerID?.split(/[/.]/).at(-1) === instanceId,
   );
@@ -55,7 +62,7 @@ async function handle(context: CloudContext, notice: Notice): Promise<void> {
   tell(action === "inform" ? "Normal" : "Warning", reason, message);
   if (action === "inform") return;
   tell("Warning", "TerminatingOnInterruption", "An interruption has started the node's termination");
-  await deleteClaim(context, claim, snakeCase(reason), { force: action === "force" });
+  await deleteClaim(context, claim, messageTypeOf(reason), { force: action === "force" });
 }
 
 function ownOffering({ metadata }: NodeClaim, { soldOutForMs, reason }: Notice): Shortage[] {
@@ -66,6 +73,6 @@ function ownOffering({ metadata }: NodeClaim, { soldOutForMs, reason }: Notice):
   ];
 }
 
-function snakeCase(name: string): string {
-  return name.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
+function messageTypeOf(reason: string): string {
+  return MESSAGE_TYPES.get(reason) ?? reason.replace(/(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
 }

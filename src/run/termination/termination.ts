@@ -134,7 +134,7 @@ export class Termination {
   }
 
   private async dropClaim({ metadata }: NodeClaim): Promise<void> {
-    const { kube, metrics, cluster } = this.context;
+    const { kube, clock, metrics, cluster } = this.context;
     const {
       [NODE_POOL]: nodepool = "",
       [CAPACITY_TYPE]: capacity_type = "",
@@ -143,6 +143,8 @@ export class Termination {
     try {
       await kube.patch(NODE_CLAIM_KIND, metadata, removeFinalizer(metadata, TERMINATION_FINALIZER) ?? {});
       metrics.count("karpenter_nodeclaims_terminated_total", { nodepool, capacity_type, zone });
+      const seconds = (clock.now() - deletedAt({ metadata })) / SECOND;
+      metrics.observe("karpenter_nodeclaims_termination_duration_seconds", { nodepool }, seconds);
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
     }
@@ -164,7 +166,7 @@ export class Termination {
   }
 }
 
-function deletedAt({ metadata }: NodeClaim | NodeRecord): number {
+function deletedAt({ metadata }: Pick<NodeClaim | NodeRecord, "metadata">): number {
   return Date.parse(metadata.deletionTimestamp ?? "");
 }
 

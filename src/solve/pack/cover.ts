@@ -27,7 +27,6 @@ export interface Covering {
   readonly prices: ReadonlyMap<Row, number>;
   /** By limit, the worth of one unit of headroom. */
   readonly tolls: Float64Array;
-  readonly rows: readonly Row[];
 }
 
 const ROWS_ADDED_AT_ONCE = 10;
@@ -36,13 +35,13 @@ const MAX_ROUNDS = 12;
 const DETERRENT = 300;
 
 /** What a bin gives a row. No node holds more than all that there is. */
-export function supply({ measure, demand }: Row, bin: Bin): number {
+function supply({ measure, demand }: Row, bin: Bin): number {
   return Math.min(measure.most(bin), demand);
 }
 
 /** The LP that buys fractions of bins to cover the items' total needs, as if pods could be poured. */
 export class Cover {
-  private readonly measures: Measure[];
+  private readonly measures: readonly Measure[];
   private readonly cohorts: readonly Cohort[];
   /** Most rows are met without being asked. Only those that once were not are given to the simplex. */
   private active = new Set<Measure>();
@@ -54,11 +53,6 @@ export class Cover {
   ) {
     ({ measures: this.measures, cohorts: this.cohorts } = measuresOf(packing, items));
     for (const measure of this.measures.slice(0, packing.dimensions)) this.active.add(measure);
-  }
-
-  add(measure: Measure): void {
-    this.measures.push(measure);
-    this.active.add(measure);
   }
 
   solve(errand: Errand): Covering {
@@ -147,12 +141,12 @@ export class Cover {
     const amounts = [...lp.amounts()].flatMap(([at, amount]) =>
       at < bins.length ? [[bins[at]!, amount] as const] : [],
     );
-    return { amounts: new Map(amounts), prices: new Map(priced), tolls, rows: all };
+    return { amounts: new Map(amounts), prices: new Map(priced), tolls };
   }
 }
 
 /** How many times over the covering's bins meet a row. */
-export function coverage(row: Row, { amounts }: Covering): number {
+function coverage(row: Row, { amounts }: Covering): number {
   let given = 0;
   for (const [bin, amount] of amounts) given += amount * supply(row, bin);
   return given / row.demand;
@@ -163,10 +157,6 @@ export function worthWhenFull(bin: Bin, { prices }: Covering): number {
   let worth = 0;
   for (const [row, price] of prices) worth += price * supply(row, bin);
   return worth;
-}
-
-export function tollOn({ charges }: Bin, tolls: Float64Array): number {
-  return charges.reduce((total, { limit, amount }) => total + amount * tolls[limit]!, 0);
 }
 
 /** The cost of meeting one row with its best bin, or 0 if no bin helps. */
@@ -181,5 +171,5 @@ function cheapestCover(costs: readonly number[], shareOf: (at: number) => number
 /** Prices that need no LP, for when it fails: each row bears an equal part of what it would cost alone. */
 function rowByRow(rows: readonly Row[], { bins, costs, headroom }: Errand): Covering {
   const prices = rows.map((row) => [row, cheapestCover(costs, (at) => supply(row, bins[at]!)) / rows.length] as const);
-  return { amounts: new Map(), prices: new Map(prices), tolls: new Float64Array(headroom.length), rows };
+  return { amounts: new Map(), prices: new Map(prices), tolls: new Float64Array(headroom.length) };
 }

@@ -1,64 +1,133 @@
+import { memo } from "../../model/memo.js";
 import type { Budget } from "../budget.js";
-import { memo } from "../memo.js";
 import { has } from "../problem/bits.js";
 import { Knapsack } from "./knapsack.js";
-import type { Bin, Item, Load, Packing } from "./packing.js";
+import type { Load } from "./load.js";
+import { type Bin, type Item, isWithinRoom, type Packing } from "./packing.js";
+import type { Ranking } from "./ranking.js";
 
 /** A node is filled from at most this many items at a time, which keeps the work linear in the pods. */
-const WINDOW = 128;
+const WINDOW = 96;
+/** How far the shares that are left of two dimensions may differ, against the larger. */
+const MAX_SKEW = 0.4;
+const SEEDING_PASSES = 4;
 
-/** Fills nodes from the items that are left, the most valuable first. */
+/** The items that suit a bin, hardest first. Those before `start` are used up. */
+interface Queue {
+  items: readonly Item[];
+  start: number;
+  /** How many used-up items the windows have passed over. */
+  wasted: number;
+}
+
+/** Fills nodes from the items that are left: the hard ones first, then whatever adds most value. */
 export class Filler {
+  /** By item id. */
+  values: Float64Array;
+  /** By dimension, the share of a node's room to use up, or 0 where there is plenty. */
+  aims: Float64Array;
   private readonly knapsack: Knapsack;
-  private ranked: readonly Item[] = [];
-  private values: Float64Array = new Float64Array(0);
-  private readonly suited = new Map<Bin, Item[]>();
+  private readonly queues = new Map<Bin | undefined, Queue>();
 
   constructor(
     packing: Packing,
+    private readonly ranking: Ranking,
+    private readonly left: Int32Array,
     private readonly budget: Budget,
   ) {
     this.knapsack = new Knapsack(packing, budget);
+    this.values = ranking.bulk;
+    this.aims = new Float64Array(packing.dimensions);
   }
 
-  /** `values` are by item id. */
-  rank(items: readonly Item[], values: Float64Array): this {
-    this.values = values;
-    this.ranked = items.toSorted((a, b) => values[b.id]! - values[a.id]! || a.id - b.id);
-    this.suited.clear();
-    this.budget.steps += items.length * 20;
-    return this;
-  }
-
-  /** Adds to the load, and takes what it adds from `left`. */
-  fill(load: Load, left: Int32Array): Load {
-    const suit = (): Item[] =>
-      this.ranked.filter((item) => left[item.id]! > 0 && has(item.bins, load.bin.id) && load.hasRoomFor(item));
-    let items = load.bin.running || load.items.length > 0 ? suit() : memo(this.suited, load.bin, suit);
-    for (;;) {
-      const window = this.windowOf(items, left);
-      const before = new Map(load.items.map((item, index) => [item, load.amounts[index]!]));
-      const added = this.knapsack.offer(load, window, this.values, left).fill().value > 0;
-      this.knapsack.pour(load);
-      for (const [index, item] of load.items.entries())
-        left[item.id]! -= load.amounts[index]! - (before.get(item) ?? 0);
-      if (!added || items.length <= WINDOW || !window.every((item) => left[item.id] === 0 || !load.admits(item)))
-        return load;
-      items = items.filter((item) => left[item.id]! > 0 && load.admits(item));
+  /** A fuller load in the same bin. `left` is as before when it returns. */
+  fill(start: Load): Load {
+    const { knapsack, left } = this;
+    const queue = this.tidied(this.queueFor(start.bin));
+    let load = start;
+    for (let more = true; more; ) {
+      const window = this.windowOf(queue);
+      knapsack.offer(load, window, this.values, left);
+      const before = knapsack.value;
+      if (!start.bin.running) this.seed();
+      const fuller = knapsack.fill().load();
+      load.countInto(left, 1);
+      fuller.countInto(left, -1);
+      load = fuller;
+      // A large node can swallow most of a window, and has then had little choice.
+      more = knapsack.value > before && window.filter(({ id }) => left[id] === 0).length > WINDOW / 2;
     }
+    load.countInto(left, 1);
+    start.countInto(left, -1);
+    return load;
   }
 
-  /** The most valuable items, and an even sample of the rest. */
-  private windowOf(items: Item[], left: Int32Array): Item[] {
-    if (items.length <= WINDOW) return items.filter(({ id }) => left[id]! > 0);
+  private queueFor(bin: Bin): Queue {
+    return memo(this.queues, bin.running ? undefined : bin, () => {
+      const suits = ({ bins, size }: Item): boolean => has(bins, bin.id) && isWithinRoom(size, bin.room);
+      this.budget.steps += this.ranking.order.length;
+      return { items: bin.running ? this.ranking.order : this.ranking.order.filter(suits), start: 0, wasted: 0 };
+    });
+  }
+
+  /** Drops the items that are used up, once passing over them has cost as much as that does. */
+  private tidied(queue: Queue): Queue {
+    const isLeft = ({ id }: Item): boolean => this.left[id]! > 0;
+    const { items } = queue;
+    while (queue.start < items.length && !isLeft(items[queue.start]!)) queue.start++;
+    if (queue.wasted > items.length) Object.assign(queue, { items: items.filter(isLeft), start: 0, wasted: 0 });
+    return queue;
+  }
+
+  /** The hardest items, and an even sample of the rest. */
+  private windowOf(queue: Queue): Item[] {
+    const { items } = queue;
     const window: Item[] = [];
-    let at = 0;
-    for (; at < items.length && window.length < WINDOW / 3; at++) if (left[items[at]!.id]! > 0) window.push(items[at]!);
-    const stride = Math.max((items.length - at) / (WINDOW - window.length), 1);
+    let at = queue.start;
+    const whole = items.length - at <= WINDOW;
+    for (; at < items.length && (whole || window.length < WINDOW / 2); at++)
+      if (this.left[items[at]!.id]! > 0) window.push(items[at]!);
+    const stride = Math.max((items.length - at) / (WINDOW / 2), 1);
     for (let next = at + this.budget.random() * stride; next < items.length; next += stride) {
       const item = items[Math.floor(next)]!;
-      if (left[item.id]! > 0) window.push(item);
+      if (this.left[item.id]! > 0) window.push(item);
     }
+    queue.wasted += 4 * (at - queue.start + WINDOW / 2 - window.length);
+    this.budget.steps += at - queue.start + WINDOW;
     return window;
+  }
+
+  /** Takes items in their order for as long as the room that is left keeps its proportions. */
+  private seed(): void {
+    const { knapsack, ranking } = this;
+    let skew = 0;
+    for (let pass = 0, added = true; added && pass < SEEDING_PASSES; pass++) {
+      added = false;
+      for (let index = 0; index < knapsack.items.length; index++) {
+        const urgent = ranking.isUrgent(knapsack.items[index]!);
+        for (let most = knapsack.most(index); most > 0; most--) {
+          const after = this.skewWith(index);
+          if (after > Math.max(skew, MAX_SKEW) && !urgent) break;
+          knapsack.take(index, 1);
+          skew = after;
+          added = true;
+        }
+      }
+      this.budget.steps += knapsack.items.length * 4;
+    }
+  }
+
+  /** With one more of the item, how far the scarcest dimension lags the one with most still to fill, from 0 to 1. */
+  private skewWith(index: number): number {
+    const { room, sizes, dimensions, bin } = this.knapsack;
+    let [least, most] = [1, 0];
+    for (let at = 0; at < dimensions; at++) {
+      if (bin.room[at] === 0) continue;
+      const used = 1 - (room[at]! - sizes[index * dimensions + at]!) / bin.room[at]!;
+      const toFill = 1 - used / (this.aims[at]! || 1);
+      least = Math.min(least, toFill);
+      if (this.aims[at]! > 0) most = Math.max(most, toFill);
+    }
+    return most > 0 ? (most - least) / most : 0;
   }
 }

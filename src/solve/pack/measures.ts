@@ -1,5 +1,5 @@
 import { groupBy } from "../../model/group-by.js";
-import { memo } from "../memo.js";
+import { memo } from "../../model/memo.js";
 import { type Bits, bitsWhere, either, has, isSubset } from "../problem/bits.js";
 import { type Bin, type Item, mostOf, type Packing } from "./packing.js";
 

@@ -1,4 +1,3 @@
-import { addTo } from "../memo.js";
 import { type Bits, has } from "../problem/bits.js";
 import type { Charge } from "../problem/limits.js";
 
@@ -7,13 +6,14 @@ export interface Bin {
   readonly id: number;
   readonly running: boolean;
   readonly price: number;
-  /** The price and the operator's cost for a node. */
+  /** What the packing minimises: the price, and whatever else is held against a node. */
   readonly cost: number;
   readonly room: Float64Array;
   readonly site: number;
   readonly tier: number;
   /** By tally, before any item is in it. */
   readonly counts: ReadonlyMap<number, number>;
+  /** Only on the limits that could be reached. */
   readonly charges: readonly Charge[];
 }
 
@@ -27,13 +27,12 @@ export interface ItemCap {
   readonly guard: number;
 }
 
-/** How far the pods of one spread may be moved between its domains. */
+/** The range within which each domain's count of one group of pods may move. */
 export interface Quota {
-  /** By site. */
-  readonly domainOf: readonly number[];
-  /** By domain: how many pods it may lose, and how many it may gain. */
-  readonly spare: number[];
-  readonly vacant: number[];
+  readonly least: number;
+  readonly most: number;
+  /** By domain, as the items' own counts have it. */
+  readonly counts: readonly number[];
 }
 
 /** Pods that are packed alike. Each is held to the bins of one tier, and of one domain if its rules need that. */
@@ -43,20 +42,16 @@ export interface Item {
   readonly count: number;
   /** The bins that it accepts, whatever their size. Items that accept the same share the object. */
   readonly bins: Bits;
-  readonly tier: number;
-  readonly priority: number;
-  /** Equal for the items of one class, which must be left out evenly. */
-  readonly family: number;
   readonly counts: readonly { readonly tally: number; readonly amount: number }[];
   readonly caps: readonly ItemCap[];
-  /** What it becomes in each domain of its quota. */
-  readonly roaming?: {
-    readonly quota: Quota;
-    readonly domain: number;
-    readonly siblings: readonly (Item | undefined)[];
-  };
-  /** What it becomes if its tier's limits leave it out. */
-  readonly fallback?: Item;
+  readonly roaming?: Roaming;
+}
+
+export interface Roaming {
+  readonly quota: Quota;
+  readonly domain: number;
+  /** What the item becomes in each domain of its quota, its own included. */
+  readonly siblings: readonly Item[];
 }
 
 /** Vector bin packing with priced bins: all that is left of a problem once its topology is settled. */
@@ -64,7 +59,7 @@ export interface Packing {
   readonly dimensions: number;
   readonly tallies: number;
   readonly items: readonly Item[];
-  /** The bins for sale, cheapest first. */
+  /** The bins for sale, cheapest first. Their ids come before those of the running ones. */
   readonly shop: readonly Bin[];
   readonly running: readonly Bin[];
   readonly headroom: readonly number[];
@@ -84,79 +79,24 @@ export function mostOf({ size, bins, caps }: Item, bin: Bin): number {
 /** How many items that each add `own` fit under a cap with `free` left. */
 export function capRoom(free: number, own: number): number {
   if (free < 0) return 0;
-  return own > 0 ? free / own : Infinity;
+  return own > 0 ? Math.floor(free / own) : Infinity;
 }
 
-/** One node and what is in it. */
-export class Load {
-  readonly items: Item[] = [];
-  /** Beside `items`. */
-  readonly amounts: number[] = [];
-  readonly used: Float64Array;
-  private counts?: Map<number, number>;
+export function isWithinRoom(size: Float64Array, room: Float64Array): boolean {
+  for (let at = 0; at < size.length; at++) if (size[at]! > room[at]!) return false;
+  return true;
+}
 
-  constructor(readonly bin: Bin) {
-    this.used = new Float64Array(bin.room.length);
-  }
+/** What `amounts` of the items, by item id, need in all. */
+export function totalSize(dimensions: number, items: readonly Item[], amounts: ArrayLike<number>): Float64Array {
+  const total = new Float64Array(dimensions);
+  for (const { id, size } of items) for (let at = 0; at < dimensions; at++) total[at]! += size[at]! * amounts[id]!;
+  return total;
+}
 
-  /** A negative amount takes items out. */
-  add(item: Item, amount: number): void {
-    const { items, amounts, used } = this;
-    let index = items.indexOf(item);
-    if (index < 0) {
-      index = items.push(item) - 1;
-      amounts.push(0);
-    }
-    amounts[index]! += amount;
-    if (amounts[index] === 0) {
-      items[index] = items.at(-1)!;
-      amounts[index] = amounts.at(-1)!;
-      items.pop();
-      amounts.pop();
-    }
-    for (let at = 0; at < used.length; at++) used[at]! += amount * item.size[at]!;
-    for (const count of item.counts) {
-      this.counts ??= new Map();
-      addTo(this.counts, count.tally, amount * count.amount);
-    }
-  }
-
-  /** The same items in another bin, or a copy. */
-  movedTo(bin: Bin): Load {
-    const load = new Load(bin);
-    for (let index = 0; index < this.items.length; index++) {
-      load.items.push(this.items[index]!);
-      load.amounts.push(this.amounts[index]!);
-    }
-    load.used.set(this.used);
-    if (this.counts) load.counts = new Map(this.counts);
-    return load;
-  }
-
-  /** Whether the item may come in, room aside, as `leaving` goes out. */
-  admits(item: Item, leaving?: Item): boolean {
-    if (!has(item.bins, this.bin.id)) return false;
-    for (const { tally, limit, own, guard } of item.caps) {
-      if (this.count(tally, leaving) + own > limit && (guard < 0 || this.count(guard, leaving) > 0)) return false;
-    }
-    return true;
-  }
-
-  hasRoomFor({ size }: Item): boolean {
-    for (let at = 0; at < size.length; at++) if (this.used[at]! + size[at]! > this.bin.room[at]!) return false;
-    return true;
-  }
-
-  /** Whether another bin of its site would do. */
-  fitsIn(bin: Bin): boolean {
-    if (bin.site !== this.bin.site) return false;
-    for (let at = 0; at < this.used.length; at++) if (this.used[at]! > bin.room[at]!) return false;
-    return this.items.every(({ bins }) => has(bins, bin.id));
-  }
-
-  count(tally: number, leaving?: Item): number {
-    let count = (this.counts?.get(tally) ?? 0) + (this.bin.counts.get(tally) ?? 0);
-    if (leaving) for (const own of leaving.counts) if (own.tally === tally) count -= own.amount;
-    return count;
-  }
+/** What a node's share of the limits is worth, at `tolls` for a unit of each. */
+export function tollOn(charges: readonly Charge[], tolls: ArrayLike<number>): number {
+  let toll = 0;
+  for (const { limit, amount } of charges) toll += amount * tolls[limit]!;
+  return toll;
 }

@@ -38,6 +38,14 @@ export function suits(problem: Problem, option: number, { size, reaches }: Needs
   return true;
 }
 
+/** The heaviest tier of pools with a type for these needs, whatever the limits. */
+export function firstTier(problem: Problem, needs: Needs): number | undefined {
+  let first = Infinity;
+  for (const { tier, options } of problem.sites.lines)
+    if (tier < first && options.some((option) => suits(problem, option, needs))) first = tier;
+  return first < Infinity ? first : undefined;
+}
+
 export function hasMinValues({ requirements }: Pool): boolean {
   return requirements.some(({ minValues = 0 }) => minValues > 0);
 }

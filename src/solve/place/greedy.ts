@@ -1,5 +1,5 @@
 import { groupBy } from "../../model/group-by.js";
-import { memo } from "../memo.js";
+import { memo } from "../../model/memo.js";
 import type { PodClass, Variant } from "../problem/classes.js";
 import type { Problem } from "../problem/problem.js";
 import { PER_NODE, type Tally } from "../problem/rule.js";

@@ -1,8 +1,8 @@
-import { addTo } from "../memo.js";
+import { addTo } from "../counts.js";
 import { has } from "../problem/bits.js";
 import type { PodClass, Variant } from "../problem/classes.js";
 import { volumeKey } from "../problem/dimensions.js";
-import { affords, spend } from "../problem/limits.js";
+import { spend } from "../problem/limits.js";
 import type { Problem, Vacancy } from "../problem/problem.js";
 import type { Reach } from "../problem/reach.js";
 import { PER_NODE, type Rule, type Tally } from "../problem/rule.js";
@@ -44,11 +44,7 @@ export class Layout {
   readonly company = new Map<Tally, Host[]>();
   private readonly scratch: Float64Array;
 
-  constructor(
-    readonly problem: Problem,
-    /** If false, each node must fit the limits but the sum need not. That shows where pods would like to be. */
-    private readonly limited = true,
-  ) {
+  constructor(readonly problem: Problem) {
     this.topology = new Topology(problem);
     this.headroom = Float64Array.from(problem.limits.headroom);
     this.unplaced = Int32Array.from(problem.classes, ({ pods }) => pods.length);
@@ -61,6 +57,10 @@ export class Layout {
       for (const [tally, count] of vacancy.counts) this.count(host, tally, count);
       return host;
     });
+  }
+
+  get price(): number {
+    return this.launched.reduce((total, { fitting }) => total + this.problem.market.prices[fitting.option]!, 0);
   }
 
   /** Whether the pods on a node with these per-node counts let this one in. */
@@ -107,45 +107,36 @@ export class Layout {
     const host = { ...this.tenancy(line.site), line, fitting };
     for (const [tally, count] of line.site.daemons) this.count(host, tally, count);
     this.topology.open(line.site);
-    if (this.limited) spend(this.headroom, fitting.charges, 1);
+    spend(this.headroom, fitting.charges, 1);
     this.launched.push(host);
     return host;
   }
 
   refit(host: NewHost, fitting: Fitting): void {
-    if (this.limited) {
-      spend(this.headroom, host.fitting.charges, -1);
-      spend(this.headroom, fitting.charges, 1);
-    }
+    spend(this.headroom, host.fitting.charges, -1);
+    spend(this.headroom, fitting.charges, 1);
     host.fitting = fitting;
   }
 
   /** What a node may be bought as, given what it already holds of the limits. */
   allowanceFor(host: NewHost): Allowance {
-    return { headroom: this.headroom, released: this.limited ? host.fitting.charges : [] };
+    return { headroom: this.headroom, released: host.fitting.charges };
   }
 
-  keepsLimits(): boolean {
-    const headroom = Float64Array.from(this.problem.limits.headroom);
-    return this.launched.every(({ fitting }) => {
-      const affordable = affords(headroom, fitting.charges);
-      spend(headroom, fitting.charges, 1);
-      return affordable;
-    });
-  }
-
-  add(variant: Variant, host: Host): void {
+  /** More than one at a time only for a pod that no tally counts. */
+  add(variant: Variant, host: Host, pods = 1): void {
     const podClass = variant.of;
-    host.size.set(this.needsWith(variant, host).size);
+    const { size } = this.needsWith(variant, host);
+    for (let at = 0; at < size.length; at++) host.size[at] = size[at]! + (pods - 1) * podClass.size[at]!;
     if (!host.reaches.includes(variant.reach)) host.reaches.push(variant.reach);
     for (const volume of podClass.sharedVolumes) {
       host.volumes ??= new Set();
       host.volumes.add(volumeKey(volume));
     }
-    addTo(host.pods, variant, 1);
+    addTo(host.pods, variant, pods);
     for (const tally of podClass.tallies) this.count(host, tally, 1);
     this.topology.add(podClass, host.site);
-    this.unplaced[podClass.id]!--;
+    this.unplaced[podClass.id]! -= pods;
   }
 
   private tenancy(site: Site): Tenancy {

@@ -1,5 +1,5 @@
+import { memo } from "../../model/memo.js";
 import type { Random } from "../../model/random.js";
-import { memo } from "../memo.js";
 import type { PodClass } from "../problem/classes.js";
 import type { Problem } from "../problem/problem.js";
 import type { Reach } from "../problem/reach.js";

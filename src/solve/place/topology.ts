@@ -1,4 +1,4 @@
-import { memo } from "../memo.js";
+import { memo } from "../../model/memo.js";
 import type { PodClass } from "../problem/classes.js";
 import type { Problem } from "../problem/problem.js";
 import { type Balance, type Join, PER_NODE, type Rule, type Tally } from "../problem/rule.js";

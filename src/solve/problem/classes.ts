@@ -1,6 +1,6 @@
+import { memo } from "../../model/memo.js";
 import type { Pod, PodShape, Volume } from "../../model/pod.js";
 import { amountOf } from "../../model/resources.js";
-import { memo } from "../memo.js";
 import type { Dimensions } from "./dimensions.js";
 import type { Reaches } from "./reach.js";
 import type { Demands, Preference, Tally } from "./rule.js";
@@ -25,6 +25,7 @@ export interface PodClass {
 
 /** A class with some of its preferences made into rules. */
 export interface Variant extends Demands {
+  readonly id: number;
   readonly of: PodClass;
   /** The weight of the preferences that it gives up. */
   readonly regret: number;
@@ -80,6 +81,7 @@ export class Variants {
       const { required, preferences } = podClass;
       const wishes = kept.map((index) => preferences[index]!);
       return {
+        id: this.made.size,
         of: podClass,
         reach: wishes.reduce((reach, wish) => this.reaches.both(reach, wish.reach), required.reach),
         rules: [...new Set([required, ...wishes].flatMap(({ rules }) => rules))],

@@ -1,7 +1,7 @@
 import type { Node } from "../../model/node.js";
 import type { Pod, PodShape, Volume } from "../../model/pod.js";
 import { amountOf, type Resources } from "../../model/resources.js";
-import { addTo } from "../memo.js";
+import { addTo } from "../counts.js";
 import type { Market } from "./market.js";
 
 interface Attachments {

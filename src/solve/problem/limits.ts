@@ -1,8 +1,8 @@
+import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import type { Pool } from "../../model/pool.js";
 import { amountOf, type Resources } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import { memo } from "../memo.js";
 import type { Market } from "./market.js";
 
 /** What a new node takes from one limit. */

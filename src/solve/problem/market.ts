@@ -1,4 +1,5 @@
 import { CAPACITY_TYPE, HOSTNAME, labelOf, ZONE } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import { isForSale, type NodeOption, nodeOptions } from "../../model/node-option.js";
 import { type DaemonSet, NODE_NAME_FIELD, type PodShape } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
@@ -6,7 +7,6 @@ import { holds, type Requirement, type Selector, type Terms } from "../../model/
 import { amountOf, lacking, overLimit, type Resources, sum } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { blockingTaint } from "../../model/taint.js";
-import { memo } from "../memo.js";
 import { type Bits, bitsWhere, both, either, has } from "./bits.js";
 
 /** The value of one label on each option, as an index into `values`, or -1. */

@@ -1,8 +1,9 @@
 import { groupBy } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
 import type { PlanSettings } from "../../model/plan.js";
 import type { Pod, PodShape } from "../../model/pod.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import { addTo, memo } from "../memo.js";
+import { addTo } from "../counts.js";
 import { has } from "./bits.js";
 import { classesOf, type PodClass, Variants } from "./classes.js";
 import { Dimensions } from "./dimensions.js";

@@ -1,8 +1,8 @@
+import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import { NODE_NAME_FIELD, type PodShape } from "../../model/pod.js";
 import { matchesAny, type Terms } from "../../model/requirement.js";
 import { blockingTaint, type Taint, type Toleration, tolerates } from "../../model/taint.js";
-import { memo } from "../memo.js";
 import { type Bits, bitsWhere, both, isSubset } from "./bits.js";
 import type { Market } from "./market.js";
 

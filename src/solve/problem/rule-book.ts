@@ -1,6 +1,6 @@
 import { HOSTNAME } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import type { AffinityTerm, HostPort, PodShape, Spread } from "../../model/pod.js";
-import { memo } from "../memo.js";
 import type { Reach, Reaches } from "./reach.js";
 import {
   type Avoid,

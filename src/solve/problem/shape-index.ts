@@ -1,9 +1,9 @@
 import { groupBy } from "../../model/group-by.js";
 import { labelOf } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import type { AffinityTerm, PodShape } from "../../model/pod.js";
 import { matches } from "../../model/requirement.js";
 import { namespaceLabels, type Snapshot } from "../../model/snapshot.js";
-import { memo } from "../memo.js";
 
 export type PodQuery = Omit<AffinityTerm, "topologyKey">;
 

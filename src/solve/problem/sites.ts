@@ -1,7 +1,7 @@
 import { labelOf } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import type { Pool } from "../../model/pool.js";
-import { memo } from "../memo.js";
 import { has } from "./bits.js";
 import type { Market } from "./market.js";
 import { isWithin } from "./reach.js";

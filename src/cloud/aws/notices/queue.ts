@@ -5,6 +5,7 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from "@aws-sdk/client-sqs";
+import { messageOf } from "../../../model/errors.js";
 import type { Notice } from "../../cloud.js";
 import type { AwsApi } from "../api.js";
 import { noticesOf } from "./events.js";
@@ -27,11 +28,20 @@ export class InterruptionQueue {
 
   /** A message whose handling fails stays in the queue, and comes again. */
   async poll(handle: (notice: Notice) => Promise<void>, abortSignal: AbortSignal): Promise<void> {
-    this.url ??= (await this.sqs.send(new GetQueueUrlCommand({ QueueName: this.nameOrUrl }), { abortSignal })).QueueUrl;
+    this.url ??= await this.findUrl(abortSignal);
     const input = { QueueUrl: this.url, MaxNumberOfMessages: 10, WaitTimeSeconds: WAIT_SECONDS, VisibilityTimeout: 20 };
     const { Messages = [] } = await this.sqs.send(new ReceiveMessageCommand(input), { abortSignal });
     const results = await Promise.allSettled(Messages.map((message) => this.deliver(message, handle)));
     for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  private async findUrl(abortSignal: AbortSignal): Promise<string | undefined> {
+    const reply = await this.sqs
+      .send(new GetQueueUrlCommand({ QueueName: this.nameOrUrl }), { abortSignal })
+      .catch((error) => {
+        throw new Error(`INTERRUPTION_QUEUE is ${JSON.stringify(this.nameOrUrl)}: ${messageOf(error)}`);
+      });
+    return reply.QueueUrl;
   }
 
   private async deliver(

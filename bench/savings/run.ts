@@ -1,0 +1,68 @@
+/** Times `dovetail savings` on a full dump, as a whole process. Give it a folder to keep the dumps in. */
+import { spawnSync } from "node:child_process";
+import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { dump } from "js-yaml";
+import { clusterObjects } from "./cluster.js";
+
+const [NODES, PODS] = [1000, 20_000];
+const MAX_SECONDS = 30;
+
+/** As kubectl prints a list: what comes before its items, each item, and what comes after. */
+const FORMATS: Readonly<Record<string, readonly [string, (item: object, index: number) => string, string]>> = {
+  yaml: [
+    "apiVersion: v1\nitems:\n",
+    (item) =>
+      dump(item, { noArrayIndent: true, noRefs: true, quotingType: '"', sortKeys: true, lineWidth: -1 })
+        .replace(/^(?=.)/gm, "  ")
+        .replace(" ", "-"),
+    'kind: List\nmetadata:\n  resourceVersion: ""\n',
+  ],
+  json: [
+    '{\n    "apiVersion": "v1",\n    "items": [\n',
+    (item, index) => (index > 0 ? ",\n" : "") + JSON.stringify(item, null, 4).replace(/^/gm, "        "),
+    '\n    ],\n    "kind": "List"\n}\n',
+  ],
+};
+const REPORTS_USAGE =
+  'data:text/javascript,process.on("exit",()=>process.getBuiltinModule("fs").writeSync(3,JSON.stringify(process.resourceUsage())))';
+
+const [kept] = process.argv.slice(2);
+const folder = kept ?? mkdtempSync(join(tmpdir(), "dovetail-bench-"));
+console.log("| Dump | Size | Time | CPU time | Peak memory | Today | After | Bound | Moves | Search finished |");
+console.log(`|${" --- |".repeat(10)}`);
+for (const [format, [head, print, tail]] of Object.entries(FORMATS)) {
+  const file = join(folder, `dump.${format}`);
+  writeFileSync(file, head);
+  let index = 0;
+  for await (const object of clusterObjects(NODES, PODS)) appendFileSync(file, print(object, index++));
+  appendFileSync(file, tail);
+
+  const start = performance.now();
+  const args = ["--import", REPORTS_USAGE, "bin/dovetail.js", "savings", "-f", file, "-o", "json"];
+  const { status, output } = spawnSync(process.execPath, args, {
+    stdio: Array(4).fill("pipe"),
+    maxBuffer: 2 ** 30,
+    encoding: "utf8",
+  });
+  const seconds = (performance.now() - start) / 1000;
+  if (status !== 0) throw new Error(output[2] ?? "");
+  const { summary, moves } = JSON.parse(output[1] ?? "");
+  const usage: NodeJS.ResourceUsage = JSON.parse(output[3] ?? "");
+  const cells = [
+    `\`-o ${format}\``,
+    `${Math.round(statSync(file).size / 2 ** 20)} MiB`,
+    `${seconds.toFixed(1)} s`,
+    `${((usage.userCPUTime + usage.systemCPUTime) / 1e6).toFixed(1)} s`,
+    `${Math.round(usage.maxRSS / 1024)} MiB`,
+    ...[summary.currentPricePerHour, summary.pricePerHour, summary.lowerBoundPerHour].map(
+      (price) => `$${price.toFixed(2)}`,
+    ),
+    moves.length,
+    summary.complete ? "yes" : "no",
+  ];
+  console.log(`| ${cells.join(" | ")} |`);
+  if (seconds > MAX_SECONDS) process.exitCode = 1;
+}
+if (!kept) rmSync(folder, { recursive: true });

@@ -1,0 +1,88 @@
+import { expect, onTestFinished, test } from "vitest";
+import { describeCluster, eventually } from "../../../test/cluster.js";
+import { FakeAzure } from "../../../test/fakes/azure/azure.js";
+import { joinCluster } from "../../../test/fakes/azure/boot.js";
+import { aksNodePool } from "../../../test/fakes/azure/fixture.js";
+import { aksNodeClass } from "../../../test/fakes/azure/market.js";
+import { listen } from "../../../test/fakes/azure/transport.js";
+import { all, installCrds, startController, untilPodsRun } from "../../../test/live.js";
+import { pod } from "../../../test/objects.js";
+import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
+import { systemClock } from "../../host/clock.js";
+import { silentLog } from "../../host/log.js";
+import { NODE, POD } from "../../kube/kinds.js";
+import { Kubelets } from "../../sim/kubelet.js";
+
+const ON_DEMAND = { "karpenter.sh/capacity-type": "on-demand" };
+
+/** Each takes most of a small node, so that no two share one. */
+const PODS = [
+  pod(
+    "zonal",
+    { cpu: "1200m" },
+    { nodeSelector: { ...ON_DEMAND, "topology.kubernetes.io/zone": "eastus-2", "kubernetes.io/arch": "amd64" } },
+  ),
+  pod(
+    "regional",
+    { cpu: "1200m" },
+    { nodeSelector: { ...ON_DEMAND, "karpenter.azure.com/placement-scope": "regional" } },
+  ),
+  pod("spot", { cpu: "1200m" }, { nodeSelector: { "kubernetes.azure.com/scalesetpriority": "spot" } }),
+  pod(
+    "arm",
+    { cpu: "1200m" },
+    { nodeSelector: { ...ON_DEMAND, "topology.kubernetes.io/zone": "eastus-1", "kubernetes.io/arch": "arm64" } },
+  ),
+  pod(
+    "gpu",
+    { cpu: "3", "nvidia.com/gpu": 1 },
+    { nodeSelector: { ...ON_DEMAND, "topology.kubernetes.io/zone": "eastus-3" } },
+  ),
+];
+
+describeCluster("dovetail run --cloud azure", {}, (cluster) => {
+  test("zonal, regional, spot, Arm and GPU pods each get a machine, which goes after them", {
+    timeout: 240_000,
+  }, async () => {
+    const plane = cluster();
+    const azure = new FakeAzure(systemClock);
+    Object.assign(azure.fleet, { createMs: 500, deleteMs: 200 });
+    const kubelets = new Kubelets({ api: plane.api, clock: systemClock, log: silentLog });
+    const stop = new AbortController();
+    const running = kubelets.run(stop.signal);
+    onTestFinished(() => {
+      stop.abort();
+      return running;
+    });
+    joinCluster(azure, kubelets, 500);
+    await installCrds(plane, "azure");
+    await plane.apply([aksNodeClass(), aksNodePool(), ...PODS]);
+    const { env } = await listen(azure.handle);
+    const { child } = await startController(plane, ["--cloud", "azure"], { ...env, BATCH_IDLE_DURATION: "200ms" });
+
+    const pods = await untilPodsRun(plane, PODS.length, 90_000);
+    const machines = [...azure.fleet.machines.values()];
+    const bought = pods.map(({ metadata, spec }) => {
+      const { zones, properties } = machines.find((each) => each.properties.kubernetes.nodeName === spec.nodeName);
+      return [metadata.name, { zones, ...properties }];
+    });
+    expect(Object.fromEntries(bought)).toMatchObject({
+      zonal: { zones: ["2"], priority: "Regular", hardware: { vmSize: "Standard_D2s_v5" } },
+      regional: { zones: [], priority: "Regular" },
+      spot: { priority: "Spot" },
+      arm: { hardware: { vmSize: "Standard_D2ps_v5" }, nodeImageVersion: expect.stringContaining("arm64") },
+      gpu: { hardware: { vmSize: "Standard_NC4as_T4_v3", gpuProfile: { driver: "Install" } } },
+    });
+    expect(machines).toHaveLength(PODS.length);
+
+    for (const { metadata } of PODS) await plane.api.delete(POD, metadata);
+    const left = async () => [
+      ...(await all(plane, NODE)),
+      ...(await all(plane, NODE_CLAIM_KIND)),
+      ...azure.fleet.machines,
+    ];
+    await eventually(async () => (await left()).length === 0, { timeoutMs: 120_000 });
+    expect([azure.fleet.vms.size, azure.callsOf("machines/write").length]).toEqual([0, PODS.length]);
+    await child.stop();
+  });
+});

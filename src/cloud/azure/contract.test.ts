@@ -1,0 +1,39 @@
+import { describeCloud } from "../../../test/cloud-contract.js";
+import { openSubscription } from "../../../test/fakes/azure/fixture.js";
+import { OUR_TAGS, providerIdOf, Refusal } from "../../../test/fakes/azure/fleet.js";
+import { aksNodeClass } from "../../../test/fakes/azure/market.js";
+
+describeCloud("Azure", async () => {
+  const { azure, fleet, clock, connect } = await openSubscription();
+  const ofAnother = { ...OUR_TAGS, "karpenter.azure.com_cluster": "shop-2" };
+  return {
+    nodeClass: aksNodeClass(),
+    connect,
+    running: () => fleet.vms.size,
+    addForeign() {
+      const properties = { hardware: { vmSize: "Standard_D2s_v5" }, operatingSystem: {}, kubernetes: {} };
+      fleet.create("theirs", { properties: { ...properties, tags: ofAnother } });
+      fleet.create("untagged", { properties });
+      fleet.addVm("aks-general-other", ofAnother);
+      fleet.addVm("aks-no-pool", { "karpenter.azure.com_cluster": "shop" });
+      fleet.addVm("aks-other-machines-pool", { ...OUR_TAGS, "karpenter.azure.com_aksmachine_nodeclaim": "general-x" });
+      return [...fleet.vms.values()].map(providerIdOf);
+    },
+    sellOut: ({ instanceType, zone }) =>
+      fleet.soldOut.push({ vmSize: instanceType, zone: zone.split("-")[1], code: "ZonalAllocationFailed" }),
+    loseLaunchReplies(on) {
+      azure.intercept = ({ method }, proceed) => {
+        if (!on || method !== "PUT") return proceed();
+        if (fleet.machines.size === 0) proceed();
+        return "hang up";
+      };
+    },
+    failLaterPages() {
+      azure.intercept = ({ url }, proceed) => {
+        if (url.searchParams.has("$skip")) throw new Refusal(500, "InternalServerError", "Try again.");
+        return proceed();
+      };
+    },
+    settle: () => clock.advance(fleet.createMs),
+  };
+});

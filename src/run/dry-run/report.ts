@@ -1,0 +1,83 @@
+/** Says in logs and metrics what the controller would do, each thing once for as long as it holds. */
+import { SECOND } from "../../model/duration.js";
+import { groupBy } from "../../model/group-by.js";
+import { type Move, nodesOf } from "../../model/move.js";
+import type { Plan, PlannedNode } from "../../model/plan.js";
+import type { Context } from "../context.js";
+import { previewDisruption } from "../disruption/disruption.js";
+import { removalReason } from "../disruption/words.js";
+import { repeat } from "../loop.js";
+import { type Sample, totals } from "../metrics/metrics.js";
+import { planning } from "../provision/provisioner.js";
+
+const DISRUPTION_INTERVAL_MS = 30 * SECOND;
+
+type Fields = Readonly<Record<string, unknown>>;
+
+export function reportLaunches(context: Context): Promise<void> {
+  const { metrics } = context;
+  const [sayLaunches, sayUnplaced] = [news(context, "would launch nodes"), news(context, "would leave pods pending")];
+  let nodes: readonly PlannedNode[] = [];
+  const byPool = (amount: (node: PlannedNode) => number): Sample[] =>
+    totals(nodes, ({ pool, capacityType }) => ({ nodepool: pool, capacity_type: capacityType }), amount);
+  metrics.gauge("dovetail_dry_run_launch_nodes", () => byPool(() => 1));
+  metrics.gauge("dovetail_dry_run_launch_price_per_hour", () => byPool(({ pricePerHour }) => pricePerHour));
+  return planning(context, async (plan) => {
+    nodes = plan.nodes;
+    sayLaunches(purchasesIn(plan));
+    sayUnplaced(refusalsIn(plan));
+  });
+}
+
+export function reportMoves(context: Context): Promise<void> {
+  const { metrics } = context;
+  const preview = previewDisruption(context);
+  const say = news(context, "would disrupt nodes");
+  let moves: readonly Move[] = [];
+  const byReason = (amount: (move: Move) => number): Sample[] =>
+    totals(moves, ({ reason }) => ({ reason: removalReason(reason) }), amount);
+  metrics.gauge("dovetail_dry_run_disrupt_nodes", () => byReason((move) => nodesOf(move).length));
+  metrics.gauge("dovetail_dry_run_savings_per_hour", () => byReason(({ savingPerHour }) => savingPerHour));
+  return repeat(context, "disruption", DISRUPTION_INTERVAL_MS, async () => {
+    moves = (await preview())?.moves ?? moves;
+    say(
+      moves.map((move) => ({
+        reason: move.reason,
+        nodes: nodesOf(move),
+        replacements: move.launches.map(({ instanceType }) => instanceType),
+        savingPerHour: move.savingPerHour,
+        evictions: move.evictions,
+      })),
+    );
+  });
+}
+
+function purchasesIn({ nodes }: Plan): Fields[] {
+  const alike = groupBy(nodes, (node) => [node.pool, node.instanceType, node.zone, node.capacityType].join());
+  return [...alike.values()].flatMap((group) =>
+    group.slice(0, 1).map(({ pool: nodePool, instanceType, zone, capacityType, pricePerHour, pods }) => ({
+      nodePool,
+      instanceType,
+      zone,
+      capacityType,
+      nodes: group.length,
+      pricePerHour: pricePerHour * group.length,
+      pods: group.reduce((total, node) => total + node.pods.length, 0),
+      firstPod: pods[0],
+    })),
+  );
+}
+
+function refusalsIn({ unschedulable }: Plan): Fields[] {
+  const alike = groupBy(unschedulable, ({ reason }) => reason);
+  return [...alike].map(([reason, group]) => ({ reason, pods: group.length, firstPod: group[0]?.pod }));
+}
+
+/** Gives a function that logs those of its lines that it was not given the last time. */
+function news({ log }: Context, message: string): (lines: readonly Fields[]) => void {
+  let known = new Set<string>();
+  return (lines) => {
+    for (const fields of lines) if (!known.has(JSON.stringify(fields))) log.info({ dryRun: true, ...fields }, message);
+    known = new Set(lines.map((fields) => JSON.stringify(fields)));
+  };
+}

@@ -1,0 +1,25 @@
+import { MINUTE } from "../../model/duration.js";
+import type { Context } from "../context.js";
+import { periodically } from "../loop.js";
+
+const INTERVAL_MS = 10 * MINUTE;
+
+/** Keeps the lower bound on the whole cluster's price. That takes a solve, so it is done only while somebody scrapes. */
+export function bound(context: Context): Promise<void> {
+  const { cluster, decider, metrics, settings, signal } = context;
+  let last: { readonly revision: number; readonly perHour: number } | undefined;
+  let isScraped = false;
+  const loop = periodically(context, "metrics.bound", INTERVAL_MS, async () => {
+    const { revision, problem, sources } = cluster;
+    if (!isScraped || problem || revision === last?.revision || sources.some(({ ready }) => !ready)) return;
+    isScraped = false;
+    const input = { snapshot: cluster.snapshot(), settings: { ...settings.plan, effort: "fast" as const } };
+    last = { revision, perHour: await decider.decide("bound", input, settings.solveDeadlineMs) };
+  });
+  metrics.gauge("dovetail_cluster_lower_bound_per_hour", () => {
+    isScraped = true;
+    if (!last) loop.trigger();
+    return last ? [[{}, last.perHour]] : [];
+  });
+  return loop.run(signal);
+}

@@ -1,0 +1,42 @@
+import type { PodRecord } from "../../api/pod/record.js";
+import { doNotDisruptHold } from "../../decide/disruption/blockers.js";
+import { timestamp } from "../../kube/conditions.js";
+import { POD } from "../../kube/kinds.js";
+import { DO_NOT_DISRUPT } from "../../model/annotations.js";
+import { parseDuration } from "../../model/duration.js";
+import type { Context } from "../context.js";
+import { workOn } from "../loop.js";
+
+/** Tells a pod whose do-not-disrupt is not simply `true` or `false` what it comes to. */
+export function protectionEvents(context: Context): Promise<void> {
+  const { cluster, clock, events, signal } = context;
+
+  async function reconcile(id: string): Promise<number | undefined> {
+    const record = cluster.pods.get(id);
+    const value = record?.pod.annotations?.[DO_NOT_DISRUPT];
+    if (!record || record.finished || value === undefined || ["true", "false"].includes(value)) return undefined;
+    const tell = (type: "Normal" | "Warning", reason: string, message: string): undefined =>
+      void events.record({ kind: POD, object: record.metadata, type, reason, message });
+    if (!parseDuration(value)) {
+      const message = `${DO_NOT_DISRUPT} is ${JSON.stringify(value)}, and is ignored; it must be true or a duration such as 30m`;
+      return tell("Warning", "InvalidDoNotDisruptAnnotation", message);
+    }
+    const hold = doNotDisruptHold(record.pod, clock.now());
+    if (!hold) return tell("Normal", "DoNotDisruptGracePeriodElapsed", "The pod may now be disrupted");
+    if (hold.until === undefined) return undefined;
+    tell("Normal", "DoNotDisruptUntil", `The pod may be disrupted from ${timestamp(hold.until)}`);
+    return hold.until - clock.now();
+  }
+
+  const queue = workOn(context, "pod.protection", reconcile);
+  cluster.pods.subscribe((id, record, previous) => {
+    if (protectionOf(record) !== protectionOf(previous)) queue.add(id);
+  });
+  for (const record of cluster.pods.values()) if (protectionOf(record)) queue.add(record.pod.id);
+  return queue.run(signal);
+}
+
+function protectionOf(record: PodRecord | undefined): string | undefined {
+  const value = record?.pod.annotations?.[DO_NOT_DISRUPT];
+  return value === undefined ? undefined : `${value} from ${record?.pod.startedAt}`;
+}

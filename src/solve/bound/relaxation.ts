@@ -1,0 +1,126 @@
+import { memo } from "../../model/memo.js";
+import { addTo } from "../counts.js";
+import type { Bin, Item, ItemCap, Packing } from "../pack/packing.js";
+import type { Layout } from "../place/layout.js";
+import type { Bits } from "../problem/bits.js";
+import type { PodClass } from "../problem/classes.js";
+import type { Problem } from "../problem/problem.js";
+import type { Balance, Rule, Tally } from "../problem/rule.js";
+import { domainAt } from "../problem/sites.js";
+import { Shop } from "../translate/shop.js";
+
+/** So many pods of a class, which must be in one domain if that is given. */
+interface Share {
+  readonly podClass: PodClass;
+  readonly count: number;
+  readonly within?: { readonly tally: Tally; readonly domain: number };
+}
+
+export interface Relaxation {
+  readonly packing: Packing;
+  /** By item, about how many the plan has on new nodes. It only steers the search for prices. */
+  readonly launched: Int32Array;
+}
+
+/**
+ * A packing of the layout's placed pods of which every valid plan for them is a solution. It has the options of all
+ * pools at their prices, the running nodes and the limits. Of the rules it keeps where a pod may go, the caps that pods
+ * put on their own kind, and what a spread forces into each domain.
+ */
+export function relax(layout: Layout): Relaxation {
+  const { problem } = layout;
+  const placed = ({ id, pods }: PodClass): number => pods.length - layout.unplaced[id]!;
+  const classes = problem.classes.filter((podClass) => placed(podClass) > 0);
+  const demand = new Float64Array(problem.dimensions.count);
+  const counted = new Map<Tally, number>();
+  for (const podClass of classes) {
+    for (const [at, amount] of podClass.size.entries()) demand[at]! += amount * placed(podClass);
+    for (const tally of podClass.tallies) addTo(counted, tally, placed(podClass));
+  }
+  const shop = new Shop(problem, {
+    reaches: [...new Set(classes.map(({ required }) => required.reach))],
+    demand,
+    pods: classes.reduce((total, podClass) => total + placed(podClass), 0),
+    maxCost: layout.price,
+    nodeCost: 0,
+  });
+  const shares = classes.flatMap((podClass) => sharesOf(problem, podClass, placed(podClass), counted));
+  const binSets = new Map<string, Bits>();
+  const items = shares.map(({ podClass, count, within }, id): Item => {
+    const { reach } = podClass.required;
+    const isThere = ({ site }: Bin): boolean =>
+      !within || domainAt(problem.sites.all[site]!, within.tally) === within.domain;
+    const key = `${reach.id} ${within?.tally.axis} ${within?.domain}`;
+    const bins = memo(binSets, key, () => shop.binsWhere([reach], isThere));
+    const caps = ownCaps(podClass);
+    return { id, size: podClass.size, count, bins, counts: caps.map(({ tally }) => ({ tally, amount: 1 })), caps };
+  });
+  const onRunning = new Map<PodClass, number>();
+  for (const { pods } of layout.running) for (const [{ of }, count] of pods) addTo(onRunning, of, count);
+  const launched = Int32Array.from(shares, ({ podClass, count }) =>
+    Math.ceil(count * (1 - (onRunning.get(podClass) ?? 0) / placed(podClass))),
+  );
+  const tallies = problem.rules.length;
+  const { forSale, running } = shop;
+  const recount = recounter(problem.rules);
+  const packing = { dimensions: demand.length, tallies, items, headroom: problem.limits.headroom };
+  return { packing: { ...packing, shop: forSale.map(recount), running: running.map(recount) }, launched };
+}
+
+/**
+ * Pods that a cap counts but does not bind may lawfully come after those that it binds. So here each cap has a tally of
+ * its own, with its rule's id, that counts only the pods that are held to it.
+ */
+function ownCaps({ required, tallies }: PodClass): ItemCap[] {
+  return required.rules.flatMap((rule) =>
+    rule.kind === "cap" && !rule.guard && tallies.includes(rule.tally)
+      ? [{ tally: rule.id, limit: rule.limit, own: 1, guard: -1 }]
+      : [],
+  );
+}
+
+/** Gives a bin's counts by rule, as `ownCaps` needs them. */
+function recounter(rules: readonly Rule[]): (bin: Bin) => Bin {
+  const capsOn = new Map<number, number[]>();
+  for (const { id, kind, tally } of rules) if (kind === "cap") memo(capsOn, tally.id, () => []).push(id);
+  return (bin) => {
+    if (bin.counts.size === 0) return bin;
+    const counts = [...bin.counts].flatMap(([tally, count]) =>
+      (capsOn.get(tally) ?? []).map((id) => [id, count] as const),
+    );
+    return { ...bin, counts: new Map(counts) };
+  };
+}
+
+/** Splits a class that alone makes up one of its spreads into what each domain must take, and the rest. */
+function sharesOf(problem: Problem, podClass: PodClass, count: number, counted: ReadonlyMap<Tally, number>): Share[] {
+  const { sites, running } = problem;
+  const rule = podClass.required.rules.find(
+    (it): it is Rule & Balance =>
+      it.kind === "balance" &&
+      podClass.tallies.includes(it.tally) &&
+      counted.get(it.tally) === count &&
+      !sites.widening.includes(it) &&
+      sites.all.every(({ blind, daemons }) => !blind.has(it.tally) && !daemons.has(it.tally)),
+  );
+  if (!rule || sites.domainsOf.get(rule)!.length === 0) return [{ podClass, count }];
+  const domains = sites.domainsOf.get(rule)!;
+  const before = domains.map((domain) => running[rule.tally.id]!.byDomain[domain]!);
+  const floor = leastFloor(before, count, rule.maxSkew);
+  const forced = domains.map((domain, at) => ({
+    podClass,
+    count: Math.max(floor - before[at]!, 0),
+    within: { tally: rule.tally, domain },
+  }));
+  const rest = forced.reduce((left, share) => left - share.count, count);
+  return [...forced, { podClass, count: rest }].filter((share) => share.count > 0);
+}
+
+/** The least that the emptiest domain can end with: with less, the others could not take all the `added` pods. */
+function leastFloor(before: readonly number[], added: number, maxSkew: number): number {
+  const intake = (floor: number): number =>
+    before.reduce((total, count) => total + Math.max(floor + maxSkew - count, 0), 0) - maxSkew;
+  let floor = Math.min(...before);
+  while (intake(floor) < added) floor++;
+  return floor;
+}

@@ -1,0 +1,118 @@
+import { groupBy } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
+import { addTo } from "../counts.js";
+import { type Bits, bitsWhere, has } from "../problem/bits.js";
+import { CapCounts, Load } from "./load.js";
+import type { Bin, Item, Packing } from "./packing.js";
+import { nodesNeededBy } from "./ranking.js";
+
+/** A cap is kept if its group needs this share of all nodes, or if keeping every cap still leaves few rows. */
+const PRESSING = 0.25;
+const FEW_ROWS = 64;
+
+/**
+ * A packing with fewer items and bins, small enough for the pattern LP. Bins that differ only in their site are one,
+ * caps that seldom bind are dropped, and items that are then alike are one. It allows all that the original does.
+ */
+export class Digest {
+  readonly packing: Packing;
+  /** By digested item and by digested bin, those that it stands for. */
+  private readonly members: readonly (readonly Item[])[];
+  private readonly twins: readonly (readonly Bin[])[];
+  /** By original id. */
+  private readonly itemOf: Item[] = [];
+  private readonly binOf: Bin[] = [];
+  private turn = 0;
+
+  constructor(
+    private readonly original: Packing,
+    nodes: number,
+  ) {
+    this.twins = [...groupBy(original.shop, shapeOf).values()];
+    const shop = this.twins.map((twins, id) => ({ ...twins[0]!, id }));
+    for (const bin of shop) for (const { id } of this.twins[bin.id]!) this.binOf[id] = bin;
+    const interned = new Map<string, { id: number; bins: Bits }>();
+    const known = new Map<Bits, { id: number; bins: Bits }>();
+    const accepted = ({ bins }: Item): { id: number; bins: Bits } =>
+      memo(known, bins, () => {
+        const shapes = bitsWhere(shop.length, (id) => this.twins[id]!.some((twin) => has(bins, twin.id)));
+        return memo(interned, shapes.join(), () => ({ id: interned.size, bins: shapes }));
+      });
+    const needed = nodesNeededBy(original.items);
+    const sortBy = (keeps: (item: Item) => boolean): Item[][] => {
+      const keyOf = (item: Item): string =>
+        `${item.size} ${accepted(item).id} ${keeps(item) ? JSON.stringify([item.caps, item.counts]) : ""}`;
+      return [...groupBy(original.items, keyOf).values()];
+    };
+    let keeps = ({ id }: Item): boolean => needed[id]! > 0;
+    if (sortBy(keeps).length > FEW_ROWS) keeps = ({ id }) => needed[id]! > Math.max(PRESSING * nodes, 1);
+    this.members = sortBy(keeps);
+    const items = this.members.map((members, id): Item => {
+      const first = members[0]!;
+      const { caps, counts } = keeps(first) ? first : { caps: [], counts: [] };
+      const count = members.reduce((total, member) => total + member.count, 0);
+      return { id, size: first.size, count, bins: accepted(first).bins, caps, counts };
+    });
+    for (const item of items) for (const { id } of this.members[item.id]!) this.itemOf[id] = item;
+    this.packing = { ...original, items, shop, running: [] };
+  }
+
+  /** From amounts by original item to amounts by digested item. */
+  amounts(byOriginal: Int32Array): Int32Array {
+    return Int32Array.from(this.members, (members) => members.reduce((total, { id }) => total + byOriginal[id]!, 0));
+  }
+
+  /** From values by digested item to values by original item. */
+  originalValues(values: Float64Array): Float64Array {
+    return Float64Array.from(this.original.items, ({ id }) => values[this.itemOf[id]!.id]!);
+  }
+
+  shapeOf({ id }: Bin): Bin {
+    return this.binOf[id]!;
+  }
+
+  pattern({ bin, items, amounts }: Load): Load {
+    const contents = new Map<Item, number>();
+    for (const [index, { id }] of items.entries()) addTo(contents, this.itemOf[id]!, amounts[index]!);
+    return Load.of(this.shapeOf(bin), contents);
+  }
+
+  /** A load of the items that are `left` which follows the pattern, at the site where it uses most awkward ones. */
+  realise(pattern: Load, left: Int32Array, awkwardness: (item: Item) => number): Load | undefined {
+    const twins = this.twins[pattern.bin.id]!;
+    const rows = pattern.items.map(({ id }) =>
+      this.members[id]!.filter((item) => left[item.id]! > 0).sort(
+        (a, b) => awkwardness(b) - awkwardness(a) || left[b.id]! - left[a.id]!,
+      ),
+    );
+    let best: { load?: Load; score: number } = { score: -1 };
+    this.turn++;
+    for (let step = 0; step < twins.length; step++) {
+      const load = assemble(twins[(this.turn + step) % twins.length]!, rows, pattern.amounts, left);
+      const score = load?.items.reduce((total, item, at) => total + awkwardness(item) * load.amounts[at]!, 0) ?? -1;
+      if (score > best.score) best = { load, score };
+    }
+    return best.load;
+  }
+}
+
+function shapeOf({ cost, tier, room, counts, charges }: Bin): string {
+  return `${cost} ${tier} ${room} ${[...counts]} ${charges.map(({ limit, amount }) => `${limit}:${amount}`)}`;
+}
+
+/** Takes `amounts[row]` items from each row, if the bin and their caps allow. */
+function assemble(bin: Bin, rows: readonly Item[][], amounts: readonly number[], left: Int32Array): Load | undefined {
+  const caps = new CapCounts(bin);
+  const contents = new Map<Item, number>();
+  for (const [row, members] of rows.entries()) {
+    let wanted = amounts[row]!;
+    for (const item of members) {
+      if (wanted === 0) break;
+      const amount = has(item.bins, bin.id) ? caps.admit(item, Math.min(wanted, left[item.id]!)) : 0;
+      if (amount > 0) contents.set(item, amount);
+      wanted -= amount;
+    }
+    if (wanted > 0) return undefined;
+  }
+  return Load.of(bin, contents);
+}

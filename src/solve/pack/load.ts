@@ -1,0 +1,80 @@
+import { addTo } from "../counts.js";
+import { has } from "../problem/bits.js";
+import { affords } from "../problem/limits.js";
+import { type Bin, capRoom, type Item, isWithinRoom } from "./packing.js";
+
+/** One node and what is in it. It never changes, so plans can share it. */
+export class Load {
+  readonly used: Float64Array;
+
+  constructor(
+    readonly bin: Bin,
+    readonly items: readonly Item[] = [],
+    /** Beside `items`. */
+    readonly amounts: readonly number[] = [],
+  ) {
+    const used = new Float64Array(bin.room.length);
+    for (let index = 0; index < items.length; index++) {
+      const { size } = items[index]!;
+      for (let at = 0; at < used.length; at++) used[at]! += size[at]! * amounts[index]!;
+    }
+    this.used = used;
+  }
+
+  static of(bin: Bin, contents: ReadonlyMap<Item, number>): Load {
+    return new Load(bin, [...contents.keys()], [...contents.values()]);
+  }
+
+  /** `values` are by item id. */
+  worth(values: Float64Array): number {
+    let worth = 0;
+    for (let index = 0; index < this.items.length; index++)
+      worth += values[this.items[index]!.id]! * this.amounts[index]!;
+    return worth;
+  }
+
+  /** Adds its items to a count by item id, so many `times`. */
+  countInto(counts: Int32Array, times: number): void {
+    for (let index = 0; index < this.items.length; index++)
+      counts[this.items[index]!.id]! += times * this.amounts[index]!;
+  }
+
+  /** The same items in the cheapest bin that holds them, if one costs at most `maxCost`. */
+  rehoused(shop: readonly Bin[], headroom: ArrayLike<number>, maxCost: number): Load | undefined {
+    let crowded: Bin["counts"] | undefined;
+    for (const bin of shop) {
+      if (bin.cost > maxCost) break;
+      if (!isWithinRoom(this.used, bin.room) || bin.counts === crowded || !affords(headroom, bin.charges)) continue;
+      if (!this.items.every(({ bins }) => has(bins, bin.id))) continue;
+      const caps = new CapCounts(bin);
+      if (this.items.every((item, index) => caps.admit(item, this.amounts[index]!) === this.amounts[index]))
+        return new Load(bin, this.items, this.amounts);
+      crowded = bin.counts;
+    }
+    return undefined;
+  }
+}
+
+/** The tallies of one node as items come in. */
+export class CapCounts {
+  private added?: Map<number, number>;
+
+  constructor(private readonly bin: Bin) {}
+
+  /** Counts as many of the `wanted` as their caps allow, and says how many that is. */
+  admit(item: Item, wanted: number): number {
+    let amount = wanted;
+    for (const { tally, limit, own, guard } of item.caps) {
+      if (guard < 0 || this.count(guard) > 0) amount = Math.min(amount, capRoom(limit - this.count(tally), own));
+    }
+    for (const count of item.counts) {
+      this.added ??= new Map();
+      addTo(this.added, count.tally, amount * count.amount);
+    }
+    return amount;
+  }
+
+  private count(tally: number): number {
+    return (this.added?.get(tally) ?? 0) + (this.bin.counts.get(tally) ?? 0);
+  }
+}

@@ -1,0 +1,51 @@
+import { groupBy } from "../../model/group-by.js";
+import { addTo } from "../counts.js";
+import { spend } from "../problem/limits.js";
+import { Load } from "./load.js";
+import { type Item, isWithinRoom, type Packing } from "./packing.js";
+
+/** One node replaces several if it costs at most this share more. */
+const TOLERANCE = 0.001;
+const LONGEST_RUN = 8;
+
+/** Makes one node of several small ones wherever that costs next to nothing. */
+export function merged(packing: Packing, bought: readonly Load[]): Load[] {
+  const headroom = Float64Array.from(packing.headroom);
+  for (const { bin } of bought) spend(headroom, bin.charges, 1);
+  const neighbours = groupBy(bought, ({ bin }) => `${bin.site} ${bin.tier}`);
+  return [...neighbours.values()].flatMap((loads) => {
+    loads.sort((a, b) => a.bin.id - b.bin.id);
+    const result: Load[] = [];
+    for (let start = 0; start < loads.length; ) {
+      const { load, length } = longestMerge(packing, loads.slice(start, start + LONGEST_RUN), headroom);
+      for (const { bin } of loads.slice(start, start + length)) spend(headroom, bin.charges, -1);
+      spend(headroom, load.bin.charges, 1);
+      result.push(load);
+      start += length;
+    }
+    return result;
+  });
+}
+
+/** One load for as many of the first `loads` as can be. */
+function longestMerge({ shop }: Packing, loads: readonly Load[], left: Float64Array): { load: Load; length: number } {
+  const headroom = left.slice();
+  const used = new Float64Array(loads[0]!.used.length);
+  let best = { load: loads[0]!, length: 1 };
+  let maxCost = 0;
+  for (const [index, load] of loads.entries()) {
+    for (let at = 0; at < used.length; at++) used[at]! += load.used[at]!;
+    spend(headroom, load.bin.charges, -1);
+    maxCost += load.bin.cost * (1 + TOLERANCE);
+    if (index === 0 || !shop.some(({ cost, room }) => cost <= maxCost && isWithinRoom(used, room))) continue;
+    const one = union(loads.slice(0, index + 1)).rehoused(shop, headroom, maxCost);
+    if (one) best = { load: one, length: index + 1 };
+  }
+  return best;
+}
+
+function union(loads: readonly Load[]): Load {
+  const contents = new Map<Item, number>();
+  for (const { items, amounts } of loads) for (const [at, item] of items.entries()) addTo(contents, item, amounts[at]!);
+  return Load.of(loads[0]!.bin, contents);
+}

@@ -1,0 +1,106 @@
+import type { Budget } from "../budget.js";
+import { affords } from "../problem/limits.js";
+import { construct, fillRunning, type Workshop } from "./construct.js";
+import { Cover, worthWhenFull } from "./cover.js";
+import { Digest } from "./digest.js";
+import { merged } from "./merge.js";
+import { type Bin, tollOn } from "./packing.js";
+import { PatternLp } from "./patterns.js";
+import { Ranking } from "./ranking.js";
+import type { Guide } from "./repack.js";
+import { roundPatterns } from "./rounding.js";
+import { type Loads, search } from "./search.js";
+import type { Stowage } from "./stowage.js";
+
+/** The shares of each limit that successive constructions hold back, until one keeps within them. */
+const MARGINS = [0, 0.03, 0.12];
+/** With fewer pods than this, the search alone finds the best plan sooner. */
+const FEW_PODS = 12;
+
+/** What some LP says of the items that need new nodes. */
+interface Estimate {
+  readonly values: Float64Array;
+  /** No plan is expected to cost less. */
+  readonly cost: number;
+}
+
+/** Loads for the same items that cost no more than the draft's. `share` is its part of the effort's steps. */
+export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
+  const { packing } = draft;
+  const pods = packing.items.reduce((total, { count }) => total + count, 0);
+  const ranking = new Ranking(packing);
+  const workshop = { cover: new Cover(packing, packing.items, budget), ranking, budget };
+  const base = draft.emptied();
+  const survey = (): Estimate & { bins: Bin[] } => surveyOf(base, workshop);
+  if (packing.running.length > 0) fillRunning(base, workshop, survey().values);
+  const { bins, ...covered } = survey();
+  let estimate: Estimate = covered;
+  let best = draft;
+  const isGood = (): boolean => best.cost <= estimate.cost * (1 + budget.zeal.closeEnough);
+  const consider = (stowage: Stowage, margin?: number): boolean => {
+    const whole = construct(stowage, workshop, margin);
+    if (whole && stowage.cost < best.cost) best = stowage;
+    budget.reached(best.price);
+    globalThis.T?.("construct", whole, stowage.cost, stowage.bought.length, "est", estimate.cost, budget.steps);
+    return whole;
+  };
+  globalThis.T?.("surveyed", packing.items.length, packing.shop.length);
+  if (!isGood()) MARGINS.some((margin) => consider(base.emptied(), margin));
+  if (!isGood() && pods >= FEW_PODS) {
+    const patterned = byPatterns(base.emptied(), best, workshop, budget.patternSteps(pods) * share);
+    globalThis.T?.("rounded", patterned?.stowage.bought.length, budget.steps);
+    if (patterned) consider(patterned.stowage);
+    if (patterned && patterned.cost < best.cost) estimate = patterned;
+  }
+  const guide: Guide = { values: estimate.values, bins, ranking };
+  const until = budget.steps + budget.searchSteps(pods) * share;
+  const { running, bought } = search(best, guide, budget, until, estimate.cost * (1 + budget.zeal.closeEnough));
+  globalThis.T?.(
+    "searched",
+    bought.reduce((t, l) => t + l.bin.cost, 0),
+    budget.steps,
+  );
+  return { running, bought: merged(packing, bought) };
+}
+
+/** The covering LP's view, and the bins in the order of what it finds them worth for their cost. */
+function surveyOf({ packing, left, headroom }: Stowage, { cover }: Workshop): Estimate & { bins: Bin[] } {
+  const bins = packing.shop.filter(({ charges }) => affords(headroom, charges));
+  const covering = cover.solve({ left, bins, costs: bins.map(({ cost }) => cost), headroom });
+  const merit = packing.shop.map(
+    (bin) => worthWhenFull(bin, covering) / (bin.cost + tollOn(bin.charges, covering.tolls)),
+  );
+  return {
+    values: cover.values(covering),
+    cost: [...covering.amounts].reduce((total, [{ cost }, amount]) => total + cost * amount, 0),
+    bins: bins.sort((a, b) => merit[b.id]! - merit[a.id]!),
+  };
+}
+
+/** Buys what it can by the pattern LP, which starts from the fillings of the best plan so far. */
+function byPatterns(
+  stowage: Stowage,
+  best: Stowage,
+  workshop: Workshop,
+  steps: number,
+): (Estimate & { stowage: Stowage }) | undefined {
+  const { budget } = workshop;
+  if (steps === 0) return undefined;
+  const digest = new Digest(stowage.packing, best.bought.length);
+  const demand = digest.amounts(stowage.left);
+  if (!budget.suitsPatterns(demand, best.bought.length)) return undefined;
+  const start = budget.steps;
+  const lp = new PatternLp(digest.packing, demand, stowage.headroom, budget);
+  for (const load of new Set(best.bought)) lp.add(digest.pattern(load));
+  if (!lp.improve(start + steps * 0.6)) return undefined;
+  globalThis.T?.(
+    "patterns",
+    digest.packing.items.length,
+    digest.packing.shop.length,
+    lp.patterns.length,
+    lp.objective,
+    budget.steps,
+  );
+  roundPatterns(stowage, lp, digest, workshop, start + steps);
+  return { stowage, values: digest.originalValues(lp.prices.values), cost: lp.objective };
+}

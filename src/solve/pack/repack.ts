@@ -1,0 +1,265 @@
+import type { Budget } from "../budget.js";
+import { has } from "../problem/bits.js";
+import { affords, spend } from "../problem/limits.js";
+import { Knapsack, NOISE } from "./knapsack.js";
+import { Load } from "./load.js";
+import { type Bin, type Item, isWithinRoom, type Packing, totalSize } from "./packing.js";
+import type { Ranking } from "./ranking.js";
+
+/** The most items that one filling chooses from. */
+const WINDOW = 64;
+const BINS_TRIED = 5;
+const SETS_TRIED = 6;
+const SWEEPS = 3;
+
+/** What the search knows of the items and bins. */
+export interface Guide {
+  /** By item id, about what it adds to the cost of a good plan. */
+  readonly values: Float64Array;
+  /** Those that give most for their cost come first. */
+  readonly bins: readonly Bin[];
+  readonly ranking: Ranking;
+}
+
+/** One attempt to house the items of a few nodes for less, with the help of the room on some others. */
+export class Repacking {
+  /** What the helpers have become, in their order, and then the new nodes. */
+  loads: Load[] = [];
+  readonly headroom: Float64Array;
+  /** What may still be spent. */
+  allowance = 0;
+  /** The items with no place. Some may be used up. */
+  private pool: Item[] = [];
+  private readonly left: Int32Array;
+  private readonly appeal: Float64Array;
+  private readonly values: Float64Array;
+  private readonly knapsack: Knapsack;
+
+  constructor(
+    private readonly packing: Packing,
+    private readonly guide: Guide,
+    private readonly budget: Budget,
+  ) {
+    this.left = new Int32Array(packing.items.length);
+    this.values = new Float64Array(packing.items.length);
+    this.appeal = guide.ranking.appeal(guide.values);
+    this.headroom = new Float64Array(packing.headroom.length);
+    this.knapsack = new Knapsack(packing, budget);
+  }
+
+  /** Gives up the victims. Their cost, and `slack`, is the allowance. */
+  begin(victims: readonly Load[], helpers: readonly Load[], headroom: Float64Array, slack: number): void {
+    for (const { id } of this.pool) this.left[id] = 0;
+    this.pool = [];
+    this.loads = [...helpers];
+    this.headroom.set(headroom);
+    this.allowance = slack;
+    for (const victim of victims) {
+      this.release(victim);
+      spend(this.headroom, victim.bin.charges, -1);
+      this.allowance += victim.bin.cost;
+    }
+    this.budget.steps += 200;
+  }
+
+  get waiting(): readonly Item[] {
+    return this.pool;
+  }
+
+  /** Turns one of a waiting item into another. */
+  convert(from: Item, to: Item): void {
+    this.left[from.id]!--;
+    if (this.left[to.id]!++ === 0) this.pool.push(to);
+    this.tidy();
+  }
+
+  /** Lets the helpers take what they can, then buys the best filling again and again. Whether all found a place. */
+  byGreed(): boolean {
+    this.exchange();
+    for (let closing = this.closing(); this.pool.length > 0; closing = this.closing()) {
+      if (closing && (closing.bin.cost < this.allowance * 0.999 || this.budget.random() < 0.3))
+        return this.buy(closing);
+      const load = this.bestFilling();
+      if (!load) return closing !== undefined && this.buy(closing);
+      this.buy(load);
+      if (this.worthLeft() > this.allowance * 1.05) return false;
+    }
+    return true;
+  }
+
+  /** Buys bins with just enough room, then exchanges items until all fit. Whether they did. */
+  byTarget(): boolean {
+    const bins = this.findTarget();
+    if (!bins) return false;
+    this.revalue();
+    for (const bin of bins) {
+      const load = this.filled(new Load(bin));
+      if (load.items.length > 0) this.buy(load);
+    }
+    for (let sweep = 0; sweep < SWEEPS && this.pool.length > 0; sweep++) this.exchange();
+    const closing = this.closing();
+    return closing ? this.buy(closing) : this.pool.length === 0;
+  }
+
+  /** Each node in turn trades with the pool for more value. */
+  private exchange(): void {
+    const { loads, knapsack, budget } = this;
+    this.revalue();
+    for (let index = 0; index < loads.length && this.pool.length > 0; index++) {
+      const load = loads[index]!;
+      const before = knapsack.offer(load, this.window(), this.values, this.left).value;
+      if (knapsack.shake(budget.below(4), budget.below(2)).fill().value < before * (1 - NOISE)) continue;
+      loads[index] = knapsack.load();
+      this.release(load);
+      loads[index]!.countInto(this.left, -1);
+      this.tidy();
+    }
+  }
+
+  /** Draws new values near the guide's, so that attempts differ and equal fillings can take each other's place. */
+  private revalue(): void {
+    const { random } = this.budget;
+    const strength = random() ** 2;
+    const tilt = this.guide.ranking.unitPrices.map((price) => price * strength * random() ** 2);
+    const jitter = 0.2 * random() ** 3;
+    const draw = ({ id, size }: Item): void => {
+      let value = this.appeal[id]!;
+      for (let at = 0; at < size.length; at++) value += tilt[at]! * size[at]!;
+      this.values[id] = value * (1 + jitter * random());
+    };
+    for (const { items } of [{ items: this.pool }, ...this.loads]) {
+      for (const item of items) draw(item);
+      this.budget.steps += items.length * 3;
+    }
+  }
+
+  private bestFilling(): Load | undefined {
+    const anchor = this.anchor();
+    let best: { load?: Load; rate: number } = { rate: 0 };
+    for (let tries = 0; tries < BINS_TRIED; tries++) {
+      const bin = this.pickBin(anchor, this.allowance);
+      if (!bin) continue;
+      const load = this.filled(new Load(bin));
+      const rate = load.worth(this.values) / bin.cost;
+      if (rate > best.rate) best = { load, rate };
+    }
+    this.budget.steps += this.packing.shop.length;
+    return best.load?.rehoused(this.packing.shop, this.headroom, best.load.bin.cost) ?? best.load;
+  }
+
+  /** The cheapest of a few random sets of bins whose room, with some of the helpers', adds up to the pool's size. */
+  private findTarget(): Bin[] | undefined {
+    const { packing, budget } = this;
+    const needed = totalSize(packing.dimensions, this.pool, this.left);
+    const trust = 1 - budget.random() ** 2;
+    for (const { bin, used } of this.loads)
+      for (let at = 0; at < needed.length; at++) needed[at]! -= trust * (bin.room[at]! - used[at]!);
+    let best: Bin[] | undefined;
+    let ceiling = this.allowance;
+    for (let tries = 0; tries < SETS_TRIED; tries++) {
+      const bins = this.drawBins(needed.slice(), ceiling);
+      if (!bins) continue;
+      best = bins;
+      ceiling = bins.reduce((total, { cost }) => total + cost, 0) * (1 - NOISE);
+    }
+    return best;
+  }
+
+  private drawBins(needed: Float64Array, maxCost: number): Bin[] | undefined {
+    const bins: Bin[] = [];
+    const headroom = this.headroom.slice();
+    let allowance = maxCost;
+    for (let draws = this.budget.below(4); needed.some((amount) => amount > 0); draws--) {
+      const anchor = this.anchor();
+      const bin = draws > 0 ? this.pickBin(anchor, allowance) : this.cheapestBin(anchor, needed, allowance);
+      if (!bin || !affords(headroom, bin.charges)) return undefined;
+      bins.push(bin);
+      spend(headroom, bin.charges, 1);
+      allowance -= bin.cost;
+      for (let at = 0; at < needed.length; at++) needed[at]! -= bin.room[at]!;
+    }
+    return bins;
+  }
+
+  private cheapestBin(anchor: Item, needed: Float64Array, maxCost: number): Bin | undefined {
+    for (const bin of this.packing.shop) {
+      if (bin.cost > maxCost) break;
+      this.budget.steps++;
+      if (isWithinRoom(needed, bin.room) && this.suits(bin, anchor)) return bin;
+    }
+    return undefined;
+  }
+
+  /** A random bin for the item, most often a good one. */
+  private pickBin(anchor: Item, maxCost: number): Bin | undefined {
+    const { bins } = this.guide;
+    let skips = Math.floor(this.budget.random() ** 3 * Math.min(bins.length, 40));
+    let found: Bin | undefined;
+    for (const bin of bins) {
+      this.budget.steps++;
+      if (bin.cost > maxCost || !this.suits(bin, anchor)) continue;
+      found = bin;
+      if (skips-- === 0) break;
+    }
+    return found;
+  }
+
+  private suits(bin: Bin, { bins, size }: Item): boolean {
+    return has(bins, bin.id) && isWithinRoom(size, bin.room) && affords(this.headroom, bin.charges);
+  }
+
+  /** A waiting item that the next bin must take, most often a choosy one. */
+  private anchor(): Item {
+    const { pool, budget } = this;
+    const { breadth } = this.guide.ranking;
+    let anchor = pool[budget.below(pool.length)]!;
+    for (let tries = 0; tries < 3; tries++) {
+      const other = pool[budget.below(pool.length)]!;
+      if (breadth[other.id]! < breadth[anchor.id]!) anchor = other;
+    }
+    return anchor;
+  }
+
+  /** One node for all that is waiting. */
+  private closing(): Load | undefined {
+    const { shop } = this.packing;
+    if (this.pool.length === 0) return undefined;
+    const amounts = this.pool.map(({ id }) => this.left[id]!);
+    this.budget.steps += 30 + shop.length / 2 + amounts.length * 3;
+    return new Load(shop[0]!, [...this.pool], amounts).rehoused(shop, this.headroom, this.allowance);
+  }
+
+  private filled(empty: Load): Load {
+    const { knapsack, budget } = this;
+    return knapsack.offer(empty, this.window(), this.values, this.left).shake(0, budget.below(3)).fill().load();
+  }
+
+  private window(): readonly Item[] {
+    if (this.pool.length <= 4 * WINDOW) return this.pool;
+    const start = this.budget.below(this.pool.length - 4 * WINDOW);
+    return this.pool.slice(start, start + 4 * WINDOW);
+  }
+
+  private worthLeft(): number {
+    return this.pool.reduce((total, { id }) => total + this.guide.values[id]! * this.left[id]!, 0);
+  }
+
+  private buy(load: Load): true {
+    this.loads.push(load);
+    load.countInto(this.left, -1);
+    spend(this.headroom, load.bin.charges, 1);
+    this.allowance -= load.bin.cost;
+    this.tidy();
+    return true;
+  }
+
+  private release(load: Load): void {
+    for (const item of load.items) if (this.left[item.id] === 0) this.pool.push(item);
+    load.countInto(this.left, 1);
+  }
+
+  private tidy(): void {
+    this.budget.steps += this.pool.length;
+    this.pool = this.pool.filter(({ id }) => this.left[id]! > 0);
+  }
+}

@@ -1,0 +1,45 @@
+import { affords } from "../problem/limits.js";
+import type { Workshop } from "./construct.js";
+import type { Digest } from "./digest.js";
+import type { Load } from "./load.js";
+import type { Item } from "./packing.js";
+import { PatternLp } from "./patterns.js";
+import type { Stowage } from "./stowage.js";
+
+/** The share of the steps that are left which one of the smaller LPs may use. */
+const SHARE_PER_LP = 0.08;
+
+/**
+ * Buys the whole part of the pattern LP's answer, or else its largest fraction, and solves again for what is left. It
+ * ends when a pattern can't be realised or the step count is `until`, so items may be left.
+ */
+export function roundPatterns(
+  stowage: Stowage,
+  first: PatternLp,
+  digest: Digest,
+  { ranking, budget }: Workshop,
+  until: number,
+): void {
+  const awkwardness = (item: Item): number => 1 - ranking.breadth[item.id]! + item.caps.length;
+  const buy = (pattern: Load, copies: number): void => {
+    for (let copy = 0; copy < copies && affords(stowage.headroom, pattern.bin.charges); copy++) {
+      const load = digest.realise(pattern, stowage.left, awkwardness);
+      budget.steps += 100 * pattern.items.length;
+      if (!load) return;
+      stowage.buy(load);
+    }
+  };
+  for (let lp = first; ; ) {
+    const before = stowage.bought.length;
+    const solution = lp.solution().sort((a, b) => b.amount - a.amount);
+    for (const { pattern, amount } of solution) buy(pattern, Math.floor(amount + 1e-6));
+    for (const { pattern } of solution) if (stowage.bought.length === before) buy(pattern, 1);
+    const demand = digest.amounts(stowage.left);
+    if (stowage.bought.length === before || !demand.some((count) => count > 0) || !budget.allows(until)) return;
+    const { patterns, prices } = lp;
+    lp = new PatternLp(digest.packing, demand, stowage.headroom, budget);
+    for (const pattern of patterns) if (pattern.worth(prices.values) > 0.97 * pattern.bin.cost) lp.add(pattern);
+    for (const { pattern } of solution) lp.add(pattern);
+    if (!lp.improve(budget.steps + (until - budget.steps) * SHARE_PER_LP)) return;
+  }
+}

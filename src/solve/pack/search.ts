@@ -1,0 +1,153 @@
+import { memo } from "../../model/memo.js";
+import type { Budget } from "../budget.js";
+import type { Load } from "./load.js";
+import type { Quota } from "./packing.js";
+import { type Guide, Repacking } from "./repack.js";
+import type { Stowage } from "./stowage.js";
+
+/** The loads of a whole solution. */
+export interface Loads {
+  readonly running: readonly Load[];
+  readonly bought: readonly Load[];
+}
+
+const MAX_VICTIMS = 3;
+const MAX_HELPERS = 8;
+const MAX_TOURNAMENT = 32;
+/** At first a change may add about this share of a node's mean cost. It falls to nothing by the end. */
+const HEAT = Number(process.env.HEAT ?? 0.004);
+/** A plan with many nodes has no time to cool, so its heat is less. */
+const NODES_AT_FULL_HEAT = 12;
+
+/** Repacks a few nodes at a time until the step count is `until`, or the cost is down to `goal`. */
+export function search(start: Stowage, guide: Guide, budget: Budget, until: number, goal: number): Loads {
+  return new Search(start, guide, budget).run(until, goal);
+}
+
+class Search {
+  private readonly running: Load[];
+  private readonly bought: Load[];
+  private readonly headroom: Float64Array;
+  private readonly repacking: Repacking;
+  /** By quota and domain. */
+  private readonly counts = new Map<Quota, number[]>();
+  private readonly wastes = new WeakMap<Load, number>();
+  private cost: number;
+  private price: number;
+  /** Set while the present loads cost more than some earlier ones. */
+  private best?: Loads & { readonly cost: number };
+
+  constructor(
+    start: Stowage,
+    private readonly guide: Guide,
+    private readonly budget: Budget,
+  ) {
+    this.running = [...start.running];
+    this.bought = [...start.bought];
+    this.headroom = start.headroom.slice();
+    this.cost = start.cost;
+    this.price = start.price;
+    this.repacking = new Repacking(start.packing, guide, budget);
+  }
+
+  run(until: number, goal: number): Loads {
+    const { budget, bought } = this;
+    const span = until - budget.steps;
+    const heat = ((HEAT * this.cost) / bought.length) * Math.min(NODES_AT_FULL_HEAT / bought.length, 1);
+    while (bought.length > 0 && this.cost > goal && budget.allows(until)) {
+      const warmth = (heat * (until - budget.steps)) / span;
+      // Logarithms may differ between machines in their last digit, so the long tail is made by division.
+      this.attempt(this.cost * 1e-12 + warmth * (1 / (budget.random() + 0.1) - 1 / 1.1));
+    }
+    return this.best ?? { running: this.running, bought };
+  }
+
+  /** Keeps a repacking of some nodes if it adds at most `slack` to their cost. */
+  private attempt(slack: number): void {
+    const { budget, bought, running, repacking } = this;
+    const picked: number[] = [];
+    const victims = this.pick(1 + budget.below(MAX_VICTIMS), picked);
+    const helpers = this.pick(budget.below(MAX_HELPERS + 1), picked);
+    const drawn = running.length > 0 ? Array.from({ length: budget.below(4) }, () => budget.below(running.length)) : [];
+    const hosts = [...new Set(drawn)];
+    repacking.begin(victims, [...hosts.map((index) => running[index]!), ...helpers], this.headroom, slack);
+    const undo = this.roam();
+    if (!(budget.random() < 0.5 ? repacking.byGreed() : repacking.byTarget())) {
+      undo();
+      return;
+    }
+    const cost = this.cost + slack - repacking.allowance;
+    if (!this.best && cost > this.cost * (1 + 1e-11)) {
+      this.best = { running: [...running], bought: [...bought], cost: this.cost };
+      budget.steps += (running.length + bought.length) / 4;
+    } else if (this.best && cost <= this.best.cost) this.best = undefined;
+    this.cost = cost;
+    this.headroom.set(repacking.headroom);
+    for (const [at, index] of hosts.entries()) running[index] = repacking.loads[at]!;
+    this.replace(picked, repacking.loads.slice(hosts.length));
+  }
+
+  private replace(indices: number[], loads: readonly Load[]): void {
+    const { bought } = this;
+    for (const index of indices.sort((a, b) => b - a)) {
+      this.price -= bought[index]!.bin.price;
+      bought[index] = bought.at(-1)!;
+      bought.pop();
+    }
+    for (const load of loads) {
+      this.price += load.bin.price;
+      bought.push(load);
+    }
+    if (!this.best) this.budget.reached(this.price);
+  }
+
+  /** Up to `count` more nodes, most often wasteful ones at the site of the first. Their indices go on `picked`. */
+  private pick(count: number, picked: number[]): Load[] {
+    const { budget, bought } = this;
+    const loads: Load[] = [];
+    while (loads.length < count && picked.length < bought.length) {
+      const site = picked.length > 0 && budget.random() < 0.6 ? bought[picked[0]!]!.bin.site : undefined;
+      const entrants = 1 + Math.floor(budget.random() ** 2 * Math.min(bought.length, MAX_TOURNAMENT));
+      let [winner, top] = [-1, -Infinity];
+      for (let entered = 0; entered < entrants || winner < 0; entered++) {
+        const index = budget.below(bought.length);
+        if (picked.includes(index)) continue;
+        const score = this.wasteOf(bought[index]!) + (bought[index]!.bin.site === site ? this.cost : 0);
+        if (score > top) [winner, top] = [index, score];
+      }
+      budget.steps += entrants * 6;
+      picked.push(winner);
+      loads.push(bought[winner]!);
+    }
+    return loads;
+  }
+
+  private wasteOf(load: Load): number {
+    return memo(this.wastes, load, () => load.bin.cost - load.worth(this.guide.values));
+  }
+
+  /** Moves a few waiting items to other domains where their quotas allow. Gives the way to take that back. */
+  private roam(): () => void {
+    const { budget, repacking } = this;
+    const moves: { counts: number[]; from: number; to: number }[] = [];
+    for (let tries = budget.below(2) * budget.below(6); tries > 0; tries--) {
+      const item = repacking.waiting[budget.below(repacking.waiting.length)]!;
+      if (!item.roaming) continue;
+      const { quota, domain: from, siblings } = item.roaming;
+      const sibling = siblings[budget.below(siblings.length)]!;
+      const to = sibling.roaming!.domain;
+      const counts = memo(this.counts, quota, () => [...quota.counts]);
+      if (from === to || counts[from]! <= quota.least || counts[to]! >= quota.most) continue;
+      counts[from]!--;
+      counts[to]!++;
+      repacking.convert(item, sibling);
+      moves.push({ counts, from, to });
+    }
+    return () => {
+      for (const { counts, from, to } of moves) {
+        counts[from]!++;
+        counts[to]!--;
+      }
+    };
+  }
+}

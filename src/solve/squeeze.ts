@@ -1,0 +1,57 @@
+import { memo } from "../model/memo.js";
+import type { Budget } from "./budget.js";
+import { optimise } from "./pack/optimise.js";
+import { firstTier } from "./place/fitting.js";
+import { placeGreedily } from "./place/greedy.js";
+import type { Layout } from "./place/layout.js";
+import { compareAims } from "./place/merit.js";
+import type { PodClass, Variant } from "./problem/classes.js";
+import { restore } from "./translate/restore.js";
+import { Translation } from "./translate/translation.js";
+
+/** Using all of a limit counts as this many times the draft's price. */
+const TOLL = 20;
+const SHARE_OF_STEPS = 0.15;
+/** A limit is spent if what is left would not pay for this many of the largest node that draws on it. */
+const SPENT = 2;
+
+/**
+ * A draft wastes room, so a limit may keep pods out of it, or out of their heaviest pool, that would fit. This packs for
+ * the least use of such limits and places those pods again, for as long as that helps.
+ */
+export function squeezed(first: Layout, budget: Budget): Layout {
+  const { problem } = first;
+  if (problem.limits.headroom.length === 0) return first;
+  const tiers = new Map<PodClass, number | undefined>();
+  const tierOf = (podClass: PodClass): number | undefined =>
+    memo(tiers, podClass, () => firstTier(problem, { size: podClass.size, reaches: [podClass.required.reach] }));
+  const isDemoted = ({ of }: Variant, tier: number): boolean => tier > tierOf(of)!;
+  let draft = first;
+  for (let round = 0; round < budget.zeal.squeezes && !budget.stopped; round++) {
+    const tolls = tollsOnSpentLimits(draft);
+    if (!tolls.some((toll) => toll > 0)) break;
+    const { unplaced, launched } = draft;
+    const leftOut = problem.classes.filter((it) => unplaced[it.id]! > 0 && tierOf(it) !== undefined);
+    const demotes = launched.some(({ pods, line }) => [...pods.keys()].some((it) => isDemoted(it, line.tier)));
+    if (leftOut.length === 0 && !demotes) break;
+    const urgency = leftOut.reduce((highest, { priority }) => Math.max(highest, priority), -Infinity);
+    const translation = new Translation(draft, tolls);
+    const loads = optimise(translation.stowage, budget, SHARE_OF_STEPS);
+    const kept = restore(translation, loads, (it, bin) => it.of.priority >= urgency && !isDemoted(it, bin.tier));
+    const next = placeGreedily(kept, { smallFirst: leftOut.length > 0 });
+    if (compareAims(next, draft) >= 0) break;
+    draft = next;
+  }
+  return draft;
+}
+
+function tollsOnSpentLimits({ problem, launched, headroom, price }: Layout): Float64Array {
+  const tolls = new Float64Array(headroom.length);
+  for (const { fitting } of launched) {
+    for (const { limit, amount } of fitting.charges) {
+      if (amount > 0 && headroom[limit]! < SPENT * amount)
+        tolls[limit] = (TOLL * (price || 1)) / problem.limits.headroom[limit]!;
+    }
+  }
+  return tolls;
+}

@@ -1,0 +1,183 @@
+/** Resource Manager, the Retail Prices API and Entra's token endpoint, as one handler. It grants only Dovetail's role. */
+import { readFileSync } from "node:fs";
+import type { Clock } from "../../../src/host/clock.js";
+import { type FakeReply, type FakeRequest, json, page, RateLimit } from "../loopback.js";
+import { Fleet, Refusal } from "./fleet.js";
+import { CLUSTER_ID, NICS, POOL_ID, REGION, ROOT, SUBNET, usualImages, usualPrices, usualSkus, VMS } from "./market.js";
+import { MACHINE_NAME, machineSchema } from "./specification.js";
+
+export const TOKEN = "a-token-of-the-fake";
+export const FEDERATED_TOKEN = "a-service-account-token";
+export const ROLE: string[] = JSON.parse(readFileSync("deploy/azure/role.json", "utf8")).Actions;
+
+const AKS_REGION = `${ROOT}/providers/Microsoft.ContainerService/locations/${REGION}`;
+const VERBS = { GET: "read", PUT: "write", DELETE: "delete", POST: "action" };
+
+export interface Call extends FakeRequest {
+  /** As a role names it. It is empty outside Resource Manager. */
+  readonly action: string;
+  readonly at: number;
+}
+
+type Reply = FakeReply | "hang up";
+
+export class FakeAzure {
+  readonly fleet: Fleet;
+  readonly calls: Call[] = [];
+  /** Every action that a call has needed. */
+  readonly needed = new Set<string>();
+  role = ROLE;
+  prices: object[];
+  images = usualImages();
+  maintenanceWindow?: object;
+  poolMode?: string = "Machines";
+  pageSize = 5;
+  /** It may throw a `Refusal`. */
+  intercept: (call: Call, proceed: () => FakeReply) => Reply = (_call, proceed) => proceed();
+  private readonly limits;
+
+  constructor(
+    private readonly clock: Clock,
+    public skus = usualSkus(),
+  ) {
+    this.fleet = new Fleet(clock, () => this.skus);
+    this.prices = usualPrices(skus);
+    this.limits = { read: new RateLimit(clock, 250, 25), write: new RateLimit(clock, 200, 10) };
+  }
+
+  callsOf(actionEnd: string): Call[] {
+    return this.calls.filter(({ action }) => action.endsWith(actionEnd));
+  }
+
+  readonly handle = async (request: FakeRequest): Promise<Reply> => {
+    const call = { ...request, action: actionOf(request), at: this.clock.now() };
+    this.calls.push(call);
+    try {
+      return this.intercept(call, () => (call.action ? this.manage(call) : this.serveOthers(call)));
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return json({ error: { code: error.code, message: error.message } }, error.status, error.headers);
+    }
+  };
+
+  private serveOthers({ url, body }: Call): FakeReply {
+    const tenant = `${url.origin}/${url.pathname.split("/")[1]}`;
+    if (url.pathname.endsWith("/.well-known/openid-configuration")) {
+      const endpoints = {
+        authorization_endpoint: `${tenant}/authorize`,
+        token_endpoint: `${tenant}/oauth2/v2.0/token`,
+      };
+      return json({ ...endpoints, issuer: `${tenant}/v2.0`, jwks_uri: `${tenant}/keys` });
+    }
+    if (url.pathname.endsWith("/oauth2/v2.0/token")) {
+      if (new URLSearchParams(body).get("client_assertion") !== FEDERATED_TOKEN)
+        return json({ error: "invalid_client" }, 401);
+      return json({ token_type: "Bearer", expires_in: 3600, access_token: TOKEN });
+    }
+    const isOurs =
+      url.pathname === "/api/retail/prices" && url.searchParams.get("$filter").includes(`armRegionName eq '${REGION}'`);
+    const { value, nextLink = null } = this.paged(url, isOurs ? this.prices : []);
+    return json({ Items: value, NextPageLink: nextLink, Count: value.length });
+  }
+
+  private manage(call: Call): FakeReply {
+    const { method, url, headers, action } = call;
+    if (headers.authorization !== `Bearer ${TOKEN}`) throw new Refusal(401, "AuthenticationFailed", "No valid token.");
+    if (!url.searchParams.has("api-version")) throw new Refusal(400, "MissingApiVersionParameter", "It is required.");
+    this.demand(action);
+    if (!this.limits[method === "GET" ? "read" : "write"].allows()) {
+      throw new Refusal(429, "SubscriptionRequestsThrottled", "Too many requests.", { "retry-after": "1" });
+    }
+    const path = decodeURIComponent(url.pathname);
+    const name = path.split("/").at(-1);
+    const route = Object.entries(this.routes(call, name)).find(
+      ([pattern]) => pattern.replace("*", name).toLowerCase() === `${method} ${path}`.toLowerCase(),
+    );
+    return found(route)[1]();
+  }
+
+  private routes(call: Call, name: string): Record<string, () => FakeReply> {
+    const { fleet } = this;
+    const list = (items: Iterable<unknown>) => () => json(this.paged(call.url, [...items]));
+    const accepted = (act: () => void) => () => {
+      act();
+      return {
+        status: 202,
+        headers: { location: `${call.url.origin}${AKS_REGION}/operationresults/1?api-version=2017-08-31` },
+      };
+    };
+    const usages = () =>
+      [...fleet.limits].map(([value, limit]) => ({
+        name: { value },
+        limit,
+        currentValue: fleet.used(value),
+        unit: "Count",
+      }));
+    return {
+      [`GET ${ROOT}/providers/Microsoft.Compute/skus`]: list([
+        { resourceType: "disks", name: "Premium_LRS" },
+        ...this.skus,
+      ]),
+      [`GET ${ROOT}/providers/Microsoft.Compute/locations/${REGION}/usages`]: list(usages()),
+      [`GET ${AKS_REGION}/nodeImageVersions`]: list(this.images),
+      [`GET ${AKS_REGION}/operations/*`]: () => json({ name, ...found(fleet.operations.get(name)) }),
+      [`GET ${CLUSTER_ID}/maintenanceConfigurations/aksManagedNodeOSUpgradeSchedule`]: () =>
+        json({ properties: { maintenanceWindow: found(this.maintenanceWindow) } }),
+      [`GET ${POOL_ID}`]: () => json({ id: POOL_ID, properties: { mode: found(this.poolMode) } }),
+      [`GET ${POOL_ID}/machines`]: list(fleet.machines.values()),
+      [`GET ${POOL_ID}/machines/*`]: () => json(found(fleet.machines.get(name))),
+      [`PUT ${POOL_ID}/machines/*`]: () => this.putMachine(call, name),
+      [`POST ${POOL_ID}/deleteMachines`]: accepted(() => fleet.deleteMachines(JSON.parse(call.body).machineNames)),
+      [`GET ${VMS}`]: list(fleet.vms.values()),
+      [`GET ${VMS}/*`]: () => json(found(fleet.vms.get(name))),
+      [`DELETE ${VMS}/*`]: accepted(() => fleet.deleteVm(found(fleet.vms.get(name)))),
+      [`GET ${NICS}`]: list(fleet.nics.values()),
+      [`GET ${NICS}/*`]: () => json(found(fleet.nics.get(name))),
+      [`DELETE ${NICS}/*`]: accepted(() => fleet.deleteNic(found(fleet.nics.get(name)))),
+      [`GET ${SUBNET}`]: () => json({ id: SUBNET }),
+    };
+  }
+
+  private putMachine({ url, headers, body }: Call, name: string): FakeReply {
+    const { data, error } = machineSchema(url.searchParams.get("api-version")).safeParse(JSON.parse(body));
+    if (error || !MACHINE_NAME.test(name)) throw new Refusal(400, "InvalidParameter", error?.message ?? "Bad name.");
+    const { network, nodeImageVersion } = data.properties as { network?: object; nodeImageVersion?: string };
+    if (network) this.demand("Microsoft.Network/virtualNetworks/subnets/join/action");
+    if (!this.images.some(({ fullName }) => fullName === nodeImageVersion)) {
+      throw new Refusal(400, "InvalidParameter", `No image ${nodeImageVersion}.`);
+    }
+    if (this.fleet.machines.has(name)) {
+      if (headers["if-none-match"] === "*") throw new Refusal(412, "PreconditionFailed", "The machine exists.");
+      throw new Error("the client must never update a machine");
+    }
+    const operation = `${url.origin}${AKS_REGION}/operations/${this.fleet.create(name, data as never)}?api-version=2017-08-31`;
+    const machine = this.fleet.machines.get(name);
+    // As in the specification's example, the reply doesn't name the VM.
+    const reply = { ...machine, properties: { ...machine.properties, resourceId: undefined } };
+    return json(reply, 201, { "azure-asyncoperation": operation });
+  }
+
+  private demand(action: string): void {
+    this.needed.add(action);
+    if (!this.role.includes(action))
+      throw new Refusal(403, "AuthorizationFailed", `The client may not perform ${action}.`);
+  }
+
+  private paged(url: URL, all: readonly unknown[]): { value: unknown[]; nextLink?: string } {
+    const { items, next } = page(all, url.searchParams.get("$skip") ?? undefined, this.pageSize);
+    const link = new URL(url);
+    link.searchParams.set("$skip", next);
+    return { value: items, nextLink: next && link.href };
+  }
+}
+
+/** Resource Manager's rule: the provider, each resource type of the path, and the verb. */
+function actionOf({ method, url }: FakeRequest): string {
+  const [provider, ...rest] = url.pathname.split("/providers/")[1]?.split("/") ?? [];
+  return provider ? [provider, ...rest.filter((_, index) => index % 2 === 0), VERBS[method]].join("/") : "";
+}
+
+function found<T>(resource: T | undefined): T {
+  if (resource === undefined) throw new Refusal(404, "NotFound", "The resource was not found.");
+  return resource;
+}

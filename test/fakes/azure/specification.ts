@@ -1,0 +1,82 @@
+/** The body of Machines_CreateOrUpdate, by the names and types of Azure's specification for 2025-10-02-preview. */
+import * as z from "zod";
+
+const fields = (shape) => z.strictObject(shape).partial();
+const all = (type, names: string) => Object.fromEntries(names.split(" ").map((name) => [name, type]));
+const [text, flag, int] = [z.string(), z.boolean(), z.int32()];
+
+const sysctls = fields({
+  ...all(int, "netCoreSomaxconn netCoreNetdevMaxBacklog netCoreRmemDefault netCoreRmemMax netCoreWmemDefault"),
+  ...all(int, "netCoreWmemMax netCoreOptmemMax netIpv4TcpMaxSynBacklog netIpv4TcpMaxTwBuckets netIpv4TcpFinTimeout"),
+  ...all(int, "netIpv4TcpKeepaliveTime netIpv4TcpKeepaliveProbes netIpv4TcpkeepaliveIntvl kernelThreadsMax"),
+  ...all(int, "netIpv4NeighDefaultGcThresh1 netIpv4NeighDefaultGcThresh2 netIpv4NeighDefaultGcThresh3"),
+  ...all(int, "netNetfilterNfConntrackMax netNetfilterNfConntrackBuckets fsInotifyMaxUserWatches fsFileMax"),
+  ...all(int, "fsAioMaxNr fsNrOpen vmMaxMapCount vmSwappiness vmVfsCachePressure"),
+  netIpv4TcpTwReuse: flag,
+  netIpv4IpLocalPortRange: text,
+});
+
+const kubeletConfig = fields({
+  ...all(text, "cpuManagerPolicy cpuCfsQuotaPeriod topologyManagerPolicy"),
+  ...all(flag, "cpuCfsQuota failSwapOn"),
+  ...all(int, "imageGcHighThreshold imageGcLowThreshold containerLogMaxSizeMB containerLogMaxFiles podMaxPids"),
+  allowedUnsafeSysctls: z.array(text),
+});
+
+const dnsOverrides = z.record(
+  text,
+  fields({
+    ...all(text, "queryLogging protocol forwardDestination forwardPolicy serveStale"),
+    ...all(int, "maxConcurrent cacheDurationInSeconds serveStaleDurationInSeconds"),
+  }),
+);
+
+export const MACHINE_NAME = /^[a-zA-Z0-9][-_a-zA-Z0-9]{0,39}$/;
+
+/** The specification marks `zones`, `network` and `nodeImageVersion` read-only, but Karpenter relies on sending them. */
+export function machineSchema(apiVersion: string) {
+  const later = (shape) => (apiVersion > "2025-10-02-preview" ? shape : {});
+  const linuxOSConfig = fields({
+    ...all(text, "transparentHugePageEnabled transparentHugePageDefrag"),
+    swapFileSizeMB: int,
+    sysctls,
+  });
+  return fields({
+    zones: z.array(text).max(1),
+    properties: fields({
+      network: fields({ vnetSubnetID: text }),
+      nodeImageVersion: text,
+      mode: z.enum(["System", "User"]),
+      priority: z.enum(["Regular", "Spot"]),
+      tags: z.record(text.regex(/^[^<>%&\\?/]+$/), text.max(256)),
+      hardware: fields({
+        vmSize: text,
+        gpuProfile: fields({ driver: z.enum(["Install", "None"]) }),
+        ...later({ ultraSsdEnabled: flag }),
+      }),
+      operatingSystem: fields({
+        osType: z.enum(["Linux", "Windows"]),
+        osSKU: z.enum(["Ubuntu", "Ubuntu2204", "Ubuntu2404", "AzureLinux", "AzureLinux3"]),
+        osDiskSizeGB: int.min(0).max(2048),
+        osDiskType: z.enum(["Managed", "Ephemeral"]),
+        enableFIPS: flag,
+        linuxProfile: fields({ linuxOSConfig }),
+      }),
+      kubernetes: fields({
+        nodeLabels: z.record(text.regex(/^(?!kubernetes\.azure\.com\/|((topology|node)\.)?kubernetes\.io\/)/), text),
+        ...all(z.array(text), "nodeInitializationTaints nodeTaints"),
+        orchestratorVersion: text.regex(/^\d+\.\d+(\.\d+)?$/),
+        maxPods: int,
+        kubeletConfig,
+        artifactStreamingProfile: fields({ enabled: flag }),
+      }),
+      security: fields({
+        ...all(flag, "enableVTPM enableSecureBoot enableEncryptionAtHost"),
+        sshAccess: z.enum(["LocalUser", "Disabled"]),
+      }),
+      ...later({
+        localDNSProfile: fields({ mode: text, vnetDNSOverrides: dnsOverrides, kubeDNSOverrides: dnsOverrides }),
+      }),
+    }),
+  });
+}
