@@ -21,13 +21,10 @@ export async function loadSolver(): Promise<Solver> {
 function solve(snapshot: Snapshot, settings: PlanSettings, hooks?: SolveHooks): Solution {
   const budget = new Budget(settings.effort, hooks);
   const problem = compile(snapshot, settings);
-  globalThis.T?.("compiled");
   const drafts = draftsOf(problem, budget);
-  globalThis.T?.("drafted");
   const layout = drafts
     .map((draft) => cheapened(squeezed(draft, budget), budget, 1 / drafts.length))
     .reduce((best, other) => (isBetter(other, best) ? other : best));
-  globalThis.T?.("restored");
   const placements = placementsOf(layout);
   let bound: number | undefined;
   return {
@@ -45,7 +42,6 @@ function cheapened(draft: Layout, budget: Budget, share: number): Layout {
   budget.reached(draft.price);
   if (draft.launched.length === 0 || budget.stopped) return draft;
   const translation = new Translation(draft);
-  globalThis.T?.("translated");
   const layout = placeGreedily(restore(translation, optimise(translation.stowage, budget, share)));
   return isBetter(draft, layout) ? draft : layout;
 }

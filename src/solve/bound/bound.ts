@@ -20,7 +20,6 @@ export function lowerBound(layout: Layout, budget: Budget): number {
   if (price === 0) return 0;
   const relaxation = relax(layout);
   const covered = coveringBound(relaxation.packing, budget);
-  globalThis.T?.("cover bound", covered);
   if (covered * (1 + 5 * budget.zeal.closeEnough) >= price || budget.stopped) return covered;
   return Math.max(covered, patternBound(relaxation, layout.launched.length, budget));
 }
@@ -56,9 +55,7 @@ function patternBound({ packing, launched }: Relaxation, nodes: number, budget: 
     onRunning.reduce((total, ceiling) => total + ceiling, 0);
   const outlay = ({ cost, charges }: Bin): number => cost + tollOn(charges, tolls);
   const forSale = ceilings(digest.packing, digest.packing.shop, values, outlay, steps * PROVING_SHARE, budget);
-  const bound = certify(packing, worth, (bin) => forSale[digest.shapeOf(bin).id]!, tolls);
-  globalThis.T?.("pattern bound", lp.objective, bound, budget.steps);
-  return bound;
+  return certify(packing, worth, (bin) => forSale[digest.shapeOf(bin).id]!, tolls);
 }
 
 /**

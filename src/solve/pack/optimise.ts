@@ -41,25 +41,17 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
     const whole = construct(stowage, workshop, margin);
     if (whole && stowage.cost < best.cost) best = stowage;
     budget.reached(best.price);
-    globalThis.T?.("construct", whole, stowage.cost, stowage.bought.length, "est", estimate.cost, budget.steps);
     return whole;
   };
-  globalThis.T?.("surveyed", packing.items.length, packing.shop.length);
   if (!isGood()) MARGINS.some((margin) => consider(base.emptied(), margin));
   if (!isGood() && pods >= FEW_PODS) {
     const patterned = byPatterns(base.emptied(), best, workshop, budget.patternSteps(pods) * share);
-    globalThis.T?.("rounded", patterned?.stowage.bought.length, budget.steps);
     if (patterned) consider(patterned.stowage);
     if (patterned && patterned.cost < best.cost) estimate = patterned;
   }
   const guide: Guide = { values: estimate.values, bins, ranking };
   const until = budget.steps + budget.searchSteps(pods) * share;
   const { running, bought } = search(best, guide, budget, until, estimate.cost * (1 + budget.zeal.closeEnough));
-  globalThis.T?.(
-    "searched",
-    bought.reduce((t, l) => t + l.bin.cost, 0),
-    budget.steps,
-  );
   return { running, bought: merged(packing, bought) };
 }
 
@@ -93,14 +85,6 @@ function byPatterns(
   const lp = new PatternLp(digest.packing, demand, stowage.headroom, budget);
   for (const load of new Set(best.bought)) lp.add(digest.pattern(load));
   if (!lp.improve(start + steps * 0.6)) return undefined;
-  globalThis.T?.(
-    "patterns",
-    digest.packing.items.length,
-    digest.packing.shop.length,
-    lp.patterns.length,
-    lp.objective,
-    budget.steps,
-  );
   roundPatterns(stowage, lp, digest, workshop, start + steps);
   return { stowage, values: digest.originalValues(lp.prices.values), cost: lp.objective };
 }

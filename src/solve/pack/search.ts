@@ -15,7 +15,7 @@ const MAX_VICTIMS = 3;
 const MAX_HELPERS = 8;
 const MAX_TOURNAMENT = 32;
 /** At first a change may add about this share of a node's mean cost. It falls to nothing by the end. */
-const HEAT = Number(process.env.HEAT ?? 0.004);
+const HEAT = 0.004;
 /** A plan with many nodes has no time to cool, so its heat is less. */
 const NODES_AT_FULL_HEAT = 12;
 
