@@ -1,4 +1,5 @@
 /** Drives any provider on a virtual clock. */
+import { setImmediate } from "node:timers/promises";
 import type { Attempt, Cloud, Instance, Launched, LaunchRequest, NodeClass } from "../../src/cloud/cloud.js";
 import { INSTANCE_TYPE, NODE_POOL } from "../../src/model/labels.js";
 import type { Purchase } from "../../src/model/plan.js";
@@ -11,7 +12,8 @@ export function letTimePass(cloud: Cloud, clock: VirtualClock): Cloud {
   let ticking = false;
   async function tick() {
     ticking = true;
-    while (busy > 0) await clock.until(() => busy === 0, 1000);
+    // A call may wait for a module to load, which takes the real event loop.
+    while (busy > 0) if (!(await clock.until(() => busy === 0, 1000))) await setImmediate();
     ticking = false;
   }
   const timed =

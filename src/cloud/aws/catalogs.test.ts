@@ -32,7 +32,9 @@ test("prices are the account's, and are refreshed", async () => {
   ]);
   aws.market.prices.set("m5.large", 0.3);
   await clock.advance(12 * HOUR);
+  // The old prices serve while the new ones load.
   await catalogOf(driver);
+  await clock.advance(MINUTE);
   const later = await catalogOf(driver);
   expect([later.offering("on-demand").pricePerHour, later.offering("spot").pricePerHour]).toEqual([0.3, 0.12]);
 });

@@ -1,5 +1,4 @@
 /** The real provider on the real SDK, over a fake account and a virtual clock. */
-import { setImmediate } from "node:timers/promises";
 import { connectAws } from "../../../src/cloud/aws/connect.js";
 import type { Cloud } from "../../../src/cloud/cloud.js";
 import type { Connection } from "../../../src/cloud/provider.js";
