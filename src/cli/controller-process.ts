@@ -14,6 +14,7 @@ import { seededRandom } from "../model/random.js";
 import { awaitApiServer, cloudConnection } from "../run/connection.js";
 import { type Controller, type ControllerParts, LeaseLostError, startController } from "../run/controller.js";
 import { WorkerDecider } from "../run/decider/workers.js";
+import { HOLDER_PREFIX, withLeaseNamespace } from "../run/leases.js";
 import { PrometheusMetrics } from "../run/metrics/prometheus.js";
 import { metricsRoutes, probeRoutes, serve } from "../run/servers.js";
 import type { RunSettings } from "../run/settings.js";
@@ -86,16 +87,14 @@ async function control(call: ControllerCall, log: Log, signal: AbortSignal): Pro
   if (!parts) return;
 
   const decider = new WorkerDecider();
-  // Outside a pod, a context's namespace is the user's own choice and says nothing of where Karpenter runs.
-  const podNamespace = process.env.KUBERNETES_SERVICE_HOST ? cluster.namespace : "";
   controller = startController({
     kube: cluster.api,
     clock,
     random: seededRandom(randomInt(2 ** 32)),
     log,
     decider,
-    settings: { ...settings, leaderElectionNamespace: settings.leaderElectionNamespace || podNamespace },
-    identity: `${hostname()}_${randomUUID()}`,
+    settings: withLeaseNamespace(settings, cluster),
+    identity: `${HOLDER_PREFIX}${hostname()}_${randomUUID()}`,
     metrics,
     ...parts,
   });

@@ -19,6 +19,12 @@ const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
   ],
   ["simulate", "replay a changing workload against your NodePools", () => import("./commands/simulate.js")],
   ["run", "run the controller, which launches and removes a cluster's nodes", () => import("./commands/run.js")],
+  [
+    "doctor",
+    "check that the controller can run, and which nodes it would replace",
+    () => import("./commands/doctor.js"),
+  ],
+  ["hand-back", "remove what Dovetail added to a cluster", () => import("./commands/hand-back.js")],
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
   [
     "sim-cloud",

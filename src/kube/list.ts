@@ -14,3 +14,8 @@ export async function listAll<T extends KubeObject>(api: KubeApi, kind: Kind, qu
     }
   }
 }
+
+/** A custom kind that has no definition has no objects. */
+export function listIfInstalled<T extends KubeObject>(api: KubeApi, kind: Kind): Promise<T[]> {
+  return listAll<T>(api, kind).catch((error) => (hasStatus(error, 404) ? [] : Promise.reject(error)));
+}

@@ -12,6 +12,7 @@ import { MINUTE, SECOND } from "../model/duration.js";
 import type { Random } from "../model/random.js";
 import type { Context, Reconciler } from "./context.js";
 import type { Decider } from "./decider/decider.js";
+import { leaseOf } from "./leases.js";
 import type { Loop } from "./loop.js";
 import { type Metrics, noMetrics } from "./metrics/metrics.js";
 import { NodePools } from "./pools/node-pools.js";
@@ -67,8 +68,7 @@ export class Controller {
 
   constructor(private readonly parts: ControllerParts) {
     const { kube: api, clock, log, settings, identity } = parts;
-    const lease = { name: settings.leaderElectionName, namespace: settings.leaderElectionNamespace || "kube-system" };
-    const leases = [...(parts.cloud ? [lease] : []), ...(parts.leases ?? [])];
+    const leases = [...(parts.cloud ? [leaseOf(settings)] : []), ...(parts.leases ?? [])];
     if (!settings.disableLeaderElection && !settings.dryRun)
       this.election = new LeaderElection({ api, clock, log }, { identity, leases });
     parts.metrics?.gauge("leader_election_master_status", () =>

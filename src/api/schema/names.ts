@@ -5,9 +5,6 @@ export const REGISTERED_LABEL = "karpenter.sh/registered";
 export const INITIALIZED_LABEL = "karpenter.sh/initialized";
 export const DO_NOT_SYNC_TAINTS_LABEL = "karpenter.sh/do-not-sync-taints";
 
-/** An annotation of a Node (`true`) or a pod (`true`, or a duration from its start). */
-export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
-
 // Annotations of a NodeClaim.
 export const TERMINATION_TIMESTAMP = "karpenter.sh/nodeclaim-termination-timestamp";
 export const MIN_VALUES_RELAXED = "karpenter.sh/nodeclaim-min-values-relaxed";

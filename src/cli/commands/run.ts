@@ -1,12 +1,6 @@
-import { parseArgs } from "node:util";
-import { type Command, Option } from "commander";
-import { InputError } from "../../model/errors.js";
-import { parseSettings, SETTINGS } from "../../run/settings.js";
-import { CLOUDS, loadProvider } from "../clouds.js";
+import type { Command } from "commander";
+import { addControllerOptions } from "../controller-options.js";
 import { runController } from "../controller-process.js";
-import { addSettings, settingValues } from "../settings.js";
-
-const NAMES = CLOUDS.map(({ name }) => name).join(", ");
 
 const EXAMPLES = `
 Examples:
@@ -15,24 +9,9 @@ Examples:
   dovetail run --cloud aws --help                          that cloud's settings too`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
-  // Clouds give one setting different defaults, so only the named cloud's become flags.
-  const { values } = parseArgs({ args: [...args], options: { cloud: { type: "string" } }, strict: false });
-  const cloud = typeof values.cloud === "string" ? values.cloud : process.env.CLOUD;
-  const provider = cloud ? await loadProvider(cloud) : undefined;
-  command
-    .addOption(new Option("--cloud <name>", `Where nodes are launched: ${NAMES}`).env("CLOUD"))
-    .option("--kubeconfig <file>", "The cluster; by default that of KUBECONFIG, ~/.kube/config or the pod")
-    .option("--context <name>", "The kubeconfig's context")
-    .addHelpText("after", EXAMPLES);
-  addSettings(command, [...(provider?.settings ?? []), ...SETTINGS]);
-  command.action(({ kubeconfig, context }: { kubeconfig?: string; context?: string }) => {
-    if (!provider || !cloud) throw new InputError(`--cloud (CLOUD) must be set to one of ${NAMES}`);
-    return runController({
-      cluster: { kubeconfig, context },
-      settings: parseSettings(settingValues(command, SETTINGS)),
-      cloudName: cloud,
-      cloudSettings: settingValues(command, provider.settings),
-      connect: async (connection) => ({ cloud: await provider.connect(connection) }),
-    });
+  const readOptions = await addControllerOptions(command, args);
+  command.addHelpText("after", EXAMPLES).action(() => {
+    const { provider, ...call } = readOptions();
+    return runController({ ...call, connect: async (connection) => ({ cloud: await provider.connect(connection) }) });
   });
 }

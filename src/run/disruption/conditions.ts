@@ -12,6 +12,8 @@ import { isDeleting } from "../source.js";
 import { pauseOf } from "./pause.js";
 import { haltOf } from "./rollout.js";
 
+/** Dovetail's own condition on a NodePool. */
+export const DISRUPTION_ALLOWED = "DisruptionAllowed";
 const BATCH_MS = 5 * SECOND;
 
 export function keepConditions(context: Context): Promise<unknown> {
@@ -57,7 +59,7 @@ async function judgePool(context: Context, name: string): Promise<undefined> {
   const stored = cluster.nodePools.get(name)?.stored;
   const pool = cluster.pools().find((each) => each.name === name);
   if (!stored || !pool) return undefined;
-  const condition = { type: "DisruptionAllowed", ...verdictOn(context, pool) };
+  const condition = { type: DISRUPTION_ALLOWED, ...verdictOn(context, pool) };
   await setConditions(context, NODE_POOL_KIND, stored, [condition]);
   const { status, reason = "", message = "" } = condition;
   if (status === "False")

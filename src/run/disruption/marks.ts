@@ -9,7 +9,7 @@ import { type ConditionEdit, editNode, setConditions, withoutTaints, withTaints 
 import type { Member } from "../source.js";
 import { MOVE_ANNOTATION } from "./record.js";
 
-const DISRUPTION_REASON = "DisruptionReason";
+export const DISRUPTION_REASON = "DisruptionReason";
 
 /** Gives the node one of a move's two taints, in place of the other. */
 export function taint(context: Context, name: string, wanted: Taint): Promise<void> {

@@ -2,9 +2,9 @@
 import * as z from "zod";
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
+import { readNote } from "../note.js";
 import type { Member } from "../source.js";
 import type { Cluster } from "../state/cluster.js";
-import { readNote } from "./note.js";
 
 export const MOVE_ANNOTATION = "dovetail.sh/move";
 

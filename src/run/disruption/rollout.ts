@@ -5,10 +5,10 @@ import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import { isTrue } from "../../kube/conditions.js";
 import type { Hold } from "../../model/move.js";
 import type { Context } from "../context.js";
+import { readNote } from "../note.js";
 import type { Cluster } from "../state/cluster.js";
-import { readNote } from "./note.js";
 
-const FAILURES_ANNOTATION = "dovetail.sh/failed-replacements";
+export const FAILURES_ANNOTATION = "dovetail.sh/failed-replacements";
 const MAX_FAILURES = 3;
 
 const failuresSchema = z.object({ count: z.int(), at: z.number(), template: z.string() });

@@ -3,13 +3,13 @@
  * that pod's uid, so a surge is never without the mark by which any leader finds it and takes it back.
  */
 import type { PodRecord } from "../../api/pod/record.js";
-import { hasStatus, type KubeObject } from "../../kube/api.js";
+import { type Address, hasStatus, type KubeApi, type KubeObject } from "../../kube/api.js";
 import { AUTOSCALER, DEPLOYMENT, REPLICA_SET } from "../../kube/kinds.js";
 import { listAll } from "../../kube/list.js";
 import { messageOf } from "../../model/errors.js";
 import type { Context } from "../context.js";
 
-const SURGED_LABEL = "dovetail.sh/surged-for";
+export const SURGED_LABEL = "dovetail.sh/surged-for";
 
 interface Deployment extends KubeObject {
   readonly spec: { readonly replicas?: number; readonly strategy?: { readonly type?: string } };
@@ -40,7 +40,10 @@ export class Surges {
 
   /** Gives the reason if it can't. */
   start(record: PodRecord): Promise<string | undefined> {
-    return this.unlessRefused(record, (deployment) => this.write(deployment, record.metadata.uid ?? "", 2));
+    return this.unlessRefused(record, (deployment) => {
+      this.known = undefined;
+      return write(this.context.kube, deployment, record.metadata.uid ?? "", 2);
+    });
   }
 
   /** Why `start` would fail now. */
@@ -77,21 +80,9 @@ export class Surges {
     if (deployment) await this.takeBack(deployment.metadata);
   }
 
-  /** A count that somebody else has set since is theirs. */
-  private async takeBack(address: Deployment["metadata"]): Promise<void> {
+  private takeBack(address: Address): Promise<void> {
     this.known = undefined;
-    const deployment = await this.context.kube.get<Deployment>(DEPLOYMENT, address);
-    if (deployment?.metadata.labels?.[SURGED_LABEL] === undefined) return;
-    await this.write(deployment, null, deployment.spec.replicas === 2 ? 1 : undefined);
-  }
-
-  private async write({ metadata }: Deployment, uid: string | null, replicas: number | undefined): Promise<void> {
-    this.known = undefined;
-    const { resourceVersion } = metadata;
-    await this.context.kube.patch(DEPLOYMENT, metadata, {
-      metadata: { resourceVersion, labels: { [SURGED_LABEL]: uid } },
-      spec: { replicas },
-    });
+    return takeBackSurge(this.context.kube, address);
   }
 
   private async all(): Promise<Map<string, Deployment>> {
@@ -123,4 +114,18 @@ export class Surges {
     );
     return autoscaler && `${AUTOSCALER.kind} ${autoscaler.metadata.name} sets the replicas of Deployment ${name}`;
   }
+}
+
+/** A count that somebody else has set since is theirs. */
+export async function takeBackSurge(kube: KubeApi, address: Address): Promise<void> {
+  const deployment = await kube.get<Deployment>(DEPLOYMENT, address);
+  if (deployment?.metadata.labels?.[SURGED_LABEL] === undefined) return;
+  await write(kube, deployment, null, deployment.spec.replicas === 2 ? 1 : undefined);
+}
+
+async function write(kube: KubeApi, { metadata }: Deployment, uid: string | null, replicas?: number): Promise<void> {
+  await kube.patch(DEPLOYMENT, metadata, {
+    metadata: { resourceVersion: metadata.resourceVersion, labels: { [SURGED_LABEL]: uid } },
+    spec: { replicas },
+  });
 }

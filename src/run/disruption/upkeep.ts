@@ -4,8 +4,10 @@ import { scaleStatic } from "../../decide/disruption/static.js";
 import { SECOND } from "../../model/duration.js";
 import type { Context } from "../context.js";
 import { repeat } from "../loop.js";
+import { poolOf } from "../pools/node-pools.js";
 import { launchNodes } from "../provision/launch-nodes.js";
 import { isDeleting, removeNode } from "../source.js";
+import { ownOffering } from "../termination/notices.js";
 import { isKnown, snapshotOf } from "./inspect.js";
 import { tell } from "./marks.js";
 import { removalReason } from "./words.js";
@@ -39,6 +41,13 @@ async function removeForced(context: Context): Promise<number> {
     // A drain that is under way may be stuck on the very node that is unwell, so repair still forces it.
     const force = reason === "Unhealthy";
     if (!member || (isDeleting(member) && !force)) continue;
+    if (reason === "Interrupted" && member.claim) {
+      const soldOutForMs = rules.find(({ action }) => action === "interrupt")?.soldOutForMs;
+      context.nodePools?.shortages.setAside(
+        poolOf(member.claim),
+        ownOffering(member.claim, { soldOutForMs, reason: message }),
+      );
+    }
     await removeNode(context, node, removalReason(reason), { force });
     if (isDeleting(member)) continue;
     tell(context, node, { reason: "DisruptionTerminating", message: `Disrupting node (${reason}): ${message}` });

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { Attempt } from "../../cloud/cloud.js";
 import type { Purchase } from "../../model/plan.js";
+import { readNote } from "../note.js";
 
 export const ORDER_ANNOTATION = "dovetail.sh/plan";
 export const ATTEMPT_ANNOTATION = "dovetail.sh/launch-attempt";
@@ -33,19 +34,9 @@ const orderSchema = z.object({
 const attemptSchema = z.object({ token: z.string(), detail: z.string().optional() });
 
 export function orderOf(claim: NodeClaim): Order | undefined {
-  return read(claim, ORDER_ANNOTATION, orderSchema);
+  return readNote(claim.metadata.annotations?.[ORDER_ANNOTATION], orderSchema);
 }
 
 export function attemptOf(claim: NodeClaim): Attempt | undefined {
-  return read(claim, ATTEMPT_ANNOTATION, attemptSchema);
-}
-
-/** One that somebody has spoilt counts as absent. */
-function read<T>(claim: NodeClaim, annotation: string, schema: z.ZodType<T>): T | undefined {
-  const text = claim.metadata.annotations?.[annotation];
-  try {
-    return text === undefined ? undefined : schema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  return readNote(claim.metadata.annotations?.[ATTEMPT_ANNOTATION], attemptSchema);
 }

@@ -1,20 +1,13 @@
 import { NODE_POOL_HASH, stampNodePool } from "../../api/hash/node-pool.js";
-import { hasDrifted } from "../../api/hash/stamp.js";
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
-import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
-import { withStableLabels } from "../../api/selector.js";
-import { HOUR, MINUTE, SECOND } from "../../model/duration.js";
-import { INSTANCE_TYPE } from "../../model/labels.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
 import { memo } from "../../model/memo.js";
-import type { Pool } from "../../model/pool.js";
-import { matches } from "../../model/requirement.js";
 import type { CloudContext } from "../context.js";
 import { alters, setConditions } from "../edit.js";
 import { workOn } from "../loop.js";
 import { poolOf } from "../pools/node-pools.js";
-import type { Stored } from "../state/caches.js";
-import { launchedOf, reachedAt } from "./status.js";
+import { classDrift, poolDrift } from "./drift-reason.js";
 
 const RECHECK_MS = 5 * MINUTE;
 
@@ -46,7 +39,7 @@ function specOf(pool: NodePool | undefined): string {
 }
 
 async function reconcile(context: CloudContext, name: string): Promise<number | undefined> {
-  const { cluster, nodePools, cloud, log } = context;
+  const { cluster, nodePools, log } = context;
   const claim = cluster.claims.get(name);
   if (!claim?.status?.providerID || claim.metadata.deletionTimestamp) return undefined;
   const nodePool = cluster.nodePools.get(poolOf(claim))?.stored;
@@ -58,8 +51,8 @@ async function reconcile(context: CloudContext, name: string): Promise<number | 
     const nodeClass = cluster.nodeClasses.get(claim.spec.nodeClassRef.name);
     if (!nodeClass || nodePools.catalogs.problemOf(nodeClass.metadata.name, nodeClass))
       return nodePools.ready ? MINUTE : SECOND;
-    const launched = { ...launchedOf(claim), kubeletVersion: cluster.member(name)?.node?.kubeletVersion };
-    reason = classDrift(context, claim, nodeClass) ?? (await cloud.drift(launched, nodeClass));
+    const types = nodePools.catalogs.typesOf(nodeClass.metadata.name) ?? [];
+    reason = await classDrift(context, { claim, node: cluster.member(name)?.node }, nodeClass, types);
   }
   const current = cluster.claims.get(name);
   if (!current) return undefined;
@@ -74,24 +67,4 @@ async function reconcile(context: CloudContext, name: string): Promise<number | 
 /** A new claim has its pool's new hash a moment before the pool does. */
 function isStamped(nodePool: NodePool): boolean {
   return memo(stamped, nodePool, () => !alters(nodePool.metadata.annotations, stampNodePool(nodePool).annotations));
-}
-
-function poolDrift({ metadata }: NodeClaim, nodePool: NodePool, pool: Pool): string | undefined {
-  if (hasDrifted(NODE_POOL_HASH, nodePool.metadata.annotations, metadata.annotations)) return "NodePoolDrifted";
-  return matches(pool.requirements, withStableLabels(metadata.labels ?? {})) ? undefined : "RequirementsDrifted";
-}
-
-function classDrift(
-  { cloud, nodePools, clock }: CloudContext,
-  claim: NodeClaim,
-  nodeClass: Stored,
-): string | undefined {
-  const { annotations, labels } = claim.metadata;
-  if (cloud.nodeClassHash && hasDrifted(cloud.nodeClassHash, nodeClass.metadata.annotations, annotations))
-    return "NodeClassDrift";
-  const types = nodePools.catalogs.typesOf(nodeClass.metadata.name) ?? [];
-  const instanceType = labels?.[INSTANCE_TYPE];
-  const isWithdrawn =
-    instanceType !== undefined && types.length > 0 && !types.some(({ name }) => name === instanceType);
-  return isWithdrawn && clock.now() >= reachedAt(claim) + HOUR ? "InstanceTypeNotFound" : undefined;
 }

@@ -8,8 +8,9 @@ import { addFinalizer } from "../../kube/finalizers.js";
 import { NODE } from "../../kube/kinds.js";
 import { formatDuration, SECOND } from "../../model/duration.js";
 import { INSTANCE_TYPE } from "../../model/labels.js";
-import { formatTaint } from "../../model/taint.js";
+import { formatTaint, UNREGISTERED_TAINT } from "../../model/taint.js";
 import type { CloudContext } from "../context.js";
+import { editNode, withoutTaints } from "../edit.js";
 import { workOn } from "../loop.js";
 import { poolOf } from "../pools/node-pools.js";
 import { isDeleting, type Member } from "../source.js";
@@ -75,6 +76,11 @@ async function advance(
   if (node) learnSize(context, claim, node);
   if (!isTrue(claim.status.conditions, "Registered")) return register(context, claim, node);
   if (!node) return dropIfNodeIsGone(context, claim);
+  // ACK's attach script can put the taint back after the node has registered.
+  if (node.taints.some(({ key }) => key === UNREGISTERED_TAINT.key))
+    await editNode(context, node.metadata.name, ({ taints }) => ({
+      taints: withoutTaints(taints, UNREGISTERED_TAINT.key),
+    }));
   nameStrayTaints(context, claim, member);
   return isTrue(claim.status.conditions, "Initialized") ? undefined : initialize(context, claim, node);
 }

@@ -39,5 +39,12 @@ export function warn({ events }: Context, claim: NodeClaim, reason: string, mess
 
 /** The claim as its cloud is shown it. */
 export function launchedOf({ metadata: { name, labels = {}, annotations = {} }, status }: NodeClaim): Launched {
-  return { name, labels, annotations, providerId: status?.providerID ?? "", imageId: status?.imageID };
+  return {
+    name,
+    labels,
+    annotations,
+    providerId: status?.providerID ?? "",
+    imageId: status?.imageID,
+    nodeName: status?.nodeName,
+  };
 }

@@ -96,7 +96,7 @@ class Collector {
 }
 
 /** A claim whose launch is not settled may yet adopt an instance that has its name or its token. */
-function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
+export function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
   const held = new Set(claims.map(({ status }) => status?.providerID));
   const unsettled = claims.filter(({ status }) => !status?.providerID);
   const names = new Set(unsettled.map(({ metadata }) => metadata.name));

@@ -65,7 +65,10 @@ async function handle(context: CloudContext, notice: Notice): Promise<void> {
   await deleteClaim(context, claim, messageTypeOf(reason), { force: action === "force" });
 }
 
-function ownOffering({ metadata }: NodeClaim, { soldOutForMs, reason }: Notice): Shortage[] {
+export function ownOffering(
+  { metadata }: NodeClaim,
+  { soldOutForMs, reason }: Pick<Notice, "soldOutForMs" | "reason">,
+): Shortage[] {
   const { [INSTANCE_TYPE]: instanceType, [ZONE]: zone, [CAPACITY_TYPE]: capacityType } = metadata.labels ?? {};
   if (!soldOutForMs || !instanceType) return [];
   return [

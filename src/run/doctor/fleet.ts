@@ -1,0 +1,44 @@
+/** The cluster's own objects, and what its NodeClasses come to, read once for all the checks. */
+import { kindOf } from "../../api/schema/definition.js";
+import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
+import type { NodePool } from "../../api/schema/node-pool.js";
+import type { Resolution } from "../../cloud/cloud.js";
+import type { Kind } from "../../kube/api.js";
+import { listIfInstalled } from "../../kube/list.js";
+import { memo } from "../../model/memo.js";
+import type { Stored } from "../state/caches.js";
+import type { Patient } from "./check.js";
+
+export interface Fleet {
+  readonly nodeClassKind: Kind;
+  readonly nodeClasses: readonly Stored[];
+  readonly nodePools: readonly NodePool[];
+  readonly claims: readonly NodeClaim[];
+  /** NodePools of other kinds of NodeClass. */
+  readonly foreignPools: readonly NodePool[];
+}
+
+const fleets = new WeakMap<Patient, Promise<Fleet>>();
+const resolutions = new WeakMap<Stored, Promise<Resolution>>();
+
+export function fleetOf(patient: Patient): Promise<Fleet> {
+  return memo(fleets, patient, async () => {
+    const nodeClassKind = kindOf(patient.provider.crd());
+    const isOurs = ({ group, kind }: NodeClaim["spec"]["nodeClassRef"]): boolean =>
+      group === nodeClassKind.group && kind === nodeClassKind.kind;
+    const nodePools = await listIfInstalled<NodePool>(patient.kube, NODE_POOL_KIND);
+    const claims = await listIfInstalled<NodeClaim>(patient.kube, NODE_CLAIM_KIND);
+    return {
+      nodeClassKind,
+      nodeClasses: await listIfInstalled<Stored>(patient.kube, nodeClassKind),
+      nodePools: nodePools.filter(({ spec }) => isOurs(spec.template.spec.nodeClassRef)),
+      foreignPools: nodePools.filter(({ spec }) => !isOurs(spec.template.spec.nodeClassRef)),
+      claims: claims.filter(({ spec }) => isOurs(spec.nodeClassRef)),
+    };
+  });
+}
+
+export function resolutionOf(patient: Patient, nodeClass: Stored): Promise<Resolution> {
+  return memo(resolutions, nodeClass, async () => (await patient.connect()).resolve(nodeClass));
+}

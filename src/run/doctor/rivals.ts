@@ -1,0 +1,44 @@
+import type { KubeObject } from "../../kube/api.js";
+import { keyOf } from "../../kube/key.js";
+import { DEPLOYMENT } from "../../kube/kinds.js";
+import { listAll } from "../../kube/list.js";
+import { type Hold, leaders, leaseOf } from "../leases.js";
+import type { Patient, Symptom } from "./check.js";
+
+const RIVAL_IMAGE = /karpenter.*controller|cluster-autoscaler/;
+
+interface Deployment extends KubeObject {
+  readonly spec: { readonly template: { readonly spec: { readonly containers: readonly { image?: string }[] } } };
+  readonly status?: { readonly readyReplicas?: number };
+}
+
+export async function checkRivals({ kube, clock, settings }: Patient): Promise<Symptom[]> {
+  const own = settings.disableLeaderElection ? undefined : keyOf(leaseOf(settings));
+  const holds = await leaders(kube, clock.now());
+  const leaseless = (await listAll<Deployment>(kube, DEPLOYMENT)).filter(
+    ({ metadata, spec, status }) =>
+      status?.readyReplicas &&
+      spec.template.spec.containers.some(({ image = "" }) => RIVAL_IMAGE.test(image)) &&
+      !holds.some(({ holder }) => holder.includes(`${metadata.name}-`)),
+  );
+  return [
+    ...holds.map((hold) => judge(hold, own)),
+    ...leaseless.map(
+      ({ metadata }): Symptom => ({
+        level: "warning",
+        object: `Deployment ${keyOf(metadata)}`,
+        message: "looks like an autoscaler that runs with no Lease; stop it first, or both may act at once",
+      }),
+    ),
+  ];
+}
+
+function judge({ lease, holder, by }: Hold, own: string | undefined): Symptom {
+  const object = `Lease ${keyOf(lease)}`;
+  const held = `is held by ${by} (${holder})`;
+  if (keyOf(lease) === own) return { level: "note", object, message: `${held}; a new controller waits until it stops` };
+  if (by === "Cluster Autoscaler" || lease.name === "cluster-autoscaler")
+    return { level: "warning", object, message: `${held}, which may buy nodes for the same pods` };
+  const cure = `set --leader-election-namespace=${lease.namespace}, or both will act at once`;
+  return { level: "error", object, message: `${held}, but Dovetail would take ${own ?? "no Lease"}; ${cure}` };
+}

@@ -1,0 +1,91 @@
+/** Finds what Dovetail has written on a cluster, and how to take it off. What operators wrote stays. */
+import { readNode } from "../api/node/record.js";
+import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../api/schema/kinds.js";
+import type { NodeClaim } from "../api/schema/node-claim.js";
+import type { Kind, KubeApi, KubeObject } from "../kube/api.js";
+import { removeCondition } from "../kube/conditions.js";
+import { keyOf } from "../kube/key.js";
+import { DEPLOYMENT, NODE } from "../kube/kinds.js";
+import { listAll, listIfInstalled } from "../kube/list.js";
+import { RETIRING_TAINT } from "../model/move.js";
+import { DISRUPTED_TAINT } from "../model/taint.js";
+import { DISRUPTION_ALLOWED } from "./disruption/conditions.js";
+import { DISRUPTION_REASON } from "./disruption/marks.js";
+import { MOVE_ANNOTATION } from "./disruption/record.js";
+import { FAILURES_ANNOTATION } from "./disruption/rollout.js";
+import { SURGED_LABEL, takeBackSurge } from "./disruption/surge.js";
+import { withoutTaints } from "./edit.js";
+import { ATTEMPT_ANNOTATION, ORDER_ANNOTATION } from "./lifecycle/annotations.js";
+import type { Stored } from "./state/caches.js";
+import { cordonDeadline, open } from "./steering/marks.js";
+
+export interface Leftover {
+  /** Such as `Node ip-10-0-1-7`. */
+  readonly object: string;
+  readonly what: string;
+  /** It throws a conflict if the object has changed since it was read. */
+  remove(): Promise<unknown>;
+}
+
+/** They are in the order to remove them in: a move's record goes last, since it is how the rest is known as ours. */
+export async function leftovers(kube: KubeApi): Promise<Leftover[]> {
+  const nodes = await listAll(kube, NODE);
+  const claims = await listIfInstalled<NodeClaim>(kube, NODE_CLAIM_KIND);
+  const pools = await listIfInstalled<Stored>(kube, NODE_POOL_KIND);
+  const surged = await listAll(kube, DEPLOYMENT, { labelSelector: SURGED_LABEL });
+  const leaving = new Set(
+    claims.flatMap(({ metadata, status }) => (metadata.deletionTimestamp && status?.nodeName) || []),
+  );
+  const moving = new Set(
+    nodes
+      .filter(({ metadata }) => metadata.annotations?.[MOVE_ANNOTATION] && !metadata.deletionTimestamp)
+      .map(({ metadata }) => metadata.name)
+      .filter((name) => !leaving.has(name)),
+  );
+  return [
+    ...claims
+      .filter(({ status }) => moving.has(status?.nodeName ?? ""))
+      .flatMap((claim) => condition(kube, NODE_CLAIM_KIND, claim, DISRUPTION_REASON)),
+    ...claims.flatMap((claim) => annotations(kube, NODE_CLAIM_KIND, claim, [ORDER_ANNOTATION, ATTEMPT_ANNOTATION])),
+    ...pools.flatMap((pool) => condition(kube, NODE_POOL_KIND, pool, DISRUPTION_ALLOWED)),
+    ...pools.flatMap((pool) => annotations(kube, NODE_POOL_KIND, pool, [FAILURES_ANNOTATION])),
+    ...surged.map(({ metadata }) => ({
+      object: `${DEPLOYMENT.kind} ${keyOf(metadata)}`,
+      what: "its surge",
+      remove: () => takeBackSurge(kube, metadata),
+    })),
+    ...nodes.flatMap((node) => taints(kube, node, moving.has(node.metadata.name))),
+    ...nodes.flatMap((node) => annotations(kube, NODE, node, [MOVE_ANNOTATION])),
+  ];
+}
+
+/** A node that is being drained keeps Karpenter's taint, and Karpenter finishes the drain. */
+function taints(kube: KubeApi, raw: KubeObject, callsOffMove: boolean): Leftover[] {
+  const node = readNode(raw);
+  const { taints: opened = node.taints, unschedulable, annotations } = open(node);
+  const kept = withoutTaints(opened, RETIRING_TAINT.key, ...(callsOffMove ? [DISRUPTED_TAINT.key] : []));
+  const parts = node.taints.filter((taint) => !kept.includes(taint)).map(({ key }) => `the taint ${key}`);
+  if (cordonDeadline(node) !== undefined) parts.push("the cordon");
+  const { name, resourceVersion } = raw.metadata;
+  const patch = { metadata: { resourceVersion, annotations }, spec: { taints: kept, unschedulable } };
+  return leftover(NODE, raw, parts, () => kube.patch(NODE, { name }, patch));
+}
+
+function annotations(kube: KubeApi, kind: Kind, object: KubeObject, keys: readonly string[]): Leftover[] {
+  const found = keys.filter((key) => object.metadata.annotations?.[key] !== undefined);
+  const metadata = { annotations: Object.fromEntries(found.map((key) => [key, null])) };
+  const parts = found.map((key) => `the annotation ${key}`);
+  return leftover(kind, object, parts, () => kube.patch(kind, object.metadata, { metadata }));
+}
+
+function condition(kube: KubeApi, kind: Kind, object: Stored, type: string): Leftover[] {
+  const before = object.status?.conditions ?? [];
+  const conditions = removeCondition(before, type);
+  const patch = { metadata: { resourceVersion: object.metadata.resourceVersion }, status: { conditions } };
+  const parts = conditions === before ? [] : [`the condition ${type}`];
+  return leftover(kind, object, parts, () => kube.patch(kind, object.metadata, patch, "status"));
+}
+
+function leftover({ kind }: Kind, { metadata }: KubeObject, parts: string[], remove: Leftover["remove"]): Leftover[] {
+  return parts.length > 0 ? [{ object: `${kind} ${metadata.name}`, what: parts.join(", "), remove }] : [];
+}

@@ -1,0 +1,45 @@
+/** The Leases by which autoscalers keep out of one another's way. */
+import type { Address, KubeApi } from "../kube/api.js";
+import { LEASE } from "../kube/kinds.js";
+import type { Lease } from "../kube/lease.js";
+import { listAll } from "../kube/list.js";
+import { SECOND } from "../model/duration.js";
+import { DEFAULT_SETTINGS, type RunSettings } from "./settings.js";
+
+/** Begins the holder's name in each Lease that Dovetail holds. */
+export const HOLDER_PREFIX = "dovetail_";
+const CLUSTER_AUTOSCALER = "cluster-autoscaler";
+/** The holder's clock may be behind ours. */
+const SKEW_MS = 15 * SECOND;
+
+export interface Hold {
+  readonly lease: Address;
+  readonly holder: string;
+  readonly by: "Dovetail" | "Karpenter" | "Cluster Autoscaler";
+}
+
+export function leaseOf({ leaderElectionName: name, leaderElectionNamespace }: RunSettings): Required<Address> {
+  return { name, namespace: leaderElectionNamespace || "kube-system" };
+}
+
+/** Outside a pod, a context's namespace is the user's own choice and says nothing of where Karpenter runs. */
+export function withLeaseNamespace(settings: RunSettings, { namespace }: { namespace: string }): RunSettings {
+  const podNamespace = process.env.KUBERNETES_SERVICE_HOST ? namespace : "";
+  return { ...settings, leaderElectionNamespace: settings.leaderElectionNamespace || podNamespace };
+}
+
+/** The autoscalers that are leading now, in any namespace. */
+export async function leaders(kube: KubeApi, now: number): Promise<Hold[]> {
+  return (await listAll<Lease>(kube, LEASE)).flatMap(({ metadata: { name, namespace }, spec = {} }) => {
+    const { holderIdentity: holder, renewTime = "", leaseDurationSeconds = 0 } = spec;
+    if (!holder || !(Date.parse(renewTime) + leaseDurationSeconds * SECOND + SKEW_MS > now)) return [];
+    const by = programOf(name, holder);
+    return by ? [{ lease: { name, namespace }, holder, by }] : [];
+  });
+}
+
+function programOf(lease: string, holder: string): Hold["by"] | undefined {
+  if (holder.startsWith(HOLDER_PREFIX)) return "Dovetail";
+  if (lease === DEFAULT_SETTINGS.leaderElectionName) return "Karpenter";
+  return lease === CLUSTER_AUTOSCALER ? "Cluster Autoscaler" : undefined;
+}

@@ -1,0 +1,73 @@
+/** All that the controller asks of the API server. The chart grants this and no more. */
+import { CAPACITY_BUFFER_KIND, NODE_CLAIM_KIND, NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../api/schema/kinds.js";
+import type { Kind } from "../kube/api.js";
+import * as kinds from "../kube/kinds.js";
+import { DNS_SERVICE } from "./connection.js";
+import { leaseOf } from "./leases.js";
+import type { RunSettings } from "./settings.js";
+
+export interface Permission {
+  readonly verb: string;
+  readonly group: string;
+  /** With its subresource, as in `pods/eviction`. */
+  readonly resource: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  /** What is lost without it. Absent where the controller can't work without it. */
+  readonly serves?: string;
+}
+
+type Narrowing = Pick<Permission, "namespace" | "name" | "serves"> & { readonly part?: string };
+
+function may(verbs: string, all: readonly Kind[], { part, ...narrowing }: Narrowing = {}): Permission[] {
+  return all.flatMap(({ group, plural }) =>
+    verbs.split(" ").map((verb) => ({ verb, group, resource: part ? `${plural}/${part}` : plural, ...narrowing })),
+  );
+}
+
+const WATCHED = [
+  kinds.POD,
+  kinds.NODE,
+  kinds.NAMESPACE,
+  kinds.DAEMON_SET,
+  kinds.POD_DISRUPTION_BUDGET,
+  kinds.PERSISTENT_VOLUME_CLAIM,
+  kinds.PERSISTENT_VOLUME,
+  kinds.STORAGE_CLASS,
+  kinds.CSI_NODE,
+];
+const ADMISSION = [kinds.LIMIT_RANGE, kinds.RUNTIME_CLASS, kinds.PRIORITY_CLASS];
+const BUFFERED = [kinds.POD_TEMPLATE, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.JOB];
+export const SURGES = "surges";
+
+export function permissionsOf(settings: RunSettings, nodeClass: Kind): Permission[] {
+  const { NodeOverlay, CapacityBuffer } = settings.featureGates;
+  const lease = leaseOf(settings);
+  const own = [NODE_CLAIM_KIND, NODE_POOL_KIND, nodeClass];
+  const gated = [...(NodeOverlay ? [NODE_OVERLAY_KIND] : []), ...(CapacityBuffer ? [CAPACITY_BUFFER_KIND] : [])];
+  return [
+    ...may("list watch", [...WATCHED, ...own, ...gated]),
+    ...may("list watch", ADMISSION, { serves: "the admission defaults of DaemonSets" }),
+    ...may("list watch", [kinds.VOLUME_ATTACHMENT], { serves: "the wait for volumes to detach" }),
+    ...may("get patch delete", [kinds.NODE]),
+    ...may("create", [kinds.POD], { part: "eviction" }),
+    ...may("delete", [kinds.POD]),
+    ...may("patch", settings.steering ? [kinds.POD] : [], { serves: "steering" }),
+    ...may("create patch", [kinds.EVENT], { serves: "events" }),
+    ...may("get create delete", [NODE_CLAIM_KIND]),
+    ...may("patch", own),
+    ...may("patch", [...own, ...gated], { part: "status" }),
+    // Where the API server checks owner references, blocking an owner's deletion needs this.
+    ...may("update", [NODE_CLAIM_KIND, NODE_POOL_KIND], {
+      part: "finalizers",
+      serves: "owner references on OpenShift",
+    }),
+    ...may("get", CapacityBuffer ? BUFFERED : []),
+    ...may("get", [kinds.SERVICE], { ...DNS_SERVICE, serves: "the cluster's DNS address in user data" }),
+    ...may("get patch", settings.disableLeaderElection ? [] : [kinds.LEASE], lease),
+    ...may("create", settings.disableLeaderElection ? [] : [kinds.LEASE], { namespace: lease.namespace }),
+    ...may("get list patch", [kinds.DEPLOYMENT], { serves: SURGES }),
+    ...may("get", [kinds.REPLICA_SET], { serves: SURGES }),
+    ...may("list", [kinds.AUTOSCALER], { serves: SURGES }),
+  ];
+}
