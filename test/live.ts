@@ -12,6 +12,7 @@ import { POD } from "../src/kube/kinds.js";
 import { listAll } from "../src/kube/list.js";
 import type { InstanceType } from "../src/model/instance-type.js";
 import { isReady, type PodObject } from "../src/sim/objects.js";
+import { renderAccess } from "./chart.js";
 
 export interface RunningController {
   readonly child: Child;
@@ -44,7 +45,9 @@ export async function startController(
 ): Promise<RunningController> {
   const [metricsPort, probePort] = [await freePort(), await freePort()];
   const ports = { METRICS_PORT: String(metricsPort), HEALTH_PROBE_PORT: String(probePort) };
-  const child = plane.dovetail(["run", ...flags], { KUBECONFIG: await controllerKubeconfig(plane), ...ports, ...env });
+  const KUBECONFIG =
+    env.KUBECONFIG ?? (await controllerKubeconfig(plane, { cloud: flags[flags.indexOf("--cloud") + 1] }));
+  const child = plane.dovetail(["run", ...flags], { KUBECONFIG, ...ports, ...env });
   const controller: RunningController = {
     child,
     metrics: async () => (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text(),
@@ -54,9 +57,10 @@ export async function startController(
   return controller;
 }
 
-/** Whom every controller under test acts as. */
-export async function controllerKubeconfig(plane: ControlPlane): Promise<string> {
-  return plane.kubeconfig;
+/** Every controller under test acts as the ServiceAccount that the chart makes from these values. */
+export async function controllerKubeconfig(plane: ControlPlane, values: object): Promise<string> {
+  await plane.apply(await renderAccess(values));
+  return plane.kubeconfigFor("kube-system", "dovetail");
 }
 
 /** Installs the CRDs and a NodeClass named `default`, and starts `dovetail sim-cloud` on a catalog or its file. */

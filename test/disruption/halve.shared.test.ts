@@ -74,12 +74,5 @@ describeCluster("services-300", {}, (plane) => {
       `From ${from} to ${to} an hour (a fresh plan: ${planned}) in ${Math.round(tookMs / SECOND)} s, ` +
         `with ${evictions} evictions among ${fresh.pods} pods`,
     );
-    console.info(
-      controller.child
-        .output()
-        .split("\n")
-        .filter((l) => !/a NodeClaim|a node"/.test(l))
-        .join("\n"),
-    ); // DEBUG
   });
 });

@@ -1,0 +1,3 @@
+{{- define "dovetail.args" -}}
+["run"]
+{{- end -}}

@@ -1,0 +1,18 @@
+{{- /*
+Deleting a CRD deletes its NodeClaims, and so their nodes. One that the cluster has is left out of the release, and one
+that the release made is kept when it drops out or is uninstalled.
+*/ -}}
+{{- if and .Values.crds.install .Values.nodePools.enabled }}
+{{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" }}
+{{- range $line := .Files.Lines (printf "files/crds-%s.jsonl" .Values.cloud) | compact }}
+{{- $crd := fromJson $line }}
+{{- $served := false }}
+{{- range $.Capabilities.APIVersions }}
+  {{- if and (hasPrefix (print $crd.spec.group "/") .) (hasSuffix (print "/" $crd.spec.names.kind) .) }}{{ $served = true }}{{ end }}
+{{- end }}
+{{- if not $served }}
+---
+{{ merge $crd (dict "metadata" (dict "annotations" $keep)) | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}

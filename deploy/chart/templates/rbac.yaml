@@ -1,0 +1,84 @@
+{{- $variables := include "dovetail.variables" . | fromYaml -}}
+{{- $gates := $variables.FEATURE_GATES | default "" | nospace -}}
+{{- $nodeClasses := dict
+  "aws" (list "karpenter.k8s.aws" "ec2nodeclasses")
+  "azure" (list "karpenter.azure.com" "aksnodeclasses")
+  "alibaba" (list "karpenter.k8s.alibabacloud" "ecsnodeclasses")
+  "sim" (list "karpenter.kwok.sh" "kwoknodeclasses") -}}
+{{- $nodeClass := get $nodeClasses .Values.cloud | required "cloud must be aws, azure or alibaba" -}}
+{{- define "dovetail.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{ include "dovetail.metadata" . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ .kind }}
+  name: {{ include "dovetail.name" .root }}{{ .suffix }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "dovetail.account" .root | quote }}
+    namespace: {{ quote .root.Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}
+{{ include "dovetail.metadata" . }}
+{{- end -}}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "dovetail.metadata" (dict "root" . "name" (include "dovetail.account" .) "namespace" .Release.Namespace "annotations" .Values.serviceAccount.annotations) }}
+{{- end }}
+---
+{{ include "dovetail.binding" (dict "root" . "kind" "ClusterRole" "suffix" "") }}
+rules:
+  - { apiGroups: [""], resources: [pods, nodes, namespaces, persistentvolumeclaims, persistentvolumes, limitranges], verbs: [list, watch] }
+  - { apiGroups: [apps], resources: [daemonsets], verbs: [list, watch] }
+  - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+  - { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, volumeattachments], verbs: [list, watch] }
+  - { apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch] }
+  - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
+  - { apiGroups: [""], resources: [nodes], verbs: [get, patch, delete] }
+  - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
+  - { apiGroups: [""], resources: [pods], verbs: [delete] }
+  - { apiGroups: [""], resources: [events], verbs: [create, patch] }
+  {{- if ne ($variables.STEERING | default "true" | lower) "false" }}
+  - { apiGroups: [""], resources: [pods], verbs: [patch] }
+  {{- end }}
+  {{- if .Values.nodePools.enabled }}
+  - { apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get, create, delete] }
+  - { apiGroups: [karpenter.sh], resources: [nodeclaims, nodepools], verbs: [list, watch, patch] }
+  - { apiGroups: [karpenter.sh], resources: [nodeclaims/status, nodepools/status], verbs: [patch] }
+  - { apiGroups: [karpenter.sh], resources: [nodeclaims/finalizers, nodepools/finalizers], verbs: [update] }
+  - { apiGroups: [{{ first $nodeClass }}], resources: [{{ last $nodeClass }}], verbs: [list, watch, patch] }
+  - { apiGroups: [{{ first $nodeClass }}], resources: [{{ last $nodeClass }}/status], verbs: [patch] }
+  {{- end }}
+  {{- if contains "NodeOverlay=true" $gates }}
+  - { apiGroups: [karpenter.sh], resources: [nodeoverlays], verbs: [list, watch] }
+  - { apiGroups: [karpenter.sh], resources: [nodeoverlays/status], verbs: [patch] }
+  {{- end }}
+  {{- if contains "CapacityBuffer=true" $gates }}
+  - { apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list, watch] }
+  - { apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status], verbs: [patch] }
+  - { apiGroups: [""], resources: [podtemplates], verbs: [get] }
+  - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get] }
+  - { apiGroups: [batch], resources: [jobs], verbs: [get] }
+  {{- end }}
+  {{- if .Values.surge.enabled }}
+  - { apiGroups: [apps], resources: [deployments], verbs: [get, list, patch] }
+  - { apiGroups: [apps], resources: [replicasets], verbs: [get] }
+  - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
+  {{- end }}
+  {{- range .Values.additionalClusterRoleRules }}
+  - {{ toJson . }}
+  {{- end }}
+{{- if .Values.nodePools.enabled }}
+---
+{{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-lease" "namespace" $variables.LEADER_ELECTION_NAMESPACE) }}
+rules:
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $variables.LEADER_ELECTION_NAME }}], verbs: [get, patch] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
+---
+{{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-dns" "namespace" "kube-system") }}
+rules:
+  - { apiGroups: [""], resources: [services], resourceNames: [kube-dns], verbs: [get] }
+{{- end }}
