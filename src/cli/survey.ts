@@ -10,18 +10,21 @@ import { readSources } from "./load/inventory.js";
 import { addInputOptions, type InputFlags, marketOf } from "./load/options.js";
 import { addDisruptionSettings, disruptionSettingsOf } from "./plan-settings.js";
 
+/** How much of `--time-limit` the search gets, however long the cluster took to read. */
+const MIN_SEARCH_SHARE = 1 / 4;
+
 export interface Survey extends Omit<Cluster, "snapshot"> {
   readonly inventory: Inventory;
   readonly input: DisruptionInput;
-  /** They stop a search that begins now at `--time-limit`. */
+  /** They stop a search at `--time-limit`. */
   readonly hooks: SolveHooks;
 }
 
 export function addSurveyOptions(command: Command): Command {
   return addDisruptionSettings(addInputOptions(command)).option(
     "--time-limit <duration>",
-    "how long to search for moves",
-    "15s",
+    "when to stop searching for moves, from the start of the command",
+    "20s",
   );
 }
 
@@ -34,7 +37,8 @@ export async function survey(command: Command): Promise<Survey> {
   const market = await marketOf(command);
   const inventory = await readSources(flags);
   const { snapshot, ...context } = await loadCluster(inventory, { ...market, infersPools: true });
-  const deadline = performance.now() + limitMs;
+  // The clock starts with the process, so a slow read shortens the search rather than delay the answer.
+  const deadline = Math.max(limitMs, performance.now() + limitMs * MIN_SEARCH_SHARE);
   return {
     ...context,
     inventory,

@@ -23,3 +23,17 @@ export function describePrice(pricePerHour: number, currency: string): string {
 export function roundPrice(price: number): number {
   return Number(price.toFixed(9));
 }
+
+/** For a bound, which must stay true as it is shown. */
+export function roundDown(pricePerHour: number): number {
+  return Math.floor(pricePerHour * 1e4 + 1e-6) / 1e4;
+}
+
+/** A node whose price is unknown adds nothing. */
+export function priceOf(nodes: readonly { readonly pricePerHour?: number }[]): number {
+  return nodes.reduce((total, { pricePerHour = 0 }) => total + pricePerHour, 0);
+}
+
+export function percentOf(part: number, whole: number, decimals = 1): string {
+  return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(decimals)}%`;
+}

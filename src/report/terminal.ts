@@ -21,10 +21,10 @@ export interface Column<Row> {
   cell(row: Row): string;
 }
 
-/** The titles, then a line for each row. */
+/** The titles in capitals, then a line for each row. */
 export function table<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {
   const padded = columns.map(({ title, numeric, cell }) => {
-    const cells = [title, ...rows.map((row) => printable(cell(row)))];
+    const cells = [title.toUpperCase(), ...rows.map((row) => printable(cell(row)))];
     const width = cells.reduce((widest, text) => Math.max(widest, text.length), 0);
     return cells.map((text) => (numeric ? text.padStart(width) : text.padEnd(width)));
   });

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { fillingsAround } from "../../decide/savings/filling.js";
 import { InputError } from "../../model/errors.js";
 import { planJson } from "../../report/plan-json.js";
 import { planText } from "../../report/plan-text.js";
@@ -18,10 +19,13 @@ Examples:
   dovetail plan -f manifests/ --region eu-west-1
   helm template . | dovetail plan -f - -f nodepool.yaml
   dovetail plan --context prod -f new-service.yaml
+  dovetail plan -f manifests/ -o html > plan.html
   dovetail plan -f cluster.yaml --catalog prices.json --effort thorough -o json`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
-  addPlanSettings(addInputOptions(command)).addOption(outputOption("text", "json")).addHelpText("after", EXAMPLES);
+  addPlanSettings(addInputOptions(command))
+    .addOption(outputOption("text", "json", "html"))
+    .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
   command.action(async (flags: InputFlags & { output: string }) => {
     if (!flags.filename && !flags.kubeconfig && !flags.context)
@@ -31,7 +35,10 @@ export async function configure(command: Command, args: readonly string[]): Prom
     const cluster = await loadCluster(await readSources(flags), { ...market, infersPools: readsCluster(flags) });
     const report = await withProgress(cluster.pricing.currency, (hooks) => planCluster(cluster, settings, hooks));
     process.exitCode = report.plan.unschedulable.length > 0 ? 1 : 0;
-    if (flags.output === "json") {
+    if (flags.output === "html") {
+      const { planHtml } = await import("../../report/html/plan.js");
+      process.stdout.write(planHtml(report, fillingsAround(cluster.snapshot, report.plan)));
+    } else if (flags.output === "json") {
       printNotes(report.notes);
       printJson(planJson(report));
     } else process.stdout.write(planText(report, wantsColour()));

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { findSavings } from "../../decide/savings/savings.js";
 import { InputError } from "../../model/errors.js";
+import { savingsHtml } from "../../report/html/savings.js";
 import { savingsJson } from "../../report/savings-json.js";
 import { warningsOf } from "../../report/savings-report.js";
 import { savingsText } from "../../report/savings-text.js";
@@ -15,11 +16,15 @@ It changes nothing. With no -f it reads the cluster that kubectl would.
 
 Examples:
   dovetail savings
+  dovetail savings -o html > report.html
   dovetail savings --context prod --catalog prices.json -o json
-  kubectl get nodes,pods,daemonsets,pdb,pvc,pv -A -o yaml | dovetail savings -f -`;
+  dovetail savings -f examples/cluster.yaml
+  kubectl get nodes,pods,ns,ds,pdb,pvc,pv,csinodes -A -o yaml | dovetail savings -f -`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
-  addSurveyOptions(command).addOption(outputOption("text", "json")).addHelpText("after", EXAMPLES);
+  addSurveyOptions(command)
+    .addOption(outputOption("text", "json", "html"))
+    .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
   command.action(async (flags: InputFlags & { output: string }) => {
     const { input, hooks, pricing, notes } = await withStatus("Reading the cluster", () => survey(command));
@@ -28,7 +33,8 @@ export async function configure(command: Command, args: readonly string[]): Prom
     }
     const savings = await withStatus("Searching for moves", async () => findSavings(await loadSolver(), input, hooks));
     const report = { ...savings, pricing, notes: [...notes, ...savings.notes] };
-    if (flags.output === "json") {
+    if (flags.output === "html") process.stdout.write(savingsHtml(report));
+    else if (flags.output === "json") {
       printNotes(report.notes);
       printJson(savingsJson(report));
     } else process.stdout.write(savingsText(report, wantsColour()));

@@ -2,6 +2,8 @@ import type { Command } from "commander";
 import { SECOND } from "../../model/duration.js";
 import { InputError } from "../../model/errors.js";
 import type { Outcome, Replay } from "../../model/replay.js";
+import type { Side } from "../../report/html/fleet.js";
+import { replayHtml } from "../../report/html/replay.js";
 import { replayText } from "../../report/replay-text.js";
 import { amount } from "../../run/settings.js";
 import { replay } from "../../sim/replay/replay.js";
@@ -9,6 +11,7 @@ import { printJson, printNotes, wantsColour, withStatusLine } from "../console.j
 import { acceptCloudSettings, addInputOptions, type InputFlags, marketOf, outputOption } from "../load/options.js";
 import { addControllerSettings, settingsOf } from "../plan-settings.js";
 import { readFlag } from "../settings.js";
+import { Album } from "../simulate/album.js";
 import { readChanges } from "../simulate/changes.js";
 import { loadTrial, readSourced, type Trial } from "../simulate/trial.js";
 
@@ -34,7 +37,7 @@ Among the manifests is one Timeline, which says how the workloads change:
 Examples:
   dovetail simulate -f examples/shop -f examples/day.yaml
   dovetail simulate -f manifests/ -f monday.yaml --compare spec.disruption.consolidateAfter=1h
-  dovetail simulate -f manifests/ -f monday.yaml --compare-file new-nodepool.yaml -o json`;
+  dovetail simulate -f manifests/ -f monday.yaml --compare-file new-nodepool.yaml -o html > report.html`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
   const collect = (value: string, values: string[] = []): string[] => [...values, value];
@@ -46,11 +49,15 @@ export async function configure(command: Command, args: readonly string[]): Prom
       collect,
     )
     .option("--compare-file <path>", "replay again with these manifests on top of the others (repeatable)", collect);
-  addControllerSettings(command).addOption(outputOption("text", "json")).addHelpText("after", EXAMPLES);
+  addControllerSettings(command)
+    .addOption(outputOption("text", "json", "html"))
+    .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
   command.action(async (flags: Flags) => {
-    const report = await simulate(command, flags);
-    if (flags.output === "json") {
+    const albums: Album[] = [];
+    const report = await simulate(command, flags, albums);
+    if (flags.output === "html") process.stdout.write(replayHtml(report, await sidesOf(albums)));
+    else if (flags.output === "json") {
       printNotes(report.notes);
       printJson(report);
     } else process.stdout.write(replayText(report, wantsColour()));
@@ -58,7 +65,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
 }
 
 /** Both trials are loaded before either is played, so that a mistake in the second is told at once. */
-async function simulate(command: Command, flags: Flags): Promise<Replay> {
+async function simulate(command: Command, flags: Flags, albums: Album[]): Promise<Replay> {
   const { filename, recursive, compare = [], compareFile = [] } = flags;
   if (!filename)
     throw new InputError("name the manifests and a Timeline with -f; `dovetail help simulate` has examples");
@@ -81,8 +88,8 @@ async function simulate(command: Command, flags: Flags): Promise<Replay> {
     durationSeconds: first.timeline.durationMs / SECOND,
     ...first.pricing,
     notes: [...notes],
-    ...(await play(first, "Replaying")),
-    compared: second && { changes: described, ...(await play(second, "Replaying with the changes")) },
+    ...(await play(first, "Replaying", albums)),
+    compared: second && { changes: described, ...(await play(second, "Replaying with the changes", albums)) },
   };
 }
 
@@ -93,6 +100,20 @@ function checkComparable(first: Trial, second: Trial): void {
     throw new InputError(`--compare-file: Timeline ${second.timeline.name}: spec.duration: must stay the same`);
 }
 
-function play(trial: Trial, title: string): Promise<Outcome> {
-  return withStatusLine((show) => replay(trial, (done) => show(() => `${title}: ${Math.round(done * 100)}%`)));
+function play(trial: Trial, title: string, albums: Album[]): Promise<Outcome> {
+  const album = new Album(trial);
+  albums.push(album);
+  return withStatusLine((show) =>
+    replay(trial, (done, cluster) => {
+      album.look(done, cluster);
+      show(() => `${title}: ${Math.round(done * 100)}%`);
+    }),
+  );
+}
+
+function sidesOf([given, changed]: readonly Album[]): Promise<Side[]> {
+  const sides = changed
+    ? [given?.busiest("As given, at its busiest"), changed.busiest("Changed, at its busiest")]
+    : [given?.busiest("At its busiest"), given?.last("At the end")];
+  return Promise.all(sides.filter((side) => side !== undefined));
 }

@@ -3,6 +3,7 @@ import { Inventory } from "../../api/inventory.js";
 import type { RawObject } from "../../api/list.js";
 import { valueAt } from "../../api/schema/predicate.js";
 import { InputError, naming } from "../../model/errors.js";
+import type { Pool } from "../../model/pool.js";
 import type { Pricing } from "../../report/plan-report.js";
 import { manifestsOf } from "../../sim/replay/manifests.js";
 import type { ReplayInput } from "../../sim/replay/replay.js";
@@ -15,6 +16,8 @@ import { type Edit, edited } from "./changes.js";
 
 export interface Trial extends ReplayInput {
   readonly pricing: Pricing;
+  /** The same pools as a plan sees them, which give a node its price. */
+  readonly priced: readonly Pool[];
 }
 
 interface Sourced {
@@ -58,7 +61,7 @@ export async function loadTrial(
     nodePool,
     types: cluster.snapshot.pools.find(({ name }) => name === nodePool.metadata.name)?.instanceTypes ?? [],
   }));
-  return { ...rest, timeline, pools, pricing: cluster.pricing };
+  return { ...rest, timeline, pools, pricing: cluster.pricing, priced: cluster.snapshot.pools };
 }
 
 /** A later one replaces its namesake, like any other object. */

@@ -3,14 +3,13 @@ import { explainer } from "../../check/explain.js";
 import type { Refusal } from "../../check/fault.js";
 import { Layout } from "../../check/layout.js";
 import type { PodExplanation, PoolVerdict } from "../../model/explanation.js";
-import type { Plan } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
 import type { Solver } from "../../model/solver.js";
-import { destinationsOf, withLaunches } from "../disruption/apply.js";
 import { Blockers } from "../disruption/blockers.js";
 import type { DisruptionInput } from "../disruption/input.js";
 import { makePlan } from "../plan.js";
 import { workloadOf } from "../savings/filling.js";
+import { withPlan } from "../savings/with-plan.js";
 import { editsFor, type Trial } from "./edits.js";
 import { tryRunningNodes } from "./rejections.js";
 
@@ -27,7 +26,8 @@ export function explainPod(solve: Solver, input: DisruptionInput, pod: Pod): Pod
   const existing = plan.existingNodes.find(({ pods }) => pods.includes(pod.id));
   if (existing) return { ...common, state: "fits", node: existing.name };
 
-  const snapshot = withOthersPlaced(input, plan, pod);
+  const placed = withPlan(input.snapshot, plan);
+  const snapshot = { ...placed, pods: placed.pods.filter(({ id }) => id !== pod.id) };
   const launched = new Set(plan.nodes.map(({ name }) => name));
   const { rejections } = tryRunningNodes(new Layout(snapshot), pod, launched);
   const pools = snapshot.pools.map((pool) => verdictOf({ shape: pod.shape, pool, snapshot, settings }, pod));
@@ -51,16 +51,6 @@ function evictionHold({ snapshot, now, embargoes = [] }: DisruptionInput, pod: P
   const pool = snapshot.pools.find(({ name }) => name === node?.pool);
   const hold = pool && new Blockers(snapshot, now).holdOf(pod, pool);
   return (hold ?? embargoes.find((embargo) => embargo.hold.pod === pod.id)?.hold)?.message;
-}
-
-function withOthersPlaced({ snapshot }: DisruptionInput, plan: Plan, pod: Pod): Trial["snapshot"] {
-  const places = destinationsOf([...plan.nodes, ...plan.existingNodes]);
-  const grown = withLaunches(snapshot, plan.nodes, "starting");
-  const others = grown.pods.flatMap((other) => {
-    const nodeName = other.nodeName ?? places.get(other.id);
-    return nodeName === undefined || other === pod ? [] : [{ ...other, nodeName }];
-  });
-  return { ...grown, pods: others };
 }
 
 /** Meets one refusal after another. Of the edits for each, it takes one that ends the search, or else gets furthest. */

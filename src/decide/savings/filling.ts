@@ -2,10 +2,12 @@ import { groupBy } from "../../model/group-by.js";
 import { CAPACITY_TYPE, INSTANCE_TYPE, labelOf, ZONE } from "../../model/labels.js";
 import type { Hold } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
+import type { Plan } from "../../model/plan.js";
 import { belongsToNode, type Pod } from "../../model/pod.js";
 import { sum } from "../../model/resources.js";
-import type { Filling } from "../../model/savings.js";
+import type { Filling, Savings } from "../../model/savings.js";
 import type { Snapshot } from "../../model/snapshot.js";
+import { withPlan } from "./with-plan.js";
 
 /** Each node of a pool, with its pods. */
 export function fillingsOf({ nodes, pods }: Snapshot, holds?: ReadonlyMap<string, Hold>): Filling[] {
@@ -13,6 +15,14 @@ export function fillingsOf({ nodes, pods }: Snapshot, holds?: ReadonlyMap<string
   return nodes
     .filter(({ pool }) => pool !== undefined)
     .map((node) => ({ ...fillingOf(node, podsOn.get(node.name) ?? []), hold: holds?.get(node.name) }));
+}
+
+/** The nodes of pools, and any other that gets a pod, before a plan and after it. */
+export function fillingsAround(snapshot: Snapshot, plan: Plan): Pick<Savings, "before" | "after"> {
+  const hosts = new Set(plan.existingNodes.map(({ name }) => name));
+  const nodes = snapshot.nodes.map((node) => (hosts.has(node.name) ? { ...node, pool: node.pool ?? "" } : node));
+  const before = { ...snapshot, nodes };
+  return { before: fillingsOf(before), after: fillingsOf(withPlan(before, plan)) };
 }
 
 export function fillingOf({ name, pool = "", labels, pricePerHour, allocatable }: Node, pods: readonly Pod[]): Filling {

@@ -23,7 +23,7 @@ export interface ReplayInput {
 /** Plays a timeline against the real controller, from an empty cluster. The same input gives the same outcome. */
 export async function replay(
   { timeline, pools, settings, bootMs }: ReplayInput,
-  onProgress?: (done: number) => void,
+  onProgress?: (done: number, cluster: Cluster) => void,
 ): Promise<Outcome> {
   const world = await World.create({
     typesByClass: new Map(pools.map(({ nodePool, types }) => [nodePool.metadata.name, types])),
@@ -36,7 +36,7 @@ export async function replay(
   cluster.apply(...pools.flatMap(({ nodePool }) => onSimulatedCloud(nodePool)));
   for (const step of timeline.steps) clock.after(step.atMs, () => take(cluster, step));
   for (let percent = 1; percent < 100; percent++)
-    clock.after((timeline.durationMs * percent) / 100, () => onProgress?.(percent / 100));
+    clock.after((timeline.durationMs * percent) / 100, () => onProgress?.(percent / 100, cluster));
   const controller = world.start();
   await clock.until(() => !controller.alive, timeline.durationMs);
   if (!controller.alive) throw controller.error;

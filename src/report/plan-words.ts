@@ -1,0 +1,71 @@
+/** What the text and the page of a plan both say. */
+import { groupBy } from "../model/group-by.js";
+import type { Plan, PlannedNode } from "../model/plan.js";
+import { describePrice, formatMoney, priceOf, roundDown } from "./money.js";
+import { countPods, type PlanReport } from "./plan-report.js";
+import { type Column, counted, withSeparators } from "./terminal.js";
+
+/** The new nodes of one pool, type and capacity type. */
+export interface Row {
+  readonly pool: string;
+  readonly type: string;
+  readonly capacityType: string;
+  readonly nodes: readonly PlannedNode[];
+}
+
+export function headline({ nodes, existingNodes, unschedulable }: Plan): string {
+  const parts = [
+    nodes.length > 0 && `${counted(countPods(nodes), "pod")} on ${counted(nodes.length, "new node")}`,
+    existingNodes.length > 0 &&
+      `${counted(countPods(existingNodes), "pod")} on ${counted(existingNodes.length, "existing node")}`,
+    unschedulable.length > 0 && `${counted(unschedulable.length, "pod")} with no place`,
+  ].filter(Boolean);
+  return parts.length > 0 ? `Plan: ${parts.join(", ")}.` : "No pod is pending, so no node is needed.";
+}
+
+/** The dearest come first. */
+export function rowsOf(nodes: readonly PlannedNode[]): Row[] {
+  const groups = groupBy(nodes, ({ pool, instanceType, capacityType }) =>
+    JSON.stringify([pool, instanceType, capacityType]),
+  );
+  return [...groups.values()]
+    .sort((a, b) => priceOf(b) - priceOf(a))
+    .flatMap((group) =>
+      group
+        .slice(0, 1)
+        .map(({ pool, instanceType, capacityType }) => ({ pool, type: instanceType, capacityType, nodes: group })),
+    );
+}
+
+export function rowColumns(currency: string): Column<Row>[] {
+  return [
+    { title: "Pool", cell: (row) => row.pool },
+    { title: "Type", cell: (row) => row.type },
+    { title: "Capacity", cell: (row) => row.capacityType },
+    { title: "Nodes", numeric: true, cell: (row) => withSeparators(String(row.nodes.length)) },
+    { title: "Pods", numeric: true, cell: (row) => withSeparators(String(countPods(row.nodes))) },
+    { title: "An hour", numeric: true, cell: (row) => formatMoney(priceOf(row.nodes), currency, "hour") },
+    { title: "A month", numeric: true, cell: (row) => formatMoney(priceOf(row.nodes), currency, "month") },
+  ];
+}
+
+export function describeBound({ pricePerHour, lowerBoundPerHour }: Plan, currency: string): string[] {
+  const gap = pricePerHour - lowerBoundPerHour;
+  if (gap < 1e-7) return ["Bound: no plan for these pods costs less."];
+  if (lowerBoundPerHour <= 0) return [];
+  // Rounded up, so that the sentence stays true.
+  const percent = (Math.ceil((gap / lowerBoundPerHour) * 1000) / 10).toFixed(1);
+  const bound = formatMoney(roundDown(lowerBoundPerHour), currency, "hour");
+  return [`Bound: within ${percent}% of the optimum; no plan for these pods costs under ${bound} an hour.`];
+}
+
+export function describeRunning({ runningPricePerHour: price, pricing }: PlanReport): string[] {
+  return price > 0 ? [`The nodes that pools already have cost ${describePrice(price, pricing.currency)}.`] : [];
+}
+
+/** The pods that have no place, the commonest reason first. */
+export function refusalsOf({ unschedulable }: Plan): { reason: string; pods: string[] }[] {
+  return [...groupBy(unschedulable, ({ reason }) => reason)]
+    .map(([reason, entries]) => ({ reason, pods: entries.map(({ pod }) => pod) }))
+    .sort((a, b) => b.pods.length - a.pods.length);
+}
