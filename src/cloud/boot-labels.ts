@@ -21,3 +21,10 @@ export function joinPairs(pairs: Readonly<Record<string, string>>, separator = "
     .map((key) => `${key}${separator}${pairs[key]}`)
     .join(",");
 }
+
+/** The labels that have a value, as text. */
+export function definedLabels(labels: Readonly<Record<string, string | number | boolean | undefined>>): Labels {
+  return Object.fromEntries(
+    Object.entries(labels).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]])),
+  );
+}

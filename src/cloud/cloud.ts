@@ -115,6 +115,7 @@ export interface Launched {
   readonly labels: Labels;
   readonly annotations: Labels;
   readonly imageId?: string;
+  readonly nodeName?: string;
   /** As its Node reports it, such as `v1.34.1`. */
   readonly kubeletVersion?: string;
 }
@@ -140,6 +141,8 @@ export interface ConditionRule {
   readonly afterMs: number;
   /** `repair` needs the NodeRepair gate and is held while much of the pool is unwell. `interrupt` drains at once. */
   readonly action: "repair" | "interrupt";
+  /** Sets the offering of an interrupted node aside for this long. */
+  readonly soldOutForMs?: number;
 }
 
 /**

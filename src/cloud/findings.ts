@@ -56,3 +56,9 @@ export async function resolveAll(
 
   return { conditions: await Promise.all(Object.entries(lookups).map(find)), status };
 }
+
+/** The whole resolution of a NodeClass that doesn't parse. Any error but an `InputError` is thrown again. */
+export function invalidSpec(nodeClass: NodeClass, error: unknown): Promise<Resolution> {
+  if (!(error instanceof InputError)) throw error;
+  return resolveAll(nodeClass, { ValidationSucceeded: () => Promise.reject(error) }, () => false);
+}

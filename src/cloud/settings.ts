@@ -46,6 +46,13 @@ export class SettingReader {
     return this.parsed(variable, `one of ${choices.join(", ")}`, parse);
   }
 
+  /** The origin of an `https://` URL, if there is one. */
+  endpoint(variable: string): string | undefined {
+    const origin = (text: string): string | undefined =>
+      text.startsWith("https://") && URL.canParse(text) ? new URL(text).origin : undefined;
+    return this.optional(variable) && this.parsed(variable, "an https:// URL", origin);
+  }
+
   /** One gate of a list such as `A=true,B=false`. */
   gate(variable: string, gate: string, byDefault: boolean): boolean {
     const pairs = (this.optional(variable) ?? "").split(",").map((pair) => pair.split("=").map((part) => part.trim()));
@@ -77,4 +84,9 @@ export class SettingReader {
 export function parseBoolean(text: string): boolean | undefined {
   if (/^(true|t|1)$/i.test(text)) return true;
   return /^(false|f|0)$/i.test(text) ? false : undefined;
+}
+
+export function memoryOverheadSetting(byDefault: string): Setting {
+  const description = "the share of an instance's memory that the kubelet is expected not to see";
+  return { variable: "VM_MEMORY_OVERHEAD_PERCENT", default: byDefault, description };
 }

@@ -1,6 +1,7 @@
-import { MINUTE, SECOND } from "../../model/duration.js";
+import { SECOND } from "../../model/duration.js";
 import { memo } from "../../model/memo.js";
 import type { Cloud, ConditionRule, NodeClass } from "../cloud.js";
+import { repair, repairUnready } from "../condition-rules.js";
 import type { Connection } from "../provider.js";
 import { Account } from "./account.js";
 import { AwsApi, type ClientOverrides } from "./api.js";
@@ -16,17 +17,9 @@ import { EC2_NODE_CLASS_KIND } from "./schema.js";
 import { readSettings } from "./settings.js";
 import { Validation } from "./validation.js";
 
-const repair = (type: string, status: ConditionRule["status"], minutes: number): ConditionRule => ({
-  type,
-  status,
-  afterMs: minutes * MINUTE,
-  action: "repair",
-});
-
 /** All but `Ready` are set by the EKS node monitoring agent. */
 const CONDITION_RULES: readonly ConditionRule[] = [
-  repair("Ready", "False", 30),
-  repair("Ready", "Unknown", 30),
+  ...repairUnready(30),
   repair("AcceleratedHardwareReady", "False", 10),
   ...["Storage", "Networking", "Kernel", "ContainerRuntime"].map((part) => repair(`${part}Ready`, "False", 30)),
 ];

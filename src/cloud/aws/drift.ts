@@ -1,6 +1,7 @@
 import { hasDrifted } from "../../api/hash/stamp.js";
 import { INSTANCE_TYPE } from "../../model/labels.js";
 import type { Launched } from "../cloud.js";
+import { hasExactly } from "../selectors.js";
 import type { Blueprint } from "./blueprint.js";
 import { EC2_NODE_CLASS_HASH } from "./hash.js";
 import { imageFor } from "./images/alias.js";
@@ -23,8 +24,7 @@ export async function driftOf(parts: Parts, claim: Launched, blueprint: Blueprin
   if (await hasOtherImage(parts, claim, instance, blueprint)) return "AMIDrift";
   if (!instance.subnetId || instance.securityGroupIds.length === 0)
     throw new Error(`EC2 shows no network for ${instance.id}`);
-  const groups = (ids: readonly string[]): string => [...new Set(ids)].sort().join();
-  if (groups(instance.securityGroupIds) !== groups(securityGroups.map(({ id }) => id))) return "SecurityGroupDrift";
+  if (!hasExactly(instance.securityGroupIds, securityGroups)) return "SecurityGroupDrift";
   if (!subnets.some(({ id }) => id === instance.subnetId)) return "SubnetDrift";
   // When a reservation ends, its instances go on as on-demand ones, and the last listing may not show that yet.
   if (isInOtherReservation(parts, instance, blueprint)) {

@@ -1,13 +1,9 @@
 import type { Connection, Setting, SettingValues } from "../provider.js";
-import { SettingReader } from "../settings.js";
+import { memoryOverheadSetting, SettingReader } from "../settings.js";
 
 /** Those that bear on the size of a node, offline too. */
 export const SIZING_SETTINGS: readonly Setting[] = [
-  {
-    variable: "VM_MEMORY_OVERHEAD_PERCENT",
-    default: "0.075",
-    description: "the share of an instance's memory that the kubelet is expected not to see",
-  },
+  memoryOverheadSetting("0.075"),
   {
     variable: "RESERVED_ENIS",
     default: "0",

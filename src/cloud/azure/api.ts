@@ -1,10 +1,8 @@
 import { createHttpPoller, type OperationResponse } from "@azure/core-lro";
 import type { TokenCredential } from "@azure/identity";
 import { type Client, type ClientOptions, getClient, type PathUncheckedResponse } from "@azure-rest/core-client";
-import { backoffMs } from "../../host/backoff.js";
-import { TokenBucket } from "../../host/token-bucket.js";
 import { SECOND } from "../../model/duration.js";
-import { observed } from "../observed.js";
+import { Lane, type Verdict } from "../lane.js";
 import { allPages } from "../pages.js";
 import type { Connection } from "../provider.js";
 import { AzureError, codeOf, type ErrorDetail } from "./errors.js";
@@ -19,18 +17,8 @@ export interface Call {
   readonly body?: object;
 }
 
-/** A rate limit of the subscription, and until when Azure has asked for no more calls against it. */
-interface Lane {
-  readonly bucket: TokenBucket;
-  closedUntil: number;
-}
-
-const TRIES = 4;
-const BACKOFF = { baseMs: SECOND / 2, maxMs: 8 * SECOND };
 const RETRIED = [408, 429, 500, 502, 503, 504];
 const TIMEOUT_MS = 60 * SECOND;
-/** A longer `Retry-After` fails calls at once, so that no loop hangs on it. */
-const MAX_WAIT_MS = 60 * SECOND;
 const POLL_MS = 3 * SECOND;
 
 /** One endpoint of Azure. Calls are paced and retried on the clock, and none goes to another host. */
@@ -47,8 +35,8 @@ export class AzureApi {
   ) {
     const own = { ...options, retryOptions: { maxRetries: 0 }, redirectOptions: { maxRetries: 0 } };
     this.client = credential ? getClient(origin, credential, own) : getClient(origin, own);
-    this.reads = { bucket: new TokenBucket(connection.clock, 25, 250), closedUntil: 0 };
-    this.writes = { bucket: new TokenBucket(connection.clock, 10, 200), closedUntil: 0 };
+    this.reads = new Lane(connection, [25, 250], judge);
+    this.writes = new Lane(connection, [10, 200], judge);
   }
 
   async get<T>(name: string, url: string): Promise<T> {
@@ -66,23 +54,12 @@ export class AzureApi {
 
   /** Every call must be safe to repeat. A refusal rejects with an `AzureError`. */
   async send(call: Call): Promise<PathUncheckedResponse> {
-    const { clock, readOnly } = this.connection;
+    const { readOnly } = this.connection;
     const isRead = (call.method ?? "get") === "get";
     if (readOnly && !isRead) throw new Error(`${call.name} would change the subscription, which is only being read`);
     const url = new URL(call.url, this.origin);
     if (url.origin !== this.origin) throw new Error(`${call.name} was sent on to ${url.origin}, not ${this.origin}`);
-    const lane = isRead ? this.reads : this.writes;
-    for (let tries = 1; ; tries++) {
-      await this.enter(lane);
-      try {
-        return await observed(this.connection, call.name, () => this.once(call, url, lane), codeOf);
-      } catch (error) {
-        const isPassing =
-          error instanceof AzureError ? RETRIED.includes(error.status) : (error as Error).name === "RestError";
-        if (!isPassing || tries === TRIES) throw error;
-        await clock.sleep(backoffMs(tries, BACKOFF));
-      }
-    }
+    return (isRead ? this.reads : this.writes).call(call.name, () => this.once(call, url));
   }
 
   /**
@@ -108,35 +85,19 @@ export class AzureApi {
       const pauseMs = this.retryAfterMs(last) ?? POLL_MS;
       if (clock.now() + pauseMs > deadline) return;
       await clock.sleep(pauseMs);
-      if (!this.reads.bucket.tryTake()) return;
-      this.reads.bucket.giveBack(1);
+      if (!this.reads.hasRoom()) return;
       // An operation that can't be read may still succeed. Its resource tells.
       if (!(await poller.poll().catch(() => undefined))) return;
     }
     if (poller.operationState?.status !== "succeeded") throw new AzureError(0, errorIn(last));
   }
 
-  private async enter(lane: Lane): Promise<void> {
-    const { clock } = this.connection;
-    await lane.bucket.take();
-    while (lane.closedUntil > clock.now()) {
-      const waitMs = lane.closedUntil - clock.now();
-      if (waitMs > MAX_WAIT_MS) {
-        const message = `Azure asked for no calls in the next ${Math.ceil(waitMs / SECOND)} s`;
-        throw new AzureError(429, { code: "TooManyRequests", message });
-      }
-      await clock.sleep(waitMs);
-    }
-  }
-
-  private async once({ method = "get", headers, body }: Call, url: URL, lane: Lane): Promise<PathUncheckedResponse> {
+  private async once({ method = "get", headers, body }: Call, url: URL): Promise<PathUncheckedResponse> {
     const request = { headers, body, timeout: TIMEOUT_MS, skipUrlEncoding: true };
     const reply = await this.client.pathUnchecked(url.href)[method](request);
     const status = Number(reply.status);
     if (status < 300) return reply;
-    const waitMs = RETRIED.includes(status) ? this.retryAfterMs(reply) : undefined;
-    if (waitMs) lane.closedUntil = Math.max(lane.closedUntil, this.connection.clock.now() + waitMs);
-    throw new AzureError(status, errorIn(reply));
+    throw new AzureError(status, errorIn(reply), this.retryAfterMs(reply));
   }
 
   /** The header holds seconds or a date. */
@@ -145,6 +106,14 @@ export class AzureApi {
     const ms = /^\d+$/.test(text) ? Number(text) * SECOND : Date.parse(text) - this.connection.clock.now();
     return ms > 0 ? ms : undefined;
   }
+}
+
+function judge(error: unknown): Verdict {
+  const code = codeOf(error);
+  if (error instanceof AzureError)
+    return { code, isPassing: RETRIED.includes(error.status), retryAfterMs: error.retryAfterMs };
+  // The SDK's name for a call that got no reply.
+  return { code, isPassing: (error as Error).name === "RestError" };
 }
 
 /** AKS leaves the `error` wrapper out of some of its replies. */

@@ -1,6 +1,7 @@
 import { MINUTE } from "../../model/duration.js";
 import { memo } from "../../model/memo.js";
 import type { Cloud, ConditionRule, NodeClass } from "../cloud.js";
+import { repair, repairUnready, spotNotice } from "../condition-rules.js";
 import type { Connection } from "../provider.js";
 import { accountOf, type ClientOverrides } from "./account.js";
 import { type Blueprint, readBlueprint } from "./blueprint.js";
@@ -15,11 +16,10 @@ import { AKS_NODE_CLASS_KIND } from "./schema.js";
 import { readSettings } from "./settings.js";
 
 const CONDITION_RULES: readonly ConditionRule[] = [
-  { type: "Ready", status: "False", afterMs: 10 * MINUTE, action: "repair" },
-  { type: "Ready", status: "Unknown", afterMs: 10 * MINUTE, action: "repair" },
-  { type: aksLabel("NodeHealthy"), status: "False", afterMs: 0, action: "repair" },
+  ...repairUnready(10),
+  repair(aksLabel("NodeHealthy"), "False", 0),
   // AKS's node problem detector sets it about 30 s before a spot VM is evicted.
-  { type: "PreemptionScheduled", status: "True", afterMs: 0, action: "interrupt" },
+  spotNotice("PreemptionScheduled"),
 ];
 
 export async function connectAzure(connection: Connection, overrides?: ClientOverrides): Promise<Cloud> {

@@ -14,6 +14,7 @@ export class AzureError extends Error {
   constructor(
     readonly status: number,
     detail: ErrorDetail | undefined,
+    readonly retryAfterMs?: number,
   ) {
     const { code = status ? `Http${status}` : "ProvisioningFailed", message = "" } = detail?.details?.[0]?.code
       ? detail.details[0]

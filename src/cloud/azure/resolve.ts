@@ -1,6 +1,5 @@
-import { InputError } from "../../model/errors.js";
 import type { NodeClass, Resolution } from "../cloud.js";
-import { type Lookup, resolveAll, Unresolved } from "../findings.js";
+import { invalidSpec, type Lookup, resolveAll, Unresolved } from "../findings.js";
 import type { Connection } from "../provider.js";
 import type { Account } from "./account.js";
 import { type Blueprint, readBlueprint } from "./blueprint.js";
@@ -18,8 +17,7 @@ export async function resolve(
   try {
     blueprint = readBlueprint(nodeClass, account.settings);
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    return resolveAll(nodeClass, { ValidationSucceeded: () => Promise.reject(error) }, isDenied);
+    return invalidSpec(nodeClass, error);
   }
   // A managed control plane's version may have a suffix, which AKS doesn't take for a node.
   const version = connection.cluster().then(({ version }) => /\d+\.\d+(\.\d+)?/.exec(version)?.[0] ?? version);

@@ -1,5 +1,5 @@
 import type { Setting, SettingValues } from "../provider.js";
-import { SettingReader } from "../settings.js";
+import { memoryOverheadSetting, SettingReader } from "../settings.js";
 import { regionName } from "./types/built-in.js";
 
 /** The first version of the Machine API that creates machines. */
@@ -41,11 +41,7 @@ export const SETTINGS: readonly Setting[] = [
     whenEmpty: "none",
     description: "overlay; none or empty for pods in the node subnet",
   },
-  {
-    variable: "VM_MEMORY_OVERHEAD_PERCENT",
-    default: "0.075",
-    description: "the share of an instance's memory that the kubelet is expected not to see",
-  },
+  memoryOverheadSetting("0.075"),
   {
     variable: "COMMUNITY_IMAGES",
     default: "false",
@@ -98,16 +94,14 @@ export function readSettings(values: SettingValues, inCluster: boolean): AzureSe
   const name = (variable: string): string =>
     like(variable, "a name, not a path", /^[\p{L}\p{N}_().-]*[\p{L}\p{N}_()-]$/u);
   const nameInCluster = (variable: string): string => (inCluster ? name(variable) : "");
-  const endpoint = (variable: string): string | undefined =>
-    read.optional(variable) && read.parsed(variable, "an https:// URL", httpsOrigin);
   const cloud = CLOUDS[read.oneOf("ARM_CLOUD", Object.keys(CLOUDS) as (keyof typeof CLOUDS)[])];
   const hasOlderName = read.optional("ARM_SUBSCRIPTION_ID") && !read.optional("AZURE_SUBSCRIPTION_ID");
   return {
     ...readSizing(values),
     region: regionName(read.required("LOCATION")),
     subscription: name(hasOlderName ? "ARM_SUBSCRIPTION_ID" : "AZURE_SUBSCRIPTION_ID"),
-    armEndpoint: endpoint("ARM_ENDPOINT") ?? cloud.arm,
-    pricesEndpoint: endpoint("AZURE_PRICES_ENDPOINT") ?? cloud.prices,
+    armEndpoint: read.endpoint("ARM_ENDPOINT") ?? cloud.arm,
+    pricesEndpoint: read.endpoint("AZURE_PRICES_ENDPOINT") ?? cloud.prices,
     clusterName: nameInCluster("CLUSTER_NAME"),
     resourceGroup: nameInCluster("ARM_RESOURCE_GROUP"),
     ...(inCluster && { nodeResourceGroup: name("AZURE_NODE_RESOURCE_GROUP") }),
@@ -116,10 +110,6 @@ export function readSettings(values: SettingValues, inCluster: boolean): AzureSe
     subnetId: read.optional("VNET_SUBNET_ID"),
     tags: read.optional("ADDITIONAL_TAGS") ? read.parsed("ADDITIONAL_TAGS", "like a=1,b=2", parseTags) : {},
   };
-}
-
-function httpsOrigin(text: string): string | undefined {
-  return text.startsWith("https://") && URL.canParse(text) ? new URL(text).origin : undefined;
 }
 
 function parseTags(text: string): Record<string, string> | undefined {

@@ -4,21 +4,9 @@ import type { Shape } from "../types/shape.js";
 /** A fleet takes 300 overrides, and each new pod count needs a launch template. */
 const MAX_ALTERNATIVES = 60;
 
-/**
- * The alternatives that are worth asking for. Bare metal and accelerators stand in for an ordinary type only as the
- * last resort, and spot only while it is cheaper than on-demand.
- */
-export function worthTrying(
-  [planned, ...all]: readonly Purchase[],
-  shapeOf: (name: string) => Shape | undefined,
-): Purchase[] {
-  const isSpecial = ({ instanceType }: Purchase): boolean =>
-    instanceType.includes("metal") || Boolean(shapeOf(instanceType)?.devices.length);
-  const ordinary = all.filter((choice) => !isSpecial(choice));
-  const alternatives = (planned && isSpecial(planned)) || ordinary.length === 0 ? all : ordinary;
-  const onDemand = alternatives.filter(({ capacityType }) => capacityType === "on-demand");
-  const ceiling = Math.min(...onDemand.map(({ pricePerHour }) => pricePerHour));
-  return alternatives.filter(({ capacityType, pricePerHour }) => capacityType !== "spot" || pricePerHour <= ceiling);
+/** Bare metal and accelerators. */
+export function isSpecial(instanceType: string, shapes: readonly Shape[]): boolean {
+  return instanceType.includes("metal") || Boolean(shapes.find(({ name }) => name === instanceType)?.devices.length);
 }
 
 /** Those that one fleet can hold beside the first, since it buys in one way and from one reservation. */

@@ -3,6 +3,7 @@ import { type Labels, NODE_POOL } from "../../../model/labels.js";
 import { memo } from "../../../model/memo.js";
 import type { Purchase } from "../../../model/plan.js";
 import { amountOf } from "../../../model/resources.js";
+import { worthTrying } from "../../alternatives.js";
 import type { Instance, LaunchRequest, LaunchResult, Shortage } from "../../cloud.js";
 import { covers } from "../../shortage.js";
 import type { Blueprint } from "../blueprint.js";
@@ -13,7 +14,7 @@ import type { Parts } from "../parts.js";
 import { typeLabels } from "../types/labels.js";
 import type { Market } from "../types/market.js";
 import { ticketOf } from "./attempt.js";
-import { nextRound, worthTrying } from "./choices.js";
+import { isSpecial, nextRound } from "./choices.js";
 import type { Entry, Share } from "./fleets.js";
 import { type Target, targetsMeant } from "./order.js";
 import { lackOfAddresses, SUBNET_FULL, shortagesOf } from "./shortages.js";
@@ -86,7 +87,7 @@ class Launch {
     const adopted = await this.adopt();
     if (adopted) return { instance: adopted, shortages };
     let round = choices.slice(0, 1);
-    let left = worthTrying(choices, (name) => this.market.shapes.find((shape) => shape.name === name));
+    let left = worthTrying(choices, (name) => isSpecial(name, this.market.shapes));
     while (round.length > 0) {
       const { instance, errors } = await this.ask(round);
       if (instance) return { instance: { ...instance.view, annotations: this.annotations }, shortages };

@@ -7,9 +7,9 @@ import {
 import { MINUTE } from "../../../model/duration.js";
 import type { Labels } from "../../../model/labels.js";
 import { memo } from "../../../model/memo.js";
+import { digest } from "../../digest.js";
 import { allPages } from "../../pages.js";
 import type { Account } from "../account.js";
-import { digest } from "../digest.js";
 import { ignoring } from "../errors.js";
 import { CLUSTER_TAG, NODE_CLASS_TAG } from "../names.js";
 import { filter, tagList } from "../tags.js";

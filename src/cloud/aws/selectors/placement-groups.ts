@@ -3,12 +3,12 @@ import { MINUTE } from "../../../model/duration.js";
 import { CachedByKey } from "../../cached.js";
 import { Unresolved } from "../../findings.js";
 import { allPages } from "../../pages.js";
+import { matchesNothing } from "../../selectors.js";
 import type { Account } from "../account.js";
 import type { Blueprint } from "../blueprint.js";
 import { ignoring } from "../errors.js";
 import { filter } from "../tags.js";
 import type { PlacementGroup } from "../types/instance-types.js";
-import { matchesNothing } from "./terms.js";
 
 export class PlacementGroups {
   private readonly lookups: CachedByKey<PlacementGroup | undefined>;

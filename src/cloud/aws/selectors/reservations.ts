@@ -1,13 +1,13 @@
 import { type CapacityReservation, DescribeCapacityReservationsCommand } from "@aws-sdk/client-ec2";
 import { MINUTE } from "../../../model/duration.js";
 import { allPages } from "../../pages.js";
+import { union } from "../../selectors.js";
 import type { Account } from "../account.js";
 import type { Blueprint } from "../blueprint.js";
 import { ignoring } from "../errors.js";
 import type { Ec2NodeClassStatus } from "../schema.js";
 import { filter, tagFilters } from "../tags.js";
 import type { Reservation } from "../types/instance-types.js";
-import { union } from "./terms.js";
 
 type Term = NonNullable<Blueprint["spec"]["capacityReservationSelectorTerms"]>[number];
 

@@ -1,10 +1,11 @@
 import { DescribeSecurityGroupsCommand } from "@aws-sdk/client-ec2";
 import { Unresolved } from "../../findings.js";
 import { allPages } from "../../pages.js";
+import { matchesNothing, union } from "../../selectors.js";
 import type { Account } from "../account.js";
 import type { Blueprint } from "../blueprint.js";
 import type { Ec2NodeClassStatus } from "../schema.js";
-import { matchesNothing, termFilters, union } from "./terms.js";
+import { termFilters } from "./terms.js";
 
 export async function resolveSecurityGroups(
   { api }: Account,

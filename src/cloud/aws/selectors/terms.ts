@@ -21,15 +21,3 @@ export function termFilters(terms: readonly Term[], idFilter: string, nameFilter
     ...terms.map(({ tags }) => tagFilters(tags)),
   ].filter((filters) => filters.length > 0);
 }
-
-/** What any of the lookups found, once each and in order of id. */
-export async function union<T extends { readonly id: string }>(
-  lookups: readonly Promise<readonly T[]>[],
-): Promise<T[]> {
-  const found = (await Promise.all(lookups)).flat();
-  return [...new Map(found.map((item) => [item.id, item])).values()].sort((a, b) => (a.id < b.id ? -1 : 1));
-}
-
-export function matchesNothing(field: string, terms: unknown, things: string): string {
-  return `spec.${field} ${JSON.stringify(terms)} matches no ${things}`;
-}

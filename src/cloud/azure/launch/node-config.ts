@@ -1,8 +1,7 @@
 import { parseDuration, SECOND } from "../../../model/duration.js";
-import { parseQuantity } from "../../../model/quantity.js";
+import { MIB, parseQuantity } from "../../../model/quantity.js";
 import type { Blueprint } from "../blueprint.js";
 import type { AksNodeClassSpec } from "../schema.js";
-import { MIB } from "../types/sku.js";
 
 const MAX_INT32 = 2 ** 31 - 1;
 

@@ -1,4 +1,5 @@
 import type { Catalog, InstanceType } from "../../../model/instance-type.js";
+import { frozen } from "../../frozen.js";
 import type { Blueprint } from "../blueprint.js";
 import { suitsImage } from "../images/definitions.js";
 import { typeLabels } from "./labels.js";
@@ -40,10 +41,4 @@ function suits(sku: Sku, { spec, sizing, images, distro, trustedLaunch, localDns
   if (localDns && sku.cpus < LEAST_CPUS_FOR_LOCAL_DNS) return false;
   if (spec.artifactStreaming?.enabled && sku.arch === "arm64") return false;
   return images.some((image) => suitsImage(sku, image));
-}
-
-function frozen<T>(value: T): T {
-  if (typeof value !== "object" || Object.isFrozen(value)) return value;
-  for (const part of Object.values(value as object)) frozen(part);
-  return Object.freeze(value);
 }

@@ -1,4 +1,5 @@
 import { ARCH, INSTANCE_TYPE, type Labels, OS, REGION } from "../../../model/labels.js";
+import { definedLabels } from "../../boot-labels.js";
 import type { Blueprint } from "../blueprint.js";
 import { aksLabel, skuLabel } from "../names.js";
 import type { Sku } from "./sku.js";
@@ -6,7 +7,7 @@ import type { Sku } from "./sku.js";
 export function typeLabels(sku: Sku, region: string, { spec, sizing }: Blueprint): Labels {
   const { name, size, cpus, gpu, traits, localDisks } = sku;
   const memory = Math.floor(sku.memoryGib * 1024);
-  const labels = {
+  return definedLabels({
     [INSTANCE_TYPE]: name,
     [ARCH]: sku.arch,
     [OS]: "linux",
@@ -28,10 +29,7 @@ export function typeLabels(sku: Sku, region: string, { spec, sizing }: Blueprint
     [aksLabel("cluster")]: sizing.nodeResourceGroup && clusterLabel(sizing.nodeResourceGroup),
     [aksLabel("os-sku")]: spec.imageFamily === "AzureLinux" ? "AzureLinux" : "Ubuntu",
     [aksLabel("fips_enabled")]: spec.fipsMode === "FIPS" ? true : undefined,
-  };
-  return Object.fromEntries(
-    Object.entries(labels).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]])),
-  );
+  });
 }
 
 /** As AKS makes a label value of the node resource group's name. */

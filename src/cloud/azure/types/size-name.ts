@@ -19,7 +19,7 @@ export function parseSizeName(size: string): SizeName | undefined {
   const [head = "", ...rest] = size.replace(/_Promo$/i, "").split("_");
   const [, letters, number, constraint, features = ""] = HEAD.exec(head) ?? [];
   if (!letters || !rest.every((part) => /^[a-z\d]+$/i.test(part))) return undefined;
-  const version = rest.find((part) => /^v\d$|^v\d\d$/i.test(part) && part.length <= 3)?.slice(1);
+  const version = rest.find((part) => /^v\d\d?$/i.test(part))?.slice(1);
   return {
     family: letters.charAt(0),
     series: `${letters}${features}${version ? `_v${version}` : ""}`,

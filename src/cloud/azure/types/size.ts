@@ -1,8 +1,9 @@
 import type { InstanceType } from "../../../model/instance-type.js";
+import { GIB, MIB } from "../../../model/quantity.js";
 import type { Resources } from "../../../model/resources.js";
 import { allocatableOf, type Tiers, tiered, usableMemory } from "../../allocatable.js";
 import type { Blueprint } from "../blueprint.js";
-import { GIB, MIB, type Sku } from "./sku.js";
+import type { Sku } from "./sku.js";
 
 /** Millicores for each core. */
 const CPU_TIERS: Tiers = [

@@ -1,9 +1,7 @@
 import * as z from "zod";
+import { MIB } from "../../../model/quantity.js";
 import { type GpuSupport, gpuSupport } from "./gpus.js";
 import { parseSizeName, type SizeName } from "./size-name.js";
-
-export const MIB = 2 ** 20;
-export const GIB = 2 ** 30;
 
 /** A local disk that can hold an ephemeral OS disk. */
 export interface LocalDisk {
