@@ -45,7 +45,7 @@ export async function karpenterNode(plane: ControlPlane, aws: FakeAws, name: str
       SecurityGroupIds: aws.network.securityGroups.map(({ GroupId }) => GroupId),
     },
   });
-  const node = await eventually(() => plane.api.get(NODE, { name: nodeName }));
+  const node = await eventually(async () => (await plane.api.get(NODE, { name: nodeName })) ?? false);
   const { "kubernetes.io/hostname": _, ...reported } = node.metadata.labels;
   const labels = { ...reported, ...owners, "karpenter.sh/capacity-type": "on-demand" };
   const annotations = {

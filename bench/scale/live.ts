@@ -1,0 +1,150 @@
+/** The controller at 1,000 nodes and 20,000 pods, on a real control plane with the simulated cloud. */
+import { setTimeout } from "node:timers/promises";
+import { type ControlPlane, startControlPlane } from "../../scripts/control-plane/control-plane.js";
+import { eventually } from "../../scripts/control-plane/eventually.js";
+import { provider } from "../../src/cloud/aws/index.js";
+import { DEPLOYMENT, POD } from "../../src/kube/kinds.js";
+import { MINUTE, SECOND } from "../../src/model/duration.js";
+import type { Workload as Deployment } from "../../src/sim/objects.js";
+import { all, type RunningCloud, startController, startSimCloud } from "../../test/live.js";
+import { daemonSet, deployment, nodePool, pod } from "../../test/objects.js";
+import { Gauge } from "./gauge.js";
+import { requirements, services } from "./services.js";
+
+const REPLICAS = 50;
+const [PODS, BURST] = [20_000, 5000];
+const REST_MS = 2 * MINUTE;
+const CREATED = "created a NodeClaim";
+const LONG = { timeoutMs: 30 * MINUTE, intervalMs: 5 * SECOND };
+
+const rows: string[] = [];
+
+function report(what: string, value: number, unit: string, target?: number): void {
+  const row = `| ${what} | ${value.toFixed(value < 100 ? 1 : 0)} ${unit} | ${target ? `${target} ${unit}` : ""} |`;
+  console.error(row);
+  rows.push(row);
+  if (target && !(value <= target)) process.exitCode = 1;
+}
+
+/** The cap on CPUs makes about twenty pods a node. */
+function poolOf(name: string): object {
+  const sizes = { "karpenter.k8s.aws/instance-cpu": ["2", "4", "8", "16"] };
+  const labels = { tier: name };
+  return nodePool(name, { disruption: { consolidateAfter: "1m" } }, { requirements: requirements(sizes) }, { labels });
+}
+
+function deployments(tier: string, pods: number): object[] {
+  return services(tier, pods / REPLICAS).map(({ name, cpu, memory, spec }) =>
+    deployment(name, REPLICAS, { cpu: `${cpu}m`, memory: `${memory}Mi` }, { ...spec, nodeSelector: { tier } }),
+  );
+}
+
+async function untilCount(plane: ControlPlane, field: "replicas" | "readyReplicas", count: number): Promise<void> {
+  await eventually(async () => {
+    const total = (await all<Deployment>(plane, DEPLOYMENT)).reduce(
+      (sum, { status }) => sum + (status?.[field] ?? 0),
+      0,
+    );
+    console.error(`${total} of ${count} ${field}`);
+    return total === count;
+  }, LONG);
+}
+
+async function atRest(gauge: Gauge, cloud: RunningCloud): Promise<void> {
+  const cpuShare = await eventually(async () => {
+    const [instances, cpu] = [JSON.stringify(await cloud.instances()), gauge.cpuSeconds()];
+    await setTimeout(REST_MS);
+    const share = ((gauge.cpuSeconds() - cpu) * SECOND) / REST_MS;
+    if (instances !== JSON.stringify(await cloud.instances())) return false;
+    // The first quiet spell still holds the end of the last change's work.
+    const since = gauge.cpuSeconds();
+    console.error(`${(100 * share).toFixed(1)}% of a core while settling`);
+    await setTimeout(REST_MS);
+    return instances === JSON.stringify(await cloud.instances()) && ((gauge.cpuSeconds() - since) * SECOND) / REST_MS;
+  }, LONG);
+  report("Nodes", (await cloud.instances()).filter(({ state }) => state === "running").length, "");
+  report("CPU at rest", 100 * cpuShare, "%", 3);
+  report("Resident memory at rest", gauge.memoryMib("VmRSS"), "MiB", 400);
+  report("Resident memory, the most since an empty cluster", gauge.memoryMib("VmHWM"), "MiB");
+}
+
+async function onePod(plane: ControlPlane, gauge: Gauge): Promise<void> {
+  const times: number[] = [];
+  for (const name of ["one", "two", "three"]) {
+    const [before, start] = [gauge.timesOf(CREATED).length, Date.now()];
+    // No node has this much left.
+    await plane.api.create(POD, pod(name, { cpu: "15" }));
+    times.push((await eventually(() => gauge.timesOf(CREATED)[before] ?? false)) - start);
+    await setTimeout(15 * SECOND);
+  }
+  report("One pending pod to its NodeClaim, the slowest of three", Math.max(...times) / SECOND, "s", 2);
+}
+
+/** The pods wait for a pool that isn't there, since the control plane can't make them all within one batch. */
+async function burst(plane: ControlPlane, gauge: Gauge): Promise<void> {
+  await plane.apply(deployments("burst", BURST));
+  await untilCount(plane, "replicas", PODS + BURST);
+  const unplaced = `karpenter_scheduler_unschedulable_pods_count{controller="provisioner"} ${BURST}`;
+  await eventually(async () => (await gauge.scrape()).includes(unplaced), { ...LONG, intervalMs: 15 * SECOND });
+  const [before, start] = [gauge.timesOf(CREATED).length, Date.now()];
+  await plane.apply([poolOf("burst")]);
+  const planned = await eventually(() => {
+    const plans = gauge.controller.child.output().match(/^.*"planned new nodes".*$/gm) ?? [];
+    return (
+      plans.map((line) => JSON.parse(line)).find(({ pods, time }) => pods === BURST && Date.parse(time) > start)
+        ?.nodes ?? false
+    );
+  });
+  const last = await eventually(() => gauge.timesOf(CREATED)[before + planned - 1] ?? false);
+  report(
+    `${BURST} pending pods to the last of ${planned} NodeClaims, batching included`,
+    (last - start) / SECOND,
+    "s",
+    10,
+  );
+  await untilCount(plane, "readyReplicas", PODS + BURST);
+}
+
+async function failOver(leader: Gauge, standby: Gauge): Promise<void> {
+  leader.stop();
+  const start = Date.now();
+  await leader.controller.child.stop("SIGKILL");
+  const full = await eventually(() => standby.timesOf("the caches are full")[0] ?? false);
+  report(
+    "A standby leads, after the leader is killed",
+    ((standby.timesOf("became the leader")[0] ?? Number.NaN) - start) / SECOND,
+    "s",
+    20,
+  );
+  report("And its caches are full", (full - start) / SECOND, "s");
+  await setTimeout(MINUTE);
+}
+
+const plane = await startControlPlane();
+try {
+  const cloud = await startSimCloud(plane, (await provider.offline({ region: "us-east-1", settings: {} })).types);
+  const first = new Gauge(await startController(plane, cloud.flags));
+  await eventually(() => first.timesOf("the caches are full").length > 0);
+  const second = new Gauge(await startController(plane, cloud.flags));
+  console.error(
+    `Kubeconfig: ${plane.kubeconfig}; controllers: ${[first, second].map(({ controller }) => controller.child.pid)}`,
+  );
+  await plane.apply([
+    daemonSet("agent", { cpu: "100m", memory: "128Mi" }),
+    poolOf("main"),
+    ...deployments("main", PODS),
+  ]);
+  await untilCount(plane, "readyReplicas", PODS);
+  await atRest(first, cloud);
+  await onePod(plane, first);
+  await first.scrape();
+  report("Longest event-loop stall, from an empty cluster to here", first.longestStallMs, "ms", 250);
+  await failOver(first, second);
+  await burst(plane, second);
+  await second.scrape();
+  report("Longest stall of the new leader, with the burst", second.longestStallMs, "ms", 250);
+  report("Its most resident memory, with the burst", second.memoryMib("VmHWM"), "MiB");
+  console.log(["| Measure | Result | Target |", "| --- | ---: | ---: |", ...rows].join("\n"));
+} finally {
+  await plane.stop();
+}
