@@ -16,7 +16,7 @@ import { readDaemonSet } from "./workload/daemon-set.js";
 import type { Revision } from "./workload/revision.js";
 import { readWorkload, type Workload } from "./workload/workload.js";
 
-const MAX_OBJECTS = 2_000_000;
+export const MAX_OBJECTS = 2_000_000;
 
 /** An object that can be read only once its cloud is known. */
 export interface Unread {

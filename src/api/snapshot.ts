@@ -16,7 +16,7 @@ import { awaitedDaemonPods, toDaemonSet } from "./workload/daemon-set.js";
 import { replicasOf, withoutPods } from "./workload/replicas.js";
 import { rollOut } from "./workload/revision.js";
 
-const MAX_REPLICAS = 1_000_000;
+export const MAX_REPLICAS = 1_000_000;
 
 const IF_MISSING = {
   PriorityClass: "its pods have priority 0",

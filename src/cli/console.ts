@@ -32,7 +32,7 @@ export async function withStatus<T>(status: string, work: () => Promise<T>): Pro
 
 /** Shows one line of progress while `work` runs, if that is long and someone is watching. */
 export async function withStatusLine<T>(work: (show: (line: () => string) => void) => Promise<T>): Promise<T> {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return work(() => {});
+  if (!isWatched()) return work(() => {});
   let due = performance.now() + QUIET_MS;
   let shown = false;
   try {

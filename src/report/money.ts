@@ -9,7 +9,7 @@ export function formatMoney(pricePerHour: number, currency: string, period: "hou
 }
 
 export function formatSum(sum: number, currency: string, decimals = 2): string {
-  const amount = Math.abs(sum).toFixed(decimals);
+  const amount = roundPrice(Math.abs(sum)).toFixed(decimals);
   const sign = sum < 0 && Number(amount) > 0 ? "-" : "";
   return `${sign}${currency === "USD" ? "$" : `${currency} `}${withSeparators(amount)}`;
 }

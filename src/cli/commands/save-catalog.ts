@@ -1,9 +1,7 @@
 import type { Command } from "commander";
 import { formatCatalog } from "../../api/catalog/kwok.js";
 import type { NodeClass } from "../../cloud/cloud.js";
-import type { Connection, Provider, SettingValues } from "../../cloud/provider.js";
-import { systemClock } from "../../host/clock.js";
-import { silentLog } from "../../host/log.js";
+import type { Provider, SettingValues } from "../../cloud/provider.js";
 import { InputError, messageOf } from "../../model/errors.js";
 import type { Catalog } from "../../model/instance-type.js";
 import { loadProvider } from "../clouds.js";
@@ -11,6 +9,7 @@ import { printNotes } from "../console.js";
 import { readInventory } from "../load/inventory.js";
 import { soleNodeClass } from "../load/node-class.js";
 import { acceptCloudSettings, addFileOptions, cloudOption, type InputFlags } from "../load/options.js";
+import { readOnlyConnection } from "../read-only-connection.js";
 import { settingValues } from "../settings.js";
 
 const EXAMPLES = `
@@ -52,15 +51,6 @@ export async function configure(command: Command, args: readonly string[]): Prom
 
 /** The NodeClass is not resolved first, since that can make things in the account. */
 async function liveCatalog(provider: Provider, settings: SettingValues, nodeClass: NodeClass): Promise<Catalog> {
-  const warn: Connection["log"]["warn"] = ({ error }, message) =>
-    printNotes([error ? `${message}: ${error}` : message]);
-  const cloud = await provider.connect({
-    settings,
-    clock: systemClock,
-    readOnly: true,
-    log: { ...silentLog, warn, error: warn },
-    cluster: () => Promise.reject(new Error("there is no cluster")),
-    observe() {},
-  });
+  const cloud = await provider.connect(readOnlyConnection(settings));
   return cloud.catalog(nodeClass);
 }

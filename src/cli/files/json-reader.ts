@@ -11,11 +11,16 @@ export function parseJson(text: string, firstLine = 1): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const message = messageOf(error);
-    const position = message.startsWith("Unexpected end") ? text.length : /at position (\d+)/.exec(message)?.[1];
-    const line = firstLine + countLines(text, Number(position ?? 0));
-    throw new InputError(`${position === undefined ? "from line" : "line"} ${line}: not valid JSON`);
+    throw new InputError(`line ${firstLine + countLines(text, faultIn(text, messageOf(error)))}: not valid JSON`);
   }
+}
+
+/** V8 gives a position, or else the ten characters on either side of it. */
+function faultIn(text: string, message: string): number {
+  if (message.startsWith("Unexpected end")) return text.length;
+  const [, token = "", cut, near] = /^Unexpected token '(.)', (\.\.\.)?"(.*)"/s.exec(message) ?? [];
+  if (near === undefined) return Number(/at position (\d+)/.exec(message)?.[1] ?? 0);
+  return cut ? text.indexOf(near) + 10 : near.indexOf(token);
 }
 
 /** A whole file of JSON. `text` is for a caller that has read it already. */

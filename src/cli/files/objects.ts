@@ -70,7 +70,12 @@ function sinkOf(visit: (object: RawObject) => void, skip: (() => void) | undefin
   let documents = 0;
   const accept = (object: RawObject): void => {
     if (/\{\{/.test(`${object.kind} ${object.metadata?.name}`)) throw new InputError(UNRENDERED);
-    visit(object);
+    try {
+      visit(object);
+    } catch (error) {
+      const isTemplate = error instanceof InputError && error.message.includes('"{{');
+      throw isTemplate ? new InputError(`${error.message}; ${UNRENDERED}`) : error;
+    }
   };
   return {
     items(items, head) {

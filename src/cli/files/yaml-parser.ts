@@ -56,22 +56,27 @@ export class YamlParser {
 
   /** What a value comes to with its aliases spelt out, found without spelling them out. */
   #extentOf(value: unknown, level: number, actionLine: number): Extent {
-    if (typeof value !== "object" || value === null) return { values: 1, depth: 0 };
+    if (typeof value !== "object" || value === null) return { values: 1 + weightOf(value), depth: 0 };
     let extent = this.#extents.get(value);
     if (level + (extent?.depth ?? 0) > MAX_DEPTH) throw new InputError(TOO_DEEP);
     if (extent) return extent;
     if (actionLine && MAP_AS_KEY in value) throw new InputError(`line ${actionLine}: ${UNRENDERED}`);
     let values = 1;
     let depth = 0;
-    for (const item of Object.values(value)) {
+    for (const [key, item] of Object.entries(value)) {
       const inner = this.#extentOf(item, level + 1, actionLine);
-      values += inner.values;
+      values += inner.values + weightOf(key);
       depth = Math.max(depth, inner.depth + 1);
     }
     extent = { values, depth };
     this.#extents.set(value, extent);
     return extent;
   }
+}
+
+/** A long string counts as several values. */
+function weightOf(scalar: unknown): number {
+  return typeof scalar === "string" ? Math.floor(scalar.length / 32) : 0;
 }
 
 function describe({ reason, mark }: YAMLException, text: string, firstLine: number): string {

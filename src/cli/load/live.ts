@@ -8,6 +8,7 @@ import { connect } from "../../kube/http/connect.js";
 import type { Selection } from "../../kube/http/kubeconfig.js";
 import * as kinds from "../../kube/kinds.js";
 import { InputError, messageOf, naming } from "../../model/errors.js";
+import { belongsToNode } from "../../model/pod.js";
 import { cloudOfKind, loadProvider } from "../clouds.js";
 
 const SOURCE = "the cluster";
@@ -41,7 +42,9 @@ export async function readLive(
     await list(api, inventory, [...BUILT_IN, ...custom]);
     await list(api, inventory, await nodeClassKinds(inventory));
     const workloads: [Kind, RawObject, string][] = [];
+    const note = pendingNote(inventory);
     await readFiles((given, source) => {
+      if (note) inventory.notes.add(note);
       const object = inNamespace(given, namespace);
       inventory.add(object, source);
       const kind = WORKLOADS.find(
@@ -58,6 +61,18 @@ export async function readLive(
   } finally {
     await close();
   }
+}
+
+/** What the files add to the bill is less than the plan's price by what these pods need. */
+function pendingNote(inventory: Inventory): string | undefined {
+  const pending = inventory
+    .all("Pod")
+    .flatMap((record) => ("pod" in record && !record.finished && !record.gated ? record.pod : []))
+    .filter((pod) => !pod.nodeName && pod.deletedAt === undefined && !belongsToNode(pod));
+  return (
+    pending[0] &&
+    `The cluster's own pending pods (${pending.length}), such as ${pending[0].id}, are planned with those of the files.`
+  );
 }
 
 /** Every denial is named at once, so that a role needs mending only once. */

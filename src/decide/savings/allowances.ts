@@ -1,5 +1,5 @@
 /** Pools as they would be if they allowed more. */
-import { familyOf } from "../../model/instance-type.js";
+import { type CapacityType, familyOf } from "../../model/instance-type.js";
 import { ARCH, CAPACITY_TYPE, INSTANCE_TYPE } from "../../model/labels.js";
 import { isForSale, nodeOptions } from "../../model/node-option.js";
 import type { Pool } from "../../model/pool.js";
@@ -30,9 +30,19 @@ export const ALLOWANCES: readonly Allowance[] = [
 /** The pool's twin under the allowance, if that sells anything new. */
 export function twinOf(pool: Pool, { kind, widen }: Allowance): Pool | undefined {
   if (kind === "arm" && valuesIn(pool, ARCH).has("arm64")) return undefined;
+  if (kind === "spot" && !hasSpotPrices(pool)) return undefined;
   const twin = { ...widen(pool), name: `${pool.name} (${kind})` };
   const offered = new Set(nodeOptions(pool).map(({ offering }) => offering));
   return nodeOptions(twin).some((option) => isForSale(option) && !offered.has(option.offering)) ? twin : undefined;
+}
+
+/** A catalog may have no spot offerings, or give them the on-demand price for want of their own. */
+export function hasSpotPrices({ instanceTypes }: Pool): boolean {
+  return instanceTypes.some(({ offerings }) => {
+    const prices = (sold: CapacityType): number[] =>
+      offerings.flatMap(({ capacityType, pricePerHour }) => (capacityType === sold ? (pricePerHour ?? []) : []));
+    return Math.min(...prices("spot")) < Math.min(...prices("on-demand"));
+  });
 }
 
 function valuesIn(pool: Pool, key: string): Set<string> {

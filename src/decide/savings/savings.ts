@@ -3,6 +3,7 @@ import { priceOfPools, type Snapshot } from "../../model/snapshot.js";
 import type { SolveHooks, Solver } from "../../model/solver.js";
 import type { DisruptionInput } from "../disruption/input.js";
 import { settle } from "../disruption/settle.js";
+import { hasSpotPrices } from "./allowances.js";
 import { lowerBoundOf } from "./bound.js";
 import { costsOf } from "./costs.js";
 import { fillingsOf } from "./filling.js";
@@ -34,7 +35,7 @@ export function findSavings(solve: Solver, given: DisruptionInput, hooks?: Solve
   };
 }
 
-function leftOut({ nodes, pods }: Snapshot): string[] {
+function leftOut({ nodes, pods, pools }: Snapshot): string[] {
   const outside = nodes.filter(({ pool }) => pool === undefined);
   const pending = pods.filter(({ nodeName }) => nodeName === undefined);
   return [
@@ -42,5 +43,8 @@ function leftOut({ nodes, pods }: Snapshot): string[] {
       `Nodes of no pool (${outside.length}), such as ${outside[0].name}, are in no sum. They stay, and may take pods.`,
     pending[0] &&
       `Pods that have no node (${pending.length}), such as ${pending[0].id}, are left out; \`dovetail plan\` prices them.`,
+    pools.some(hasSpotPrices) || pools.length === 0
+      ? undefined
+      : "What spot would save is unknown, as the catalog has no spot prices; `dovetail save-catalog` gets your account's.",
   ].filter((note) => note !== undefined);
 }

@@ -41,7 +41,7 @@ export function fleet(given: readonly Side[], currency: string): Content {
     </div>`;
   };
   return html`
-    <p class="hint">In each chart a node is as wide as its price, and filled as far as its pods request. The pale part is paid for and idle.</p>
+    <p class="hint">In each chart a node is as wide as its price, and filled as far as its pods request. The rest is paid for and idle.</p>
     <search hidden><label>Find <input type="search" placeholder="node, type, zone or pod"></label><output></output></search>
     ${palette.legend}
     <div class="sides">${sides.map(draw)}</div>`;

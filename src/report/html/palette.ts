@@ -2,7 +2,7 @@ import type { Filling, Tenant } from "../../model/savings.js";
 import { tariffOf } from "../../model/tariff.js";
 import { html, type Markup } from "./markup.js";
 
-/** Paul Tol's "muted" and "vibrant" hues, which most colour-blind readers can tell apart. */
+/** Each shows on a light page and on a dark one, and differs from its neighbours in a bar. */
 const HUES = ["#0077bb", "#ee7733", "#009988", "#cc6677", "#88ccee", "#aa4499", "#ddcc77", "#117733", "#7766cc"];
 const OTHERS = "#8b95a5";
 const DAEMONS = "#566070";

@@ -27,7 +27,7 @@ dd b { font-size: 1.5rem }
 dd + dd { font-size: .875rem }
 
 .scroll { overflow-x: auto }
-table { min-width: min(32rem, 100%); border-collapse: collapse; overflow-wrap: normal }
+table { border-collapse: collapse; overflow-wrap: normal }
 th, td { padding: .3rem 1.25rem .3rem 0; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top }
 .number { text-align: right; white-space: nowrap }
 
@@ -48,6 +48,9 @@ svg { display: block; width: 100%; height: 5rem; fill: var(--accent) }
 figure { margin: 0 0 1rem }
 figure svg { height: 3.5rem; border-bottom: 1px solid var(--line) }
 .ticks { display: flex; justify-content: space-between; color: var(--faint); font-size: .75rem }
+.ticks span { display: flex; justify-content: center; width: 0; white-space: nowrap }
+.ticks :first-child { justify-content: start }
+.ticks :last-child { justify-content: end }
 
 .node > summary { display: flex; flex-wrap: wrap; gap: .1rem 1rem; padding: .35rem 0; font-size: .875rem }
 .title { display: flex; flex-wrap: wrap; gap: 0 .5rem; width: 100% }
@@ -57,7 +60,7 @@ figure svg { height: 3.5rem; border-bottom: 1px solid var(--line) }
 .title span { margin-left: auto }
 mark { background: none; color: var(--good) }
 mark.removed { color: var(--bad) }
-.bar { display: grid; flex: 1 1 12rem; grid-template-columns: 3rem 1fr 2.25rem; gap: .25rem; align-items: center;
-  font-size: .75rem }
+.bar { display: grid; flex: 1 1 12rem; grid-template-columns: 3.25rem 1fr 2.25rem; gap: .25rem; align-items: center;
+  font-size: .75rem; white-space: nowrap }
 .bar i { height: .7rem; border-radius: 2px; background-color: var(--line) }
 `;
