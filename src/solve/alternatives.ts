@@ -1,7 +1,8 @@
 import { memo } from "../model/memo.js";
 import type { Purchase } from "../model/plan.js";
-import { suits } from "./place/fitting.js";
+import { sieveFor } from "./place/fitting.js";
 import type { Layout, NewHost } from "./place/layout.js";
+import { firstInAll } from "./problem/bits.js";
 import { affords, largerCharges, spend } from "./problem/limits.js";
 
 /** With the planned type that makes 60, the most that one EC2 Fleet request should carry. */
@@ -12,6 +13,7 @@ const MAX_ALTERNATIVES = 19;
 export class Alternatives {
   private readonly headroom: Float64Array;
   private readonly purchases = new Map<number, Purchase>();
+  private readonly known = new Map<string, readonly Purchase[]>();
   private nodesLeft: number;
 
   constructor(private readonly layout: Layout) {
@@ -29,7 +31,16 @@ export class Alternatives {
   }
 
   /** Call it once for each node: each takes an even share of the headroom that is left. */
-  of(host: NewHost): Purchase[] {
+  of(host: NewHost): readonly Purchase[] {
+    if (this.headroom.length > 0) return this.list(host);
+    const { ladders } = this.layout.problem;
+    let key = `${host.fitting.option} ${host.fitting.witnesses}`;
+    for (let at = 0; at < ladders.length; at++) key += ` ${ladders[at]!.rungOf(host.size[at]!)}`;
+    for (const { id } of host.reaches) key += ` r${id}`;
+    return memo(this.known, key, () => this.list(host));
+  }
+
+  private list(host: NewHost): Purchase[] {
     const { problem } = this.layout;
     const { options, prices } = problem.market;
     const { option: planned, witnesses, charges: held } = host.fitting;
@@ -37,8 +48,9 @@ export class Alternatives {
     const most = offering.capacityType === "spot" ? MAX_SPOT_ALTERNATIVES : MAX_ALTERNATIVES;
     const share = this.headroom.map((amount) => amount / this.nodesLeft);
     const chosen = new Map([planned, ...witnesses].map((option) => [options[option]!.type.name, option]));
-    for (const option of host.line.options) {
-      if (!suits(problem, option, host) || !affords(share, problem.limits.charges(option), held)) continue;
+    const sieve = sieveFor(problem, host.line, host);
+    for (let option = firstInAll(sieve); option >= 0; option = firstInAll(sieve, option + 1)) {
+      if (!affords(share, problem.limits.charges(option), held)) continue;
       const other = options[option]!;
       const rival = chosen.get(other.type.name);
       if (rival === undefined && chosen.size > most) break;

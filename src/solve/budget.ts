@@ -12,6 +12,8 @@ export interface Zeal {
   /** The most rows of the pattern LP. */
   readonly patternRows: number;
   readonly patternSteps: number;
+  /** For each bin, in the search for a pattern that the quick fillings have missed. */
+  readonly branchSteps: number;
   readonly searchSteps: number;
   /** Neither of those phases gets more than this for each pod. */
   readonly stepsPerPod: number;
@@ -30,6 +32,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     doubts: 4,
     patternRows: 0,
     patternSteps: 0,
+    branchSteps: 0,
     searchSteps: 5e5,
     stepsPerPod: 4e3,
     closeEnough: 0.02,
@@ -42,6 +45,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     doubts: 20,
     patternRows: 200,
     patternSteps: 4e7,
+    branchSteps: 2e4,
     searchSteps: 1e7,
     stepsPerPod: 4e4,
     closeEnough: 0.002,
@@ -54,6 +58,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     doubts: 60,
     patternRows: 400,
     patternSteps: 6e8,
+    branchSteps: 1e6,
     searchSteps: 8e8,
     stepsPerPod: 3e6,
     closeEnough: 0.0001,

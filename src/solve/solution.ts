@@ -4,6 +4,7 @@ import { Alternatives } from "./alternatives.js";
 import { addTo } from "./counts.js";
 import { hasMinValues, suits } from "./place/fitting.js";
 import type { Host, Layout, NewHost } from "./place/layout.js";
+import { has } from "./problem/bits.js";
 import { affords } from "./problem/limits.js";
 
 /** Gives the layout's nodes their names, and its classes their pods. */
@@ -68,7 +69,7 @@ function evenOutZones(layout: Layout): void {
   const crowd = (option: number): number => nodesIn.get(options[option]!.offering.zone) ?? 0;
   const isTwin = (host: NewHost, option: number): boolean =>
     options[option]!.type === options[host.fitting.option]!.type &&
-    problem.sites.lineOf[option] === host.line &&
+    has(host.line.options, option) &&
     suits(problem, option, host) &&
     affords(layout.headroom, problem.limits.charges(option), host.fitting.charges);
   for (const host of layout.launched) {

@@ -7,6 +7,8 @@ export interface Column {
 
 const PIVOT_TOLERANCE = 1e-8;
 const COST_TOLERANCE = 1e-9;
+/** A column is on the shortlist if it is worth all but this share of its cost. */
+const NEAR = 0.002;
 /** Each row's demand is moved by a different multiple of this, so that no basis is degenerate and none repeats. */
 const PERTURBATION = 1e-9;
 
@@ -31,6 +33,9 @@ export class Simplex {
   private readonly starts: number[] = [0];
   private readonly rows: number[] = [];
   private readonly values: number[] = [];
+  /** The columns that came nearest to entering when all were last weighed. */
+  private readonly shortlist: number[] = [];
+  private listed = 0;
 
   constructor(demand: readonly number[], shortfallCost: number) {
     const size = demand.length;
@@ -65,6 +70,7 @@ export class Simplex {
 
   /** False if it broke down or ran out of pivots, and its figures mean little. */
   solve(): boolean {
+    this.listed = 0;
     for (let pivots = 0; pivots < 200 + 50 * this.size; pivots++) {
       const entering = this.choose();
       if (entering < 0) return this.duals.every(Number.isFinite);
@@ -95,19 +101,29 @@ export class Simplex {
   }
 
   private choose(): number {
-    const { costs, norms } = this;
+    const { costs, norms, shortlist, starts } = this;
     let scale = 0;
     for (let row = 0; row < this.size; row++) scale = Math.max(scale, Math.abs(this.duals[row]!));
     let best = -1;
     let steepest = -COST_TOLERANCE * scale;
-    for (let column = 0; column < costs.length; column++) {
+    for (let at = 0; at < this.listed; at++) {
+      const column = shortlist[at]!;
       const slope = this.reducedCost(column) / norms[column]!;
-      if (slope < steepest) {
-        steepest = slope;
-        best = column;
-      }
+      this.work += starts[column + 1]! - starts[column]! + 3;
+      if (slope >= steepest) continue;
+      steepest = slope;
+      best = column;
     }
-    this.work += this.rows.length;
+    if (best >= 0) return best;
+    this.listed = 0;
+    for (let column = 0; column < costs.length; column++) {
+      const reduced = this.reducedCost(column);
+      if (reduced <= NEAR * costs[column]! || costs[column] === 0) shortlist[this.listed++] = column;
+      if (reduced >= steepest * norms[column]!) continue;
+      steepest = reduced / norms[column]!;
+      best = column;
+    }
+    this.work += this.rows.length + 3 * costs.length;
     return best;
   }
 
@@ -137,7 +153,9 @@ export class Simplex {
   /** The row whose level reaches zero first as the column comes in. */
   private ratioTest(entering: number): number {
     const { size, inverse, direction, levels, rows, values } = this;
-    const [start, end] = [this.starts[entering]!, this.starts[entering + 1]!];
+    const start = this.starts[entering]!;
+    const end = this.starts[entering + 1]!;
+    this.work += size * (end - start + 6);
     let leaving = -1;
     let least = Infinity;
     for (let row = 0; row < size; row++) {

@@ -83,7 +83,10 @@ class Construction {
     const amounts = [...covering.amounts];
     this.values = cover.values(covering);
     this.filler.values = ranking.appeal(this.values);
-    this.filler.aims = totalSize(packing.dimensions, packing.items, left).map((demand, at) => {
+    const total = totalSize(packing.dimensions, packing.items, left);
+    const pods = left.reduce((sum, count) => sum + count, 0);
+    this.filler.meanSize = total.map((demand) => demand / pods);
+    this.filler.aims = total.map((demand, at) => {
       const share = demand / amounts.reduce((total, [bin, amount]) => total + amount * bin.room[at]!, 0);
       return share > TIGHT ? Math.min(share, 1) : 0;
     });

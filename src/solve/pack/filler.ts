@@ -6,8 +6,10 @@ import type { Load } from "./load.js";
 import { type Bin, type Item, isWithinRoom, type Packing } from "./packing.js";
 import type { Ranking } from "./ranking.js";
 
-/** A node is filled from at most this many items at a time, which keeps the work linear in the pods. */
+/** A node is filled from so many items at a time, or so many for each that it holds. That keeps the work linear. */
 const WINDOW = 96;
+const CHOICES_PER_PLACE = 5;
+const MAX_WINDOW = 4096;
 /** How far the shares that are left of two dimensions may differ, against the larger. */
 const MAX_SKEW = 0.4;
 const SEEDING_PASSES = 4;
@@ -26,6 +28,8 @@ export class Filler {
   values: Float64Array;
   /** By dimension, the share of a node's room to use up, or 0 where there is plenty. */
   aims: Float64Array;
+  /** Of the items that are left. */
+  meanSize: Float64Array;
   private readonly knapsack: Knapsack;
   private readonly queues = new Map<Bin | undefined, Queue>();
 
@@ -38,15 +42,17 @@ export class Filler {
     this.knapsack = new Knapsack(packing, budget);
     this.values = ranking.bulk;
     this.aims = new Float64Array(packing.dimensions);
+    this.meanSize = new Float64Array(packing.dimensions);
   }
 
   /** A fuller load in the same bin. `left` is as before when it returns. */
   fill(start: Load): Load {
     const { knapsack, left } = this;
     const queue = this.tidied(this.queueFor(start.bin));
+    const width = this.widthFor(start.bin);
     let load = start;
     for (let more = true; more; ) {
-      const window = this.windowOf(queue);
+      const window = this.windowOf(queue, width);
       knapsack.offer(load, window, this.values, left);
       const before = knapsack.value;
       if (!start.bin.running) this.seed();
@@ -55,11 +61,18 @@ export class Filler {
       fuller.countInto(left, -1);
       load = fuller;
       // A large node can swallow most of a window, and has then had little choice.
-      more = knapsack.value > before && window.filter(({ id }) => left[id] === 0).length > WINDOW / 2;
+      more = knapsack.value > before && window.filter(({ id }) => left[id] === 0).length > width / 2;
     }
     load.countInto(left, 1);
     start.countInto(left, -1);
     return load;
+  }
+
+  private widthFor({ room, running }: Bin): number {
+    let places = Infinity;
+    for (let at = 0; at < room.length; at++)
+      if (this.meanSize[at]! > 0 && room[at]! > 0) places = Math.min(places, room[at]! / this.meanSize[at]!);
+    return running ? WINDOW : Math.min(Math.max(Math.ceil(places) * CHOICES_PER_PLACE, WINDOW), MAX_WINDOW);
   }
 
   private queueFor(bin: Bin): Queue {
@@ -80,20 +93,20 @@ export class Filler {
   }
 
   /** The hardest items, and an even sample of the rest. */
-  private windowOf(queue: Queue): Item[] {
+  private windowOf(queue: Queue, width: number): Item[] {
     const { items } = queue;
     const window: Item[] = [];
     let at = queue.start;
-    const whole = items.length - at <= WINDOW;
-    for (; at < items.length && (whole || window.length < WINDOW / 2); at++)
+    const whole = items.length - at <= width;
+    for (; at < items.length && (whole || window.length < width / 2); at++)
       if (this.left[items[at]!.id]! > 0) window.push(items[at]!);
-    const stride = Math.max((items.length - at) / (WINDOW / 2), 1);
+    const stride = Math.max((items.length - at) / (width / 2), 1);
     for (let next = at + this.budget.random() * stride; next < items.length; next += stride) {
       const item = items[Math.floor(next)]!;
       if (this.left[item.id]! > 0) window.push(item);
     }
-    queue.wasted += 4 * (at - queue.start + WINDOW / 2 - window.length);
-    this.budget.steps += at - queue.start + WINDOW;
+    queue.wasted += 4 * (at - queue.start + width / 2 - window.length);
+    this.budget.steps += at - queue.start + width;
     return window;
   }
 
@@ -103,7 +116,7 @@ export class Filler {
     let skew = 0;
     for (let pass = 0, added = true; added && pass < SEEDING_PASSES; pass++) {
       added = false;
-      for (let index = 0; index < knapsack.items.length; index++) {
+      for (let index = 0; index < knapsack.count; index++) {
         const urgent = ranking.isUrgent(knapsack.items[index]!);
         for (let most = knapsack.most(index); most > 0; most--) {
           const after = this.skewWith(index);
@@ -113,14 +126,15 @@ export class Filler {
           added = true;
         }
       }
-      this.budget.steps += knapsack.items.length * 4;
+      this.budget.steps += knapsack.count * 4;
     }
   }
 
   /** With one more of the item, how far the scarcest dimension lags the one with most still to fill, from 0 to 1. */
   private skewWith(index: number): number {
     const { room, sizes, dimensions, bin } = this.knapsack;
-    let [least, most] = [1, 0];
+    let least = 1;
+    let most = 0;
     for (let at = 0; at < dimensions; at++) {
       if (bin.room[at] === 0) continue;
       const used = 1 - (room[at]! - sizes[index * dimensions + at]!) / bin.room[at]!;

@@ -4,6 +4,8 @@ import { Load } from "./load.js";
 import { type Bin, capRoom, type Item, isWithinRoom, type Packing } from "./packing.js";
 
 const MAX_SWAPS = 12;
+/** An exchange is sought for about this many of the chosen items. */
+const MAX_OUTS = 32;
 /** A gain smaller than this share of a value is rounding. */
 export const NOISE = 1e-9;
 
@@ -12,7 +14,9 @@ export const NOISE = 1e-9;
  * node to the next.
  */
 export class Knapsack {
+  /** Only the first `count` are on offer. */
   readonly items: Item[] = [];
+  count = 0;
   readonly dimensions: number;
   /** Of what is chosen. */
   value = 0;
@@ -24,6 +28,9 @@ export class Knapsack {
   taken = new Int32Array(0);
   private stock = new Int32Array(0);
   private open = new Int32Array(0);
+  private scarce = new Float64Array(0);
+  private first = 0;
+  private second = 0;
   private readonly scarcity: Float64Array;
   private readonly counts: Int32Array;
   /** By item id, the number of the last offer that began with it in the node. */
@@ -47,15 +54,17 @@ export class Knapsack {
     const most = load.items.length + candidates.length;
     if (most > this.values.length) this.grow(most * 2);
     this.bin = bin;
-    this.items.length = 0;
+    this.count = 0;
     this.value = 0;
     this.room.set(bin.room);
     this.offers++;
-    for (const [index, item] of load.items.entries()) {
+    for (let index = 0; index < load.items.length; index++) {
+      const item = load.items[index]!;
       this.aboard[item.id] = this.offers;
       this.list(item, values[item.id]!, left[item.id]! + load.amounts[index]!);
     }
-    for (const item of candidates) {
+    for (let index = 0; index < candidates.length; index++) {
+      const item = candidates[index]!;
       if (left[item.id]! <= 0 || this.aboard[item.id] === this.offers) continue;
       if (has(item.bins, bin.id) && isWithinRoom(item.size, bin.room))
         this.list(item, values[item.id]!, left[item.id]!);
@@ -69,12 +78,12 @@ export class Knapsack {
   load(): Load {
     const items: Item[] = [];
     const amounts: number[] = [];
-    for (let index = 0; index < this.items.length; index++) {
+    for (let index = 0; index < this.count; index++) {
       if (this.taken[index] === 0) continue;
       items.push(this.items[index]!);
       amounts.push(this.taken[index]!);
     }
-    this.budget.steps += 30 + this.items.length;
+    this.budget.steps += 30 + this.count;
     return new Load(this.bin, items, amounts);
   }
 
@@ -87,7 +96,7 @@ export class Knapsack {
 
   /** Takes out up to `outs` items and puts in up to `ins`, at random, so that `fill` ends somewhere else. */
   shake(outs: number, ins: number): this {
-    const count = this.items.length;
+    const count = this.count;
     for (let tries = 0, done = 0; done < outs && tries < 3 * outs && count > 0; tries++) {
       const index = this.budget.below(count);
       if (this.taken[index] === 0) continue;
@@ -135,13 +144,30 @@ export class Knapsack {
     return weight || Number.MIN_VALUE;
   }
 
+  /** Whether an empty node runs out of room for the item before anything else stops it. */
+  isPlentiful(index: number): boolean {
+    const { caps, counts } = this.items[index]!;
+    return caps.length + counts.length === 0 && this.most(index) < this.stock[index]!;
+  }
+
+  /** Whether an item is no larger than another, and worth no less. */
+  beats(index: number, other: number): boolean {
+    const { dimensions, sizes, values } = this;
+    if (values[index]! < values[other]!) return false;
+    for (let at = 0; at < dimensions; at++)
+      if (sizes[index * dimensions + at]! > sizes[other * dimensions + at]!) return false;
+    return true;
+  }
+
   private list(item: Item, value: number, stock: number): void {
-    const index = this.items.push(item) - 1;
+    const index = this.count++;
+    this.items[index] = item;
     for (let at = 0; at < this.dimensions; at++) this.sizes[index * this.dimensions + at] = item.size[at]!;
     this.values[index] = value;
     this.stock[index] = stock;
     this.taken[index] = 0;
-    for (const { tally, guard } of item.caps) {
+    for (let at = 0; at < item.caps.length; at++) {
+      const { tally, guard } = item.caps[at]!;
       this.counts[tally] = this.bin.counts.get(tally) ?? 0;
       if (guard >= 0) this.counts[guard] = this.bin.counts.get(guard) ?? 0;
     }
@@ -150,7 +176,7 @@ export class Knapsack {
   /** Lists in `open` the items of which some are not chosen, and gives their number. */
   private listOpen(): number {
     let count = 0;
-    for (let index = 0; index < this.items.length; index++)
+    for (let index = 0; index < this.count; index++)
       if (this.taken[index]! < this.stock[index]!) this.open[count++] = index;
     return count;
   }
@@ -182,40 +208,77 @@ export class Knapsack {
     }
   }
 
-  /** Makes the best exchange of one or two of a chosen item for as many of another as then fit. */
+  /** Exchanges one or two of a chosen item for as many of another as then fit, wherever that gains. Whether it did. */
   private swap(): boolean {
-    const count = this.listOpen();
-    if (count === 0) return false;
-    const best = { gain: this.value * NOISE, out: -1, outs: 0, into: -1, intos: 0 };
-    for (let out = 0; out < this.items.length; out++) {
-      const most = Math.min(this.taken[out]!, 2);
-      for (let outs = 1; outs <= most; outs++) {
-        this.take(out, -1);
-        this.findExchange(best, out, outs, count);
-      }
-      if (most > 0) this.take(out, most);
+    const { taken, count } = this;
+    const open = this.listOpen();
+    if (open === 0) return false;
+    this.listScarce(open);
+    let chosen = 0;
+    for (let index = 0; index < count; index++) if (taken[index]! > 0) chosen++;
+    const stride = Math.ceil(chosen / MAX_OUTS);
+    const before = this.value;
+    for (let out = 0, skips = stride > 1 ? this.budget.below(stride) : 0; out < count; out++) {
+      if (taken[out] === 0 || skips-- > 0) continue;
+      skips = stride - 1;
+      if (!this.exchange(out, 1, open) && taken[out]! > 1) this.exchange(out, 2, open);
     }
-    if (best.out < 0) return false;
-    this.take(best.out, -best.outs);
-    this.take(best.into, best.intos);
-    return true;
+    this.budget.steps += count;
+    return this.value > before * (1 + NOISE);
   }
 
-  private findExchange(best: Exchange, out: number, outs: number, count: number): void {
-    const { open, values } = this;
-    const lost = outs * values[out]!;
-    for (let position = 0; position < count; position++) {
-      const into = open[position]!;
-      if (into === out || !this.fits(into)) continue;
-      const intos = this.most(into);
-      if (intos * values[into]! - lost <= best.gain) continue;
-      best.gain = intos * values[into]! - lost;
-      best.out = out;
-      best.outs = outs;
-      best.into = into;
-      best.intos = intos;
+  /** Sets the open items' values, and their sizes in the two dimensions with least left, side by side. */
+  private listScarce(open: number): void {
+    const { room, dimensions, sizes, scarce, bin } = this;
+    let first = 0;
+    let second = 0;
+    let least = Infinity;
+    let next = Infinity;
+    for (let at = 0; at < dimensions; at++) {
+      const left = bin.room[at]! > 0 ? room[at]! / bin.room[at]! : Infinity;
+      if (left < least) {
+        second = first;
+        next = least;
+        first = at;
+        least = left;
+      } else if (left < next) {
+        second = at;
+        next = left;
+      }
     }
-    this.budget.steps += count + 3;
+    for (let position = 0; position < open; position++) {
+      const index = this.open[position]!;
+      scarce[position * 3] = sizes[index * dimensions + first]!;
+      scarce[position * 3 + 1] = sizes[index * dimensions + second]!;
+      scarce[position * 3 + 2] = this.values[index]!;
+    }
+    this.first = first;
+    this.second = second;
+  }
+
+  private exchange(out: number, outs: number, open: number): boolean {
+    const { scarce } = this;
+    let bar = outs * this.values[out]! + this.value * NOISE;
+    this.take(out, -outs);
+    const one = this.room[this.first]!;
+    const other = this.room[this.second]!;
+    let best = out;
+    let amount = outs;
+    for (let position = 0; position < open; position++) {
+      const size = scarce[position * 3]!;
+      const otherSize = scarce[position * 3 + 1]!;
+      if (size > one || otherSize > other) continue;
+      const value = scarce[position * 3 + 2]!;
+      if (value <= bar && (value * one <= bar * size || value * other <= bar * otherSize)) continue;
+      const most = this.most(this.open[position]!);
+      if (most * value <= bar) continue;
+      bar = most * value;
+      best = this.open[position]!;
+      amount = most;
+    }
+    this.take(best, amount);
+    this.budget.steps += open / 2 + 6;
+    return best !== out;
   }
 
   /** By size alone. */
@@ -231,13 +294,6 @@ export class Knapsack {
     this.stock = new Int32Array(length);
     this.taken = new Int32Array(length);
     this.open = new Int32Array(length);
+    this.scarce = new Float64Array(length * 3);
   }
-}
-
-interface Exchange {
-  gain: number;
-  out: number;
-  outs: number;
-  into: number;
-  intos: number;
 }

@@ -20,6 +20,7 @@ const FEW_PODS = 12;
 /** What some LP says of the items that need new nodes. */
 interface Estimate {
   readonly values: Float64Array;
+  readonly tolls: Float64Array;
   /** No plan is expected to cost less. */
   readonly cost: number;
 }
@@ -45,7 +46,7 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
   };
   if (!isGood()) MARGINS.some((margin) => consider(base.emptied(), margin));
   if (!isGood() && pods >= FEW_PODS) {
-    const patterned = byPatterns(base.emptied(), best, workshop, budget.patternSteps(pods) * share);
+    const patterned = byPatterns(base.emptied(), best, covered, workshop, budget.patternSteps(pods) * share);
     if (patterned) consider(patterned.stowage);
     if (patterned && patterned.cost < best.cost) estimate = patterned;
   }
@@ -64,6 +65,7 @@ function surveyOf({ packing, left, headroom }: Stowage, { cover }: Workshop): Es
   );
   return {
     values: cover.values(covering),
+    tolls: covering.tolls,
     cost: [...covering.amounts].reduce((total, [{ cost }, amount]) => total + cost * amount, 0),
     bins: bins.sort((a, b) => merit[b.id]! - merit[a.id]!),
   };
@@ -73,6 +75,7 @@ function surveyOf({ packing, left, headroom }: Stowage, { cover }: Workshop): Es
 function byPatterns(
   stowage: Stowage,
   best: Stowage,
+  { values, tolls }: Estimate,
   workshop: Workshop,
   steps: number,
 ): (Estimate & { stowage: Stowage }) | undefined {
@@ -82,9 +85,9 @@ function byPatterns(
   const demand = digest.amounts(stowage.left);
   if (!budget.suitsPatterns(demand, best.bought.length)) return undefined;
   const start = budget.steps;
-  const lp = new PatternLp(digest.packing, demand, stowage.headroom, budget);
+  const lp = new PatternLp(digest.packing, demand, stowage.headroom, { values: digest.values(values), tolls }, budget);
   for (const load of new Set(best.bought)) lp.add(digest.pattern(load));
-  if (!lp.improve(start + steps * 0.6)) return undefined;
+  if (!lp.improve(start + steps * 0.6, budget.zeal.closeEnough)) return undefined;
   roundPatterns(stowage, lp, digest, workshop, start + steps);
-  return { stowage, values: digest.originalValues(lp.prices.values), cost: lp.objective };
+  return { stowage, values: digest.originalValues(lp.prices.values), tolls: lp.prices.tolls, cost: lp.objective };
 }

@@ -1,7 +1,7 @@
 import type { Budget } from "../budget.js";
 import { Simplex } from "../lp/simplex.js";
 import { affords } from "../problem/limits.js";
-import { branchAndBound } from "./branch.js";
+import { Branching } from "./branch.js";
 import { Knapsack } from "./knapsack.js";
 import { Load } from "./load.js";
 import { type Bin, type Item, mostOf, type Packing, tollOn } from "./packing.js";
@@ -18,13 +18,24 @@ export interface Prices {
 const DETERRENT = 100;
 /** A pattern joins the LP if it is worth this share more than it costs. */
 const MIN_GAIN = 2e-5;
-/** For each bin, when the quick fillings have found nothing. */
-const BRANCH_STEPS = 2e4;
+/** Patterns are sought at prices this far from the steady ones towards the LP's, which swing from round to round. */
+const STRIDE = 0.5;
+
+/** What a pattern must be worth to be of use. */
+function costAt({ tolls }: Prices, { cost, charges }: Bin): number {
+  return (cost + tollOn(charges, tolls)) * (1 + MIN_GAIN);
+}
 
 /** The LP that buys fractions of whole fillings, or patterns. It finds the patterns that it needs as it goes. */
 export class PatternLp {
   readonly patterns: Load[] = [];
+  /** The last at which no pattern was found that is worth more than it costs. */
   readonly prices: Prices;
+  private readonly duals: Prices;
+  /** Those at which patterns are sought. */
+  private readonly probe: Prices;
+  private readonly branching: Branching;
+  private valued: readonly Item[] = [];
   private readonly lp: Simplex;
   private readonly items: readonly Item[];
   private readonly bins: readonly Bin[];
@@ -36,10 +47,12 @@ export class PatternLp {
   /** The bins that gave a pattern in the last round. */
   private promising: readonly Bin[] = [];
 
+  /** `guess` is what the items are thought to be worth, too little rather than too much. */
   constructor(
     packing: Packing,
     private readonly demand: Int32Array,
-    headroom: ArrayLike<number>,
+    private readonly headroom: ArrayLike<number>,
+    guess: Prices,
     private readonly budget: Budget,
   ) {
     this.items = packing.items.filter(({ id }) => demand[id]! > 0);
@@ -54,7 +67,9 @@ export class PatternLp {
     const dearest = this.bins.at(-1)?.cost || 1;
     this.lp = new Simplex([...this.items.map(({ id }) => demand[id]!), ...limits], DETERRENT * dearest);
     this.knapsack = new Knapsack(packing, budget);
-    this.prices = { values: new Float64Array(packing.items.length), tolls: new Float64Array(headroom.length) };
+    this.branching = new Branching(this.knapsack);
+    const copy = (): Prices => ({ values: guess.values.slice(), tolls: guess.tolls.slice() });
+    [this.prices, this.duals, this.probe] = [copy(), copy(), copy()];
     for (const item of this.items) this.addAlone(item);
   }
 
@@ -64,31 +79,43 @@ export class PatternLp {
 
   /** Adds a pattern, less what it has beyond the demand. False if that is nothing new. */
   add({ bin, items, amounts }: Load): boolean {
-    const wanted = items
-      .map((item, at) => ({ item, amount: Math.min(amounts[at]!, this.demand[item.id]!) }))
-      .filter(({ amount }) => amount > 0)
-      .sort((a, b) => a.item.id - b.item.id);
-    const key = `${bin.id} ${wanted.map(({ item, amount }) => `${item.id}:${amount}`)}`;
-    this.budget.steps += 40 + items.length * 20;
-    if (wanted.length === 0 || this.seen.has(key) || !this.bins.includes(bin)) return false;
+    const { demand } = this;
+    const order = [...items.keys()].filter((at) => demand[items[at]!.id]! > 0);
+    order.sort((a, b) => items[a]!.id - items[b]!.id);
+    const wanted = order.map((at) => items[at]!);
+    const values = order.map((at) => Math.min(amounts[at]!, demand[items[at]!.id]!));
+    const rows = wanted.map(({ id }) => this.rowOf[id]!);
+    const key = `${bin.id} ${rows} ${values}`;
+    this.budget.steps += 60 + items.length * 20;
+    if (wanted.length === 0 || this.seen.has(key) || !affords(this.headroom, bin.charges)) return false;
     this.seen.add(key);
-    const pattern = Load.of(bin, new Map(wanted.map(({ item, amount }) => [item, amount])));
-    const charged = bin.charges.map(({ limit, amount }) => ({ amount, ...this.limitRows.get(limit)! }));
-    this.patterns.push(pattern);
-    this.lp.add({
-      cost: bin.cost,
-      rows: [...pattern.items.map(({ id }) => this.rowOf[id]!), ...charged.map(({ row }) => row)],
-      values: [...pattern.amounts, ...charged.map(({ amount, unit }) => -amount / unit)],
-    });
+    this.patterns.push(new Load(bin, wanted, [...values]));
+    for (const { limit, amount } of bin.charges) {
+      const { row, unit } = this.limitRows.get(limit)!;
+      rows.push(row);
+      values.push(-amount / unit);
+    }
+    this.lp.add({ cost: bin.cost, rows, values });
     return true;
   }
 
-  /** Solves, and adds patterns until no better one is found or the step count is `until`. False if the LP failed. */
-  improve(until: number): boolean {
-    while (this.solve()) {
-      if (!this.budget.allows(until)) return true;
-      const found = this.sweep(this.promising, 0) || this.sweep(this.bins, 0) || this.sweep(this.bins, BRANCH_STEPS);
-      if (!found) return true;
+  /**
+   * Solves, and adds patterns until its cost is within `gap`, as a share, of what the steady prices find the items
+   * worth, or the step count is `until`. False if the LP failed.
+   */
+  improve(until: number, gap: number, branchSteps = this.budget.zeal.branchSteps): boolean {
+    const { prices, duals, probe, budget } = this;
+    for (let solved = this.solve(); solved; ) {
+      if (!budget.allows(until) || this.objective <= this.worthAt(prices) * (1 + gap)) return true;
+      for (const part of ["values", "tolls"] as const)
+        for (let at = 0; at < probe[part].length; at++)
+          probe[part][at] = prices[part][at]! + STRIDE * (duals[part][at]! - prices[part][at]!);
+      this.valued = this.items.filter(({ id }) => probe.values[id]! > 0);
+      const known = this.patterns.length;
+      if (!this.vary() && !this.sweep(this.bins, 0)) this.sweep(this.bins, branchSteps);
+      if (this.patterns.length > known) solved = this.solve();
+      else if (this.worthAt(probe) <= this.worthAt(prices)) return true;
+      else for (const part of ["values", "tolls"] as const) prices[part].set(probe[part]);
     }
     return false;
   }
@@ -99,27 +126,59 @@ export class PatternLp {
   }
 
   private solve(): boolean {
-    const { lp, prices } = this;
+    const { lp, duals } = this;
     const before = lp.work;
     const solved = lp.solve();
     this.budget.steps += (lp.work - before) / 5;
-    for (const [row, { id }] of this.items.entries()) prices.values[id] = Math.max(lp.duals[row]!, 0);
-    for (const [limit, { row, unit }] of this.limitRows) prices.tolls[limit] = Math.max(lp.duals[row]!, 0) / unit;
+    for (const [row, { id }] of this.items.entries()) duals.values[id] = Math.max(lp.duals[row]!, 0);
+    duals.tolls.fill(0);
+    for (const [limit, { row, unit }] of this.limitRows) duals.tolls[limit] = Math.max(lp.duals[row]!, 0) / unit;
     return solved;
+  }
+
+  private worthAt({ values, tolls }: Prices): number {
+    const worth = this.items.reduce((total, { id }) => total + values[id]! * this.demand[id]!, 0);
+    return tolls.reduce((rest, toll, limit) => rest - toll * Math.max(this.headroom[limit]!, 0), worth);
+  }
+
+  /** Makes exchanges in the patterns in use, which are all worth about their cost. Whether that gave enough new ones. */
+  private vary(): boolean {
+    const { knapsack, probe } = this;
+    let found = 0;
+    for (const { pattern } of this.solution()) {
+      // The knapsack adds what is aboard to what is left.
+      pattern.countInto(this.demand, -1);
+      knapsack.offer(pattern, this.valued, probe.values, this.demand);
+      pattern.countInto(this.demand, 1);
+      knapsack.fill();
+      if (this.keepsChoice()) found++;
+    }
+    return this.sweep(this.promising, 0) || found > 2;
   }
 
   /** Looks in each bin for a pattern that is worth more than it costs. Whether it found any. */
   private sweep(bins: readonly Bin[], branchSteps: number): boolean {
-    const { knapsack, prices } = this;
-    const valued = this.items.filter(({ id }) => prices.values[id]! > 0);
+    const { knapsack, branching, probe } = this;
     this.promising = bins.filter((bin) => {
-      const cost = (bin.cost + tollOn(bin.charges, prices.tolls)) * (1 + MIN_GAIN);
-      knapsack.offer(new Load(bin), valued, prices.values, this.demand);
-      if (branchSteps > 0) branchAndBound(knapsack, cost, branchSteps);
+      const cost = costAt(probe, bin);
+      knapsack.offer(new Load(bin), this.valued, probe.values, this.demand);
+      if (branching.rulesOut(cost)) return false;
+      if (branchSteps > 0) branching.search(cost, branchSteps);
       else knapsack.shake(0, this.budget.below(3)).fill();
-      return knapsack.value > cost && this.add(knapsack.load());
+      return this.keepsChoice();
     });
     return this.promising.length > 0;
+  }
+
+  /** Adds the knapsack's choice if it would lower the LP's cost. */
+  private keepsChoice(): boolean {
+    const { knapsack, prices, probe, duals } = this;
+    if (knapsack.value <= costAt(probe, knapsack.bin)) return false;
+    const load = knapsack.load();
+    // An earlier search, cut short, has missed it.
+    const excess = load.worth(prices.values) / costAt(prices, load.bin);
+    if (excess > 1) for (const { id } of this.items) prices.values[id]! /= excess;
+    return load.worth(duals.values) > costAt(duals, load.bin) && this.add(load);
   }
 
   /** The pattern that holds the item, and no other, most cheaply. */

@@ -29,6 +29,7 @@ export function roundPatterns(
       stowage.buy(load);
     }
   };
+  const tolerance = (first.objective * budget.zeal.closeEnough) / 4;
   for (let lp = first; ; ) {
     const before = stowage.bought.length;
     const solution = lp.solution().sort((a, b) => b.amount - a.amount);
@@ -37,9 +38,10 @@ export function roundPatterns(
     const demand = digest.amounts(stowage.left);
     if (stowage.bought.length === before || !demand.some((count) => count > 0) || !budget.allows(until)) return;
     const { patterns, prices } = lp;
-    lp = new PatternLp(digest.packing, demand, stowage.headroom, budget);
+    const objective = demand.reduce((total, count, id) => total + count * prices.values[id]!, 0);
+    lp = new PatternLp(digest.packing, demand, stowage.headroom, prices, budget);
     for (const pattern of patterns) if (pattern.worth(prices.values) > 0.97 * pattern.bin.cost) lp.add(pattern);
     for (const { pattern } of solution) lp.add(pattern);
-    if (!lp.improve(budget.steps + (until - budget.steps) * SHARE_PER_LP)) return;
+    if (!lp.improve(budget.steps + (until - budget.steps) * SHARE_PER_LP, tolerance / objective)) return;
   }
 }

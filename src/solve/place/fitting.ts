@@ -1,6 +1,6 @@
 import { labelOf } from "../../model/labels.js";
 import type { Pool } from "../../model/pool.js";
-import { has } from "../problem/bits.js";
+import { type Bits, firstInAll, has } from "../problem/bits.js";
 import { affords, type Charge, largerCharges } from "../problem/limits.js";
 import { optionHolds, type Problem } from "../problem/problem.js";
 import type { Reach } from "../problem/reach.js";
@@ -38,11 +38,20 @@ export function suits(problem: Problem, option: number, { size, reaches }: Needs
   return true;
 }
 
+/** The sets that an option of the line is all in if it suits the needs. */
+export function sieveFor({ ladders }: Problem, line: Line, { size, reaches }: Needs): Bits[] {
+  const sieve = [];
+  for (let at = 0; at < size.length; at++) sieve.push(ladders[at]!.holding(size[at]!));
+  sieve.push(line.options);
+  for (let at = 0; at < reaches.length; at++) sieve.push(reaches[at]!.options);
+  return sieve;
+}
+
 /** The heaviest tier of pools with a type for these needs, whatever the limits. */
 export function firstTier(problem: Problem, needs: Needs): number | undefined {
   let first = Infinity;
-  for (const { tier, options } of problem.sites.lines)
-    if (tier < first && options.some((option) => suits(problem, option, needs))) first = tier;
+  for (const line of problem.sites.lines)
+    if (line.tier < first && firstInAll(sieveFor(problem, line, needs)) >= 0) first = line.tier;
   return first < Infinity ? first : undefined;
 }
 
@@ -53,21 +62,21 @@ export function hasMinValues({ requirements }: Pool): boolean {
 /** The cheapest way to buy a node of the line for these needs. */
 export function cheapestFitting(problem: Problem, line: Line, needs: Needs, allowance: Allowance): Fitting | undefined {
   const { headroom, released, maxPrice = Infinity, lenient = false } = allowance;
-  const usable = (option: number): boolean =>
-    suits(problem, option, needs) && affords(headroom, problem.limits.charges(option), released);
   const { prices } = problem.market;
-  const first = line.options.findIndex((option) => prices[option]! > maxPrice || usable(option));
-  const option = line.options[first];
-  if (option === undefined || prices[option]! > maxPrice) return undefined;
-  const fitting = withWitnesses(problem, option, line.options, usable);
+  const sieve = sieveFor(problem, line, needs);
+  const isAffordable = (option: number): boolean => affords(headroom, problem.limits.charges(option), released);
+  let option = firstInAll(sieve);
+  while (option >= 0 && prices[option]! <= maxPrice && !isAffordable(option)) option = firstInAll(sieve, option + 1);
+  if (option < 0 || prices[option]! > maxPrice) return undefined;
+  const fitting = withWitnesses(problem, option, sieve, isAffordable);
   return fitting.relaxed && !lenient ? undefined : fitting;
 }
 
-/** Buys the option, with the first usable candidates that bring it up to its pool's `minValues`. */
+/** Buys the option, with the first usable options of the sieve that bring it up to its pool's `minValues`. */
 export function withWitnesses(
   { market, limits }: Problem,
   option: number,
-  candidates: readonly number[],
+  sieve: readonly Bits[],
   usable: (option: number) => boolean,
 ): Fitting {
   const { pool, type, labels } = market.options[option]!;
@@ -78,7 +87,7 @@ export function withWitnesses(
     .filter(isShort);
   const types = new Set([type.name]);
   const witnesses: number[] = [];
-  for (const candidate of candidates) {
+  for (let candidate = firstInAll(sieve); candidate >= 0; candidate = firstInAll(sieve, candidate + 1)) {
     if (short.length === 0) break;
     if (!usable(candidate)) continue;
     const other = market.options[candidate]!;

@@ -103,7 +103,7 @@ export class Layout {
   }
 
   open(fitting: Fitting): NewHost {
-    const line = this.problem.sites.lineOf[fitting.option]!;
+    const line = this.problem.sites.lineOf(fitting.option);
     const host = { ...this.tenancy(line.site), line, fitting };
     for (const [tally, count] of line.site.daemons) this.count(host, tally, count);
     this.topology.open(line.site);

@@ -2,7 +2,8 @@ import type { Node } from "../../model/node.js";
 import type { Pod, PodShape, Volume } from "../../model/pod.js";
 import { amountOf, type Resources } from "../../model/resources.js";
 import { addTo } from "../counts.js";
-import type { Market } from "./market.js";
+import type { Ladder } from "./ladder.js";
+import { attachLimit, type Market } from "./market.js";
 
 interface Attachments {
   /** The dimension of each volume that no other pod uses. */
@@ -11,8 +12,6 @@ interface Attachments {
 }
 
 const NO_ATTACHMENTS: Attachments = { own: [], shared: [] };
-/** The attach limit of a node that has none. It is finite so that it can be added and scaled. */
-const NO_LIMIT = 2 ** 40;
 
 export function volumeKey({ driver, id }: Volume): string {
   return `${driver} ${id}`;
@@ -53,17 +52,9 @@ export class Dimensions {
     };
   }
 
-  /** The room of every option for sale, one option after another. */
-  ofOptions(market: Market): Float64Array {
-    const room = new Float64Array(market.forSale * this.count);
-    const columns = [
-      ...this.resources.map((resource) => market.room(resource)),
-      ...this.drivers.map((driver) => market.options.map(({ type }) => attachLimit(type.volumeLimits, driver))),
-    ];
-    for (const [dimension, column] of columns.entries()) {
-      for (let option = 0; option < market.forSale; option++) room[option * this.count + dimension] = column[option]!;
-    }
-    return room;
+  /** By dimension, the room of the options for sale. */
+  ofOptions(market: Market): Ladder[] {
+    return [...this.resources.map((it) => market.room(it)), ...this.drivers.map((it) => market.attachments(it))];
   }
 
   /** What is left on a running node, and the volumes attached to it. No room if it is overfull in any resource. */
@@ -86,8 +77,4 @@ export class Dimensions {
     const distinct = new Map(volumes.map((volume) => [volumeKey(volume), volume]));
     return [...distinct.values()].filter(({ driver }) => this.drivers.includes(driver));
   }
-}
-
-function attachLimit(limits: Resources | undefined, driver: string): number {
-  return limits && Object.hasOwn(limits, driver) ? amountOf(limits, driver) : NO_LIMIT;
 }

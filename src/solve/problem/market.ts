@@ -1,13 +1,15 @@
-import { CAPACITY_TYPE, HOSTNAME, labelOf, ZONE } from "../../model/labels.js";
+import type { InstanceType } from "../../model/instance-type.js";
+import { HOSTNAME, isCloudLabel, labelOf } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { isForSale, type NodeOption, nodeOptions } from "../../model/node-option.js";
-import { type DaemonSet, NODE_NAME_FIELD, type PodShape } from "../../model/pod.js";
+import { type DaemonSet, NODE_NAME_FIELD, type PodShape, selectedKeys } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
 import { holds, type Requirement, type Selector, type Terms } from "../../model/requirement.js";
 import { amountOf, lacking, overLimit, type Resources, sum } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { blockingTaint } from "../../model/taint.js";
-import { type Bits, bitsWhere, both, either, has } from "./bits.js";
+import { type Bits, bitsByValue, bitsWhere, both, either } from "./bits.js";
+import { Ladder } from "./ladder.js";
 
 /** The value of one label on each option, as an index into `values`, or -1. */
 export interface LabelColumn {
@@ -23,6 +25,8 @@ interface Crew {
 
 /** No lawful name, so it stands for that of a node that has none yet. */
 const NEW_NAME = "<new>";
+/** The attach limit of a node that has none. It is finite so that it can be added and scaled. */
+const NO_LIMIT = 2 ** 40;
 /** A long-lived controller meets new selectors without end. */
 const MAX_REMEMBERED_REQUIREMENTS = 4096;
 
@@ -39,7 +43,9 @@ export class Market {
   readonly everything: Bits;
   private readonly columns = new Map<string, LabelColumn>();
   private readonly requirements = new Map<string, Bits>();
-  private readonly amounts = new Map<string, Float64Array>();
+  private readonly ladders = new Map<string, Ladder>();
+  private readonly domainSets = new Map<string, Bits[]>();
+  private readonly partitions = new Map<string, Bits[]>();
   private readonly byPool = new Map<Pool, Bits>();
 
   constructor(
@@ -59,24 +65,48 @@ export class Market {
     const order = all.map((_, index) => index).sort((a, b) => price[a]! - price[b]! || a - b);
     this.options = order.map((index) => all[index]!);
     this.forSale = sold.filter(Boolean).length;
-    this.prices = Float64Array.from(order, (index) => price[index]!);
+    this.prices = new Float64Array(price).sort();
     this.crews = crews;
-    this.crewOf = Int32Array.from(order, (index) => crewOf[index]!);
+    this.crewOf = new Int32Array(order.map((index) => crewOf[index]!));
     this.everything = bitsWhere(all.length, () => true);
     const templates = new Map<string, number>();
-    this.templateOf = Int32Array.from(this.options, (option) =>
-      memo(templates, templateKey(option), () => templates.size),
-    );
+    const openKeys = new Map(pools.map((pool) => [pool, chosenKeys(pool)]));
+    this.templateOf = new Int32Array(all.length);
+    for (let at = 0; at < all.length; at++) {
+      const option = this.options[at]!;
+      this.templateOf[at] = memo(templates, templateKey(option, openKeys.get(option.pool)!), () => templates.size);
+    }
+  }
+
+  /** Beside the values of the key's column, the options that have each. */
+  domains(key: string): readonly Bits[] {
+    const { values, ofOption } = this.column(key);
+    return memo(this.domainSets, key, () => bitsByValue(ofOption, values.length));
+  }
+
+  /** The options for sale, in sets that share a template, a crew and the values of these labels. */
+  partition(keys: readonly string[]): readonly Bits[] {
+    return memo(this.partitions, keys.join(), () => {
+      const columns = keys.map((key) => this.column(key).ofOption);
+      const ids = new Map<string, number>();
+      const partOf = new Int32Array(this.options.length).fill(-1);
+      for (let option = 0; option < this.forSale; option++) {
+        let key = `${this.templateOf[option]} ${this.crewOf[option]}`;
+        for (let axis = 0; axis < columns.length; axis++) key += ` ${columns[axis]![option]}`;
+        partOf[option] = memo(ids, key, () => ids.size);
+      }
+      return bitsByValue(partOf, ids.size);
+    });
   }
 
   column(key: string): LabelColumn {
     return memo(this.columns, key, () => {
       const ids = new Map<string, number>();
-      const ofOption = Int32Array.from(this.options, ({ labels }) => {
+      const ofOption = this.options.map(({ labels }) => {
         const value = key === HOSTNAME || key === NODE_NAME_FIELD ? NEW_NAME : labelOf(labels, key);
         return value === undefined ? -1 : memo(ids, value, () => ids.size);
       });
-      return { values: [...ids.keys()], ofOption };
+      return { values: [...ids.keys()], ofOption: new Int32Array(ofOption) };
     });
   }
 
@@ -95,15 +125,25 @@ export class Market {
       .reduce(either, new Uint32Array(this.everything.length));
   }
 
-  /** What each option leaves for pods once its DaemonSets run. */
-  room(resource: string): Float64Array {
-    return memo(this.amounts, resource, () =>
-      Float64Array.from(
-        this.options,
-        ({ type }, index) =>
-          amountOf(type.allocatable, resource) - amountOf(this.crews[this.crewOf[index]!]!.requests, resource),
-      ),
+  /** What each option for sale leaves for pods once its DaemonSets run. */
+  room(resource: string): Ladder {
+    return memo(this.ladders, resource, () => {
+      const taken = this.crews.map(({ requests }) => amountOf(requests, resource));
+      return this.ladder((type, option) => amountOf(type.allocatable, resource) - taken[this.crewOf[option]!]!);
+    });
+  }
+
+  /** How many volumes of a CSI driver each option for sale can attach. */
+  attachments(driver: string): Ladder {
+    return memo(this.ladders, `volumes of ${driver}`, () =>
+      this.ladder(({ volumeLimits }) => attachLimit(volumeLimits, driver)),
     );
+  }
+
+  private ladder(amountIn: (type: InstanceType, option: number) => number): Ladder {
+    const room = new Float64Array(this.forSale);
+    for (let option = 0; option < room.length; option++) room[option] = amountIn(this.options[option]!.type, option);
+    return new Ladder(room);
   }
 
   private holding(requirement: Requirement): Bits {
@@ -118,14 +158,23 @@ export class Market {
   }
 }
 
+export function attachLimit(limits: Resources | undefined, driver: string): number {
+  return limits && Object.hasOwn(limits, driver) ? amountOf(limits, driver) : NO_LIMIT;
+}
+
 function isPrice(price: number | null): boolean {
   return Number.isFinite(price) && price! >= 0;
 }
 
-function templateKey({ pool, type, offering, labels }: NodeOption): string {
+/** The keys whose value a pool may have chosen. */
+function chosenKeys({ requirements }: Pool): string[] {
+  return requirements.map(({ key }) => key).filter((key) => !isCloudLabel(key));
+}
+
+function templateKey({ pool, type, offering, labels }: NodeOption, keys: readonly string[]): string {
   let key = pool.name;
-  for (const { key: name } of pool.requirements) {
-    const given = name === ZONE || name === CAPACITY_TYPE || name in type.labels || name in (offering.labels ?? {});
+  for (const name of keys) {
+    const given = name in type.labels || name in (offering.labels ?? {});
     if (!given && name in labels) key += ` ${name}=${labels[name]}`;
   }
   return key;
@@ -134,30 +183,31 @@ function templateKey({ pool, type, offering, labels }: NodeOption): string {
 function crewsOf(all: readonly NodeOption[], daemonSets: readonly DaemonSet[]): { crews: Crew[]; crewOf: number[] } {
   const crews: Crew[] = [];
   const ids = new Map<string, number>();
-  const present = daemonSets.map(({ shape }) => daemonBits(all, shape));
-  const crewOf = all.map((_, index) => {
-    let key = "";
-    for (const bits of present) key += has(bits, index) ? "1" : "0";
-    return memo(ids, key, () => {
-      const shapes = daemonSets.filter((_, at) => key[at] === "1").map(({ shape }) => shape);
+  const crewOn = (option: NodeOption): number => {
+    const present = daemonSets.map(({ shape }) => runsOn(shape, option));
+    return memo(ids, present.join(), () => {
+      const shapes = daemonSets.filter((_, at) => present[at]).map(({ shape }) => shape);
       return crews.push({ shapes, requests: sum(shapes.map(({ requests }) => requests)) }) - 1;
     });
+  };
+  const keys = [...selectedKeys(daemonSets.map(({ shape }) => shape))];
+  const known = new Map<string, number>();
+  const crewOf = all.map((option) => {
+    let key = option.pool.name;
+    for (const name of keys) key += ` ${labelOf(option.labels, name) ?? "!"}`;
+    return memo(known, key, () => crewOn(option));
   });
   return { crews, crewOf };
 }
 
-function daemonBits(all: readonly NodeOption[], { nodeSelector, nodeAffinity, tolerations }: PodShape): Bits {
-  const admitted = new Map<Pool, boolean>();
-  return bitsWhere(all.length, (index) => {
-    const { pool, labels } = all[index]!;
-    const met = (requirement: Requirement): boolean =>
-      holds(requirement, requirement.key === HOSTNAME ? { [HOSTNAME]: NEW_NAME } : labels);
-    return (
-      memo(admitted, pool, () => !blockingTaint(tolerations, pool.taints)) &&
-      nodeSelector.every(met) &&
-      (nodeAffinity?.some((term) => term.every(met)) ?? true)
-    );
-  });
+function runsOn({ nodeSelector, nodeAffinity, tolerations }: PodShape, { pool, labels }: NodeOption): boolean {
+  const met = (requirement: Requirement): boolean =>
+    holds(requirement, requirement.key === HOSTNAME ? { [HOSTNAME]: NEW_NAME } : labels);
+  return (
+    !blockingTaint(tolerations, pool.taints) &&
+    nodeSelector.every(met) &&
+    (nodeAffinity?.some((term) => term.every(met)) ?? true)
+  );
 }
 
 const lastMarket = new WeakMap<object, { readonly inputs: readonly unknown[]; readonly market: Market }>();

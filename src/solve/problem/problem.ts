@@ -7,6 +7,7 @@ import { addTo } from "../counts.js";
 import { has } from "./bits.js";
 import { classesOf, type PodClass, Variants } from "./classes.js";
 import { Dimensions } from "./dimensions.js";
+import type { Ladder } from "./ladder.js";
 import { Limits } from "./limits.js";
 import { type Market, marketOf } from "./market.js";
 import { Reaches } from "./reach.js";
@@ -31,8 +32,8 @@ export interface Problem {
   readonly settings: PlanSettings;
   readonly market: Market;
   readonly dimensions: Dimensions;
-  /** Of each option for sale, by dimension. */
-  readonly room: Float64Array;
+  /** By dimension, the room of the options for sale. */
+  readonly ladders: readonly Ladder[];
   readonly classes: readonly PodClass[];
   readonly variants: Variants;
   readonly rules: readonly Rule[];
@@ -80,7 +81,7 @@ export function compile(snapshot: Snapshot, settings: PlanSettings): Problem {
     settings,
     market,
     dimensions,
-    room: dimensions.ofOptions(market),
+    ladders: dimensions.ofOptions(market),
     classes,
     variants: new Variants(reaches),
     rules: book.rules,
@@ -92,9 +93,8 @@ export function compile(snapshot: Snapshot, settings: PlanSettings): Problem {
 }
 
 /** Whether an option has room for `size`. */
-export function optionHolds({ room }: Problem, option: number, size: Float64Array): boolean {
-  const start = option * size.length;
-  for (let at = 0; at < size.length; at++) if (size[at]! > room[start + at]!) return false;
+export function optionHolds({ ladders }: Problem, option: number, size: Float64Array): boolean {
+  for (let at = 0; at < size.length; at++) if (size[at]! > ladders[at]!.room[option]!) return false;
   return true;
 }
 

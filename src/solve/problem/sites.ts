@@ -2,9 +2,9 @@ import { labelOf } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import type { Pool } from "../../model/pool.js";
-import { has } from "./bits.js";
+import { type Bits, both, either, firstInAll, has, without } from "./bits.js";
 import type { Market } from "./market.js";
-import { isWithin } from "./reach.js";
+import { isWithin, type Reach } from "./reach.js";
 import { type Balance, PER_NODE, type Tally } from "./rule.js";
 import type { RuleBook } from "./rule-book.js";
 
@@ -26,8 +26,7 @@ export interface Line {
   /** 0 for the heaviest pools, 1 for the next. */
   readonly tier: number;
   readonly site: Site;
-  /** Cheapest first. */
-  readonly options: number[];
+  options: Bits;
 }
 
 /** The domain in which a tally counts a pod at a site, or -1. */
@@ -41,7 +40,6 @@ const NO_DAEMONS: ReadonlyMap<Tally, number> = new Map();
 export class Sites {
   readonly all: Site[] = [];
   readonly lines: Line[] = [];
-  readonly lineOf: Line[] = [];
   /** By node of the snapshot. */
   readonly ofNode: readonly Site[];
   /** The domains of each axis, by label value. */
@@ -51,6 +49,7 @@ export class Sites {
   /** Spreads to which a new node can add a domain, as when it has a taint that their pods don't tolerate. */
   readonly widening: Balance[] = [];
   private readonly partial: readonly Tally[];
+  private readonly byOption = new Map<number, Line>();
   private readonly byKey = new Map<string, Site>();
 
   constructor(
@@ -75,18 +74,23 @@ export class Sites {
     this.findLines();
   }
 
+  lineOf(option: number): Line {
+    return memo(this.byOption, option, () => this.lines.find(({ options }) => has(options, option))!);
+  }
+
   private findDomains(nodeDomains: readonly number[][]): void {
     const found = new Map<string, { domains: number[]; widens: boolean }>();
     for (const rule of this.book.rules) {
       if (rule.kind !== "balance") continue;
       const { axis, eligible } = rule.tally;
       const { domains, widens } = memo(found, `${axis} ${eligible!.id} ${rule.offered.id}`, () => {
-        const { ofOption } = this.market.column(this.book.axes[axis]!);
-        const known = new Set(ofOption.filter((_, option) => has(rule.offered.options, option)));
+        const sets = this.market.domains(this.book.axes[axis]!);
+        const domainsIn = ({ options }: Reach): number[] =>
+          [...sets.keys()].filter((domain) => firstInAll([options, sets[domain]!]) >= 0);
+        const known = new Set(domainsIn(rule.offered));
         for (const [index, domains] of nodeDomains.entries())
           if (has(eligible!.nodes, index)) known.add(domains[axis]!);
-        const adds = (domain: number, option: number): boolean => has(eligible!.options, option) && !known.has(domain);
-        return { domains: [...known], widens: ofOption.some(adds) };
+        return { domains: [...known], widens: domainsIn(eligible!).some((domain) => !known.has(domain)) };
       });
       this.domainsOf.set(rule, domains);
       if (widens) this.widening.push(rule);
@@ -112,23 +116,20 @@ export class Sites {
       );
       return new Map(counts.filter(([, count]) => count > 0));
     });
-    const seen = new Map<string, Line>();
+    let parts = market.partition(book.axes);
+    for (const { options } of new Set(this.partial.map(({ eligible }) => eligible!)))
+      parts = parts.flatMap((part) => [both(part, options), without(part, options)]).filter((it) => it.some(Boolean));
     const lines = new Map<string, Line>();
-    for (let option = 0; option < market.forSale; option++) {
-      let key = `${market.templateOf[option]} ${market.crewOf[option]}`;
-      for (const column of columns) key += ` ${column[option]}`;
-      for (const { eligible } of this.partial) key += has(eligible!.options, option) ? "+" : "-";
-      const line = memo(seen, key, () => {
-        const blind = this.partial.filter(({ eligible }) => !has(eligible!.options, option));
-        const domains = columns.map((column) => column[option]!);
-        const site = this.site(domains, blind, crews[market.crewOf[option]!]!);
-        const { pool } = market.options[option]!;
-        return memo(lines, `${market.templateOf[option]} ${site.id}`, () => {
-          return { id: lines.size, pool, tier: weights.indexOf(pool.weight), site, options: [] };
-        });
+    for (const options of parts) {
+      const option = firstInAll([options]);
+      const blind = this.partial.filter(({ eligible }) => !has(eligible!.options, option));
+      const domains = columns.map((column) => column[option]!);
+      const site = this.site(domains, blind, crews[market.crewOf[option]!]!);
+      const { pool } = market.options[option]!;
+      const line = memo(lines, `${market.templateOf[option]} ${site.id}`, () => {
+        return { id: lines.size, pool, tier: weights.indexOf(pool.weight), site, options };
       });
-      line.options.push(option);
-      this.lineOf.push(line);
+      if (line.options !== options) line.options = either(line.options, options);
     }
     this.lines.push(...lines.values());
   }

@@ -60,7 +60,7 @@ export class Shop {
     while (end < market.forSale && market.prices[end]! <= order.maxCost * (1 + 1e-9)) end++;
     this.reachable = this.reachableLimits(end);
     for (let option = 0; option < end; option++)
-      if (order.tiers?.has(sites.lineOf[option]!.tier) ?? true) this.consider(option);
+      if (order.tiers?.has(sites.lineOf(option).tier) ?? true) this.consider(option);
     const standIns = new Map<string, Ware>();
     for (const fitting of order.known ?? []) {
       const key = `${fitting.option} ${fitting.witnesses}`;
@@ -127,7 +127,9 @@ export class Shop {
       optionHolds(problem, other, ware.room) &&
       isSubset(ware.accepted, this.acceptedOn(other)) &&
       affords(limits.headroom, limits.charges(other));
-    const fitting = this.order.tiers ? withWitnesses(problem, option, sites.lineOf[option]!.options, isWitness) : plain;
+    const fitting = this.order.tiers
+      ? withWitnesses(problem, option, [sites.lineOf(option).options], isWitness)
+      : plain;
     if (!fitting.relaxed) this.shelfOf(ware).push(fitting.witnesses.length > 0 ? this.wareOf(fitting) : ware);
   }
 
@@ -143,11 +145,11 @@ export class Shop {
 
   private wareOf(fitting: Fitting): Ware {
     const { problem, order } = this;
-    const { site, tier } = problem.sites.lineOf[fitting.option]!;
+    const { site, tier } = problem.sites.lineOf(fitting.option);
     const room = order.demand.slice();
     let accepted = this.acceptedOn(fitting.option);
     for (const option of [fitting.option, ...fitting.witnesses]) {
-      for (let at = 0; at < room.length; at++) room[at] = Math.min(room[at]!, problem.room[option * room.length + at]!);
+      for (let at = 0; at < room.length; at++) room[at] = Math.min(room[at]!, problem.ladders[at]!.room[option]!);
       if (option !== fitting.option) accepted = accepted.map((word, at) => word & this.acceptedOn(option)[at]!);
     }
     const charges = fitting.charges.filter(({ limit, amount }) => amount > 0 && this.reachable.has(limit));

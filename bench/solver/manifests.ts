@@ -1,0 +1,56 @@
+/** The few Kubernetes objects that the benchmark's workloads are made of. */
+import { CAPACITY_TYPE } from "../../src/model/labels.js";
+
+export interface Size {
+  /** Millicores. */
+  readonly cpu: number;
+  /** MiB. */
+  readonly memory: number;
+  readonly gpus?: number;
+}
+
+function containers({ cpu, memory, gpus }: Size): object[] {
+  const requests = { cpu: `${cpu}m`, memory: `${memory}Mi` };
+  return [{ name: "app", image: "pause", resources: { requests, limits: gpus ? { "nvidia.com/gpu": gpus } : {} } }];
+}
+
+function workload(kind: string, name: string, size: Size, podSpec: object, replicas?: number): object {
+  const template = { metadata: { labels: { app: name } }, spec: { containers: containers(size), ...podSpec } };
+  const spec = { replicas, selector: { matchLabels: { app: name } }, template };
+  return { apiVersion: "apps/v1", kind, metadata: { name }, spec };
+}
+
+export function deployment(name: string, replicas: number, size: Size, podSpec: object = {}): object {
+  return workload("Deployment", name, size, podSpec, replicas);
+}
+
+export function daemonSet(name: string, size: Size): object {
+  return workload("DaemonSet", name, size, { tolerations: [{ operator: "Exists" }] });
+}
+
+export function pod(name: string, size: Size): object {
+  return { apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers: containers(size) } };
+}
+
+export function nodePool(name: string, capacityTypes: readonly string[], more: object = {}): object {
+  const nodeClassRef = { group: "karpenter.kwok.sh", kind: "KWOKNodeClass", name: "default" };
+  const requirements = [
+    { key: CAPACITY_TYPE, operator: "In", values: capacityTypes },
+    { key: "kubernetes.io/arch", operator: "In", values: ["amd64"] },
+  ];
+  const spec = { template: { spec: { nodeClassRef, requirements } }, ...more };
+  return { apiVersion: "karpenter.sh/v1", kind: "NodePool", metadata: { name }, spec };
+}
+
+export function spread(app: string, topologyKey: string, maxSkew = 1, whenUnsatisfiable = "DoNotSchedule"): object {
+  return { maxSkew, topologyKey, whenUnsatisfiable, labelSelector: { matchLabels: { app } } };
+}
+
+/** As a pod's `affinity`. With a weight it is a preference. */
+export function affinity(kind: "podAffinity" | "podAntiAffinity", app: string, key: string, weight?: number): object {
+  const term = { topologyKey: key, labelSelector: { matchLabels: { app } } };
+  const terms = weight
+    ? { preferredDuringSchedulingIgnoredDuringExecution: [{ weight, podAffinityTerm: term }] }
+    : { requiredDuringSchedulingIgnoredDuringExecution: [term] };
+  return { [kind]: terms };
+}

@@ -1,0 +1,46 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
+import type { PlanOutput } from "../../src/report/plan-output.js";
+import type { Workload } from "./folder.js";
+
+export interface Measurement {
+  readonly plan: PlanOutput;
+  /** From the start of the process to its end. */
+  readonly processMs: number;
+  /** Known on Linux only. */
+  readonly peakMiB?: number;
+}
+
+const POLL_MS = 20;
+
+/** Runs a planner that takes the flags of `dovetail plan` and prints its JSON. `command` is for the shell. */
+export async function measure(command: string, { file, catalog }: Workload): Promise<Measurement> {
+  const start = performance.now();
+  const args = ["-c", `exec ${command} "$@"`, "sh", "-f", file, "--catalog", catalog, "-o", "json"];
+  const child = spawn("sh", args, { stdio: ["ignore", "pipe", "pipe"] });
+  let peakMiB: number | undefined;
+  const poll = (): void => {
+    peakMiB = highWaterMiB(child.pid) ?? peakMiB;
+  };
+  const timer = setInterval(poll, POLL_MS);
+  child.stdout.once("readable", poll);
+  const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  const processMs = performance.now() - start;
+  clearInterval(timer);
+  // Status 1 is a plan that leaves pods out.
+  if ((status !== 0 && status !== 1) || !stdout.includes('"pricePerHour"'))
+    throw new Error(`${command} gave no plan for ${file} (exit status ${status}). ${stderr.trim()}`);
+  return { plan: JSON.parse(stdout), processMs, peakMiB };
+}
+
+function highWaterMiB(pid: number | undefined): number | undefined {
+  try {
+    const kib = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+    return kib ? Number(kib) / 1024 : undefined;
+  } catch {
+    // The process has ended, or the system has no /proc.
+    return undefined;
+  }
+}
