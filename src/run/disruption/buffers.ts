@@ -54,7 +54,7 @@ export class Buffers {
   noteSeated(pods: readonly Pod[], seated: readonly string[]): void {
     const found = new Set(seated);
     const seats = new Map(pods.map(({ id }) => [id, found.has(id)]));
-    if (found.size < pods.length) this.context.cluster.wantPlan();
+    if (pods.some(({ id }) => !found.has(id))) this.context.cluster.wantPlan();
     if (isDeepStrictEqual(seats, this.seats)) return;
     this.seats = seats;
     for (const key of this.cache.keys()) this.queue.add(key);

@@ -176,7 +176,7 @@ describe("no churn", () => {
     await scene.restsOn(times(nodes, "rival"));
   });
 
-  test("a node that is empty for a moment is kept", async () => {
+  test("a node that is empty for a moment is kept, and is told so", async () => {
     const scene = await emptied(1);
     scene.release();
     await scene.clock.advance(12 * SECOND);

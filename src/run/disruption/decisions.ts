@@ -39,7 +39,9 @@ export class Decisions {
     if (!isKnown(cluster) || !this.buffers.known) return undefined;
     const now = clock.now();
     const embargoes = this.embargoes(now);
-    const basis = JSON.stringify([cluster.revision, this.buffers.revision, embargoes]);
+    const booked = [...cluster.bookedPods].flatMap((pods) => pods());
+    const buffered = this.buffers.pods();
+    const basis = JSON.stringify([cluster.revision, this.buffers.revision, embargoes, booked.map(({ id }) => id)]);
     const { decision: previous } = this.last ?? {};
     const unchanged = previous && basis === this.last?.basis && now < previous.wakeAt;
     if (unchanged && (previous.finished || previous.moves.length > 0)) return previous;
@@ -55,7 +57,7 @@ export class Decisions {
       now,
       settings: disruptionSettings(settings),
       embargoes,
-      headroom: this.buffers.pods(),
+      headroom: [...buffered, ...booked],
       turns: unchanged ? previous.turns : startOver(previous?.turns ?? {}),
     };
     const decision = await decider.decide("disrupt", input, DEADLINE_MS);
@@ -65,7 +67,7 @@ export class Decisions {
       (clock.now() - now) / SECOND,
     );
     this.last = { decision, basis };
-    this.buffers.noteSeated(input.headroom, decision.seated);
+    this.buffers.noteSeated(buffered, decision.seated);
     return decision;
   }
 

@@ -8,9 +8,11 @@ import type { Context } from "../context.js";
 import { workOn } from "../loop.js";
 import { isOvertaken } from "./begin.js";
 import type { Decisions } from "./decisions.js";
+import { tell } from "./marks.js";
 import type { Moves } from "./moves.js";
 import { pauseOf } from "./pause.js";
 import { reportHolds } from "./report.js";
+import { describeWorth } from "./words.js";
 
 const POLL_MS = 10 * SECOND;
 /** A consolidation must still be wanted this long after it was first found, as the cluster may be in mid-change. */
@@ -61,6 +63,7 @@ export class Passes {
     const { context } = this;
     const consolidated = moves.filter(({ reason }) => isConsolidation(reason)).flatMap(nodesOf);
     const wanted = [...consolidated, ...(eligible.Empty ?? [])];
+    this.tellCandidates(moves, new Set(wanted));
     this.wantedSince = new Map(wanted.map((name) => [name, this.wantedSince.get(name) ?? now]));
     const keys = new Map<string, string>();
     let next = Infinity;
@@ -77,6 +80,22 @@ export class Passes {
       await this.moves.begin(move, keys);
     }
     return next;
+  }
+
+  private tellCandidates(moves: readonly Move[], wanted: ReadonlySet<string>): void {
+    const { context, wantedSince } = this;
+    for (const move of moves.filter(({ reason }) => isConsolidation(reason))) {
+      const message = `A candidate for consolidation: ${describeWorth(move)}`;
+      for (const name of nodesOf(move))
+        if (!wantedSince.has(name)) tell(context, name, { reason: "ConsolidationCandidate", message });
+    }
+    for (const name of wantedSince.keys()) {
+      if (wanted.has(name) || context.cluster.isLeaving(name)) continue;
+      tell(context, name, {
+        reason: "ConsolidationRejected",
+        message: "The cluster changed before the move was confirmed",
+      });
+    }
   }
 
   /** Equal for moves that take the same workloads off the same types. */
