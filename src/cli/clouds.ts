@@ -10,6 +10,7 @@ interface Entry {
 export const CLOUDS: readonly Entry[] = [
   { name: "aws", nodeClassKind: "EC2NodeClass", load: () => import("../cloud/aws/index.js") },
   { name: "azure", nodeClassKind: "AKSNodeClass", load: () => import("../cloud/azure/index.js") },
+  { name: "alibaba", nodeClassKind: "ECSNodeClass", load: () => import("../cloud/alibaba/index.js") },
   { name: "sim", nodeClassKind: "KWOKNodeClass", load: () => import("../cloud/sim/index.js") },
 ];
 

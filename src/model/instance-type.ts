@@ -27,6 +27,8 @@ export interface InstanceType {
   readonly offerings: readonly Offering[];
   /** Attach limits by CSI driver. A driver that is missing has none. */
   readonly volumeLimits?: Resources;
+  /** Its network's, where no label gives it. It is only shown. */
+  readonly bandwidthKbps?: number;
 }
 
 /** The instance types of one NodeClass, and where their prices come from. */

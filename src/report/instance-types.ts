@@ -7,11 +7,12 @@ import { describePricing } from "./plan-report.js";
 import { type Column, printable, table } from "./terminal.js";
 
 export function instanceTypesJson({ types }: Catalog): unknown[] {
-  return types.map(({ name, labels, capacity, allocatable, offerings }) => ({
+  return types.map(({ name, labels, capacity, allocatable, bandwidthKbps, offerings }) => ({
     name,
     labels,
     capacity: formatResources(capacity),
     allocatable: formatResources(allocatable),
+    bandwidthKbps,
     offerings: offerings
       .filter(({ available }) => available)
       .map(({ zone, capacityType, pricePerHour }) => ({ zone, capacityType, pricePerHour })),
@@ -32,12 +33,18 @@ export function instanceTypesText(catalog: Catalog): string {
       return prices.length > 0 ? formatMoney(Math.min(...prices), catalog.currency, "hour") : "-";
     },
   });
+  const bandwidth: Column<InstanceType> = {
+    title: "MBIT/S",
+    numeric: true,
+    cell: ({ bandwidthKbps }) => (bandwidthKbps ? String(Math.round(bandwidthKbps / 1024)) : "-"),
+  };
   const columns: Column<InstanceType>[] = [
     { title: "NAME", cell: ({ name }) => name },
     { title: "ARCH", cell: ({ labels }) => labels[ARCH] ?? "" },
     allocatable("CPU", "cpu"),
     allocatable("MEMORY", "memory"),
     allocatable("PODS", "pods"),
+    ...(catalog.types.some(({ bandwidthKbps }) => bandwidthKbps) ? [bandwidth] : []),
     { title: "ZONES", numeric: true, cell: ({ offerings }) => String(new Set(offerings.map(({ zone }) => zone)).size) },
     lowestPrice("on-demand"),
     lowestPrice("spot"),

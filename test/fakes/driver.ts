@@ -1,10 +1,25 @@
 /** Drives any provider on a virtual clock. */
 import { setImmediate } from "node:timers/promises";
 import type { Attempt, Cloud, Instance, Launched, LaunchRequest, NodeClass } from "../../src/cloud/cloud.js";
+import type { Connection, SettingValues } from "../../src/cloud/provider.js";
+import type { Clock } from "../../src/host/clock.js";
+import { type Log, silentLog } from "../../src/host/log.js";
 import { INSTANCE_TYPE, NODE_POOL } from "../../src/model/labels.js";
 import type { Purchase } from "../../src/model/plan.js";
-import { UNREGISTERED_TAINT } from "../../src/model/taint.js";
+import { type Taint, UNREGISTERED_TAINT } from "../../src/model/taint.js";
 import type { VirtualClock } from "../../src/sim/clock.js";
+
+/** To a cluster of Kubernetes 1.34. */
+export function connectionTo(clock: Clock, settings: SettingValues, more: Partial<Connection> = {}): Connection {
+  return { settings, clock, log: silentLog, cluster: async () => ({ version: "1.34.1" }), observe() {}, ...more };
+}
+
+/** A log that keeps each line as text, at every level. */
+export function keptLog(): Log & { lines: string[] } {
+  const lines: string[] = [];
+  const write = (fields, message) => void lines.push(`${message} ${JSON.stringify(fields)}`);
+  return { lines, debug: write, info: write, warn: write, error: write };
+}
 
 /** Each method of the cloud lets virtual time pass until it is done. Calls made together share that time. */
 export function letTimePass(cloud: Cloud, clock: VirtualClock): Cloud {
@@ -77,4 +92,10 @@ export function complaintsOf({ status }): string[] {
   return status.conditions
     .filter((condition) => condition.status !== "True")
     .map(({ type, reason, message }) => `${type}: ${reason}: ${message}`);
+}
+
+/** Reads `key=value:Effect`, as a kubelet does. */
+export function parseTaint(text: string): Taint {
+  const [, key, value, effect] = /^([^=:]+)(?:=([^:]*))?:(\w+)$/.exec(text);
+  return { key, value, effect } as Taint;
 }

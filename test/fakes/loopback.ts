@@ -32,7 +32,9 @@ export interface Loopback {
 
 /** Serves a fake on a free port of 127.0.0.1. A fault in the fake itself is a 500 that shows its stack. */
 export async function serve(handle: Handler, tls?: { key: string; cert: string }): Promise<Loopback> {
-  const server = tls ? createTlsServer(tls) : createServer();
+  // Alibaba's SDK puts a launch's user data in the URL.
+  const options = { maxHeaderSize: 2 ** 17 };
+  const server = tls ? createTlsServer({ ...tls, ...options }) : createServer(options);
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `${tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`;
   server.on("request", async (request, response) => {

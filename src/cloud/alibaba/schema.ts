@@ -43,11 +43,17 @@ const imageTerm = z
   .partial()
   .check(rule("alias can't share a term with id", implies(has("alias"), not(has("id")))));
 
+export const DISK_CATEGORIES = [
+  "cloud",
+  "cloud_efficiency",
+  "cloud_ssd",
+  "cloud_essd",
+  "cloud_auto",
+  "cloud_essd_entry",
+];
+
 const systemDisk = z.object({
-  categories: z
-    .array(text)
-    .default(["cloud", "cloud_efficiency", "cloud_ssd", "cloud_essd", "cloud_auto", "cloud_essd_entry"])
-    .describe("The kinds of disk that may be used."),
+  categories: z.array(text).default(DISK_CATEGORIES).describe("The kinds of disk that may be used."),
   volumeSize: volumeSize.optional(),
   size: int32(20).optional().describe("In GiB."),
   performanceLevel: z.enum(["PL0", "PL1", "PL2", "PL3"]).default("PL0"),

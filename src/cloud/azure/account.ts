@@ -8,7 +8,7 @@ import { AzureApi } from "./api.js";
 import type { AzureSettings } from "./settings.js";
 
 /** For tests: a static token, and a transport of their own. */
-export interface ClientOverrides extends Pick<ClientOptions, "agent" | "httpClient"> {
+export interface ClientOverrides extends Pick<ClientOptions, "httpClient"> {
   readonly credential?: TokenCredential;
 }
 
@@ -27,10 +27,10 @@ export interface Account {
 }
 
 export function accountOf(connection: Connection, settings: AzureSettings, overrides: ClientOverrides = {}): Account {
-  const { agent = nodeAgent(), httpClient } = overrides;
+  const agent = nodeAgent();
   // Discovery would ask the public cloud's login host about the one that is configured.
   const credential = overrides.credential ?? new DefaultAzureCredential({ agent, disableInstanceDiscovery: true });
-  const options = { agent, httpClient, userAgentOptions: { userAgentPrefix: "dovetail" } };
+  const options = { agent, httpClient: overrides.httpClient, userAgentOptions: { userAgentPrefix: "dovetail" } };
   const subscription = `/subscriptions/${settings.subscription}`;
   const cluster = `${subscription}/resourceGroups/${settings.resourceGroup}/providers/Microsoft.ContainerService/managedClusters/${settings.clusterName}`;
   return {

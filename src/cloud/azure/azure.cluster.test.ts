@@ -1,17 +1,15 @@
-import { expect, onTestFinished, test } from "vitest";
-import { describeCluster, eventually } from "../../../test/cluster.js";
+import { expect, test } from "vitest";
+import { describeCluster } from "../../../test/cluster.js";
 import { FakeAzure } from "../../../test/fakes/azure/azure.js";
 import { joinCluster } from "../../../test/fakes/azure/boot.js";
-import { aksNodePool } from "../../../test/fakes/azure/fixture.js";
+import { NODE_CLASS_REF } from "../../../test/fakes/azure/fixture.js";
 import { aksNodeClass } from "../../../test/fakes/azure/market.js";
 import { listen } from "../../../test/fakes/azure/transport.js";
-import { all, installCrds, startController, untilPodsRun } from "../../../test/live.js";
+import { liveKubelets, removePods } from "../../../test/fakes/live.js";
+import { poolOf } from "../../../test/fakes/world.js";
+import { installCrds, startController, untilPodsRun } from "../../../test/live.js";
 import { pod } from "../../../test/objects.js";
-import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { systemClock } from "../../host/clock.js";
-import { silentLog } from "../../host/log.js";
-import { NODE, POD } from "../../kube/kinds.js";
-import { Kubelets } from "../../sim/kubelet.js";
 
 const ON_DEMAND = { "karpenter.sh/capacity-type": "on-demand" };
 
@@ -47,16 +45,9 @@ describeCluster("dovetail run --cloud azure", {}, (cluster) => {
     const plane = cluster();
     const azure = new FakeAzure(systemClock);
     Object.assign(azure.fleet, { createMs: 500, deleteMs: 200 });
-    const kubelets = new Kubelets({ api: plane.api, clock: systemClock, log: silentLog });
-    const stop = new AbortController();
-    const running = kubelets.run(stop.signal);
-    onTestFinished(() => {
-      stop.abort();
-      return running;
-    });
-    joinCluster(azure, kubelets, 500);
+    joinCluster(azure, liveKubelets(plane), 500);
     await installCrds(plane, "azure");
-    await plane.apply([aksNodeClass(), aksNodePool(), ...PODS]);
+    await plane.apply([aksNodeClass(), poolOf(NODE_CLASS_REF, {}, "0s"), ...PODS]);
     const { env } = await listen(azure.handle);
     const { child } = await startController(plane, ["--cloud", "azure"], { ...env, BATCH_IDLE_DURATION: "200ms" });
 
@@ -75,13 +66,7 @@ describeCluster("dovetail run --cloud azure", {}, (cluster) => {
     });
     expect(machines).toHaveLength(PODS.length);
 
-    for (const { metadata } of PODS) await plane.api.delete(POD, metadata);
-    const left = async () => [
-      ...(await all(plane, NODE)),
-      ...(await all(plane, NODE_CLAIM_KIND)),
-      ...azure.fleet.machines,
-    ];
-    await eventually(async () => (await left()).length === 0, { timeoutMs: 120_000 });
+    await removePods(plane, PODS, () => azure.fleet.machines.size);
     expect([azure.fleet.vms.size, azure.callsOf("machines/write").length]).toEqual([0, PODS.length]);
     await child.stop();
   });

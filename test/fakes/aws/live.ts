@@ -1,9 +1,8 @@
 import { onTestFinished } from "vitest";
 import { systemClock as clock } from "../../../src/host/clock.js";
-import { silentLog } from "../../../src/host/log.js";
 import { SECOND } from "../../../src/model/duration.js";
-import { Kubelets } from "../../../src/sim/kubelet.js";
 import type { ControlPlane } from "../../cluster.js";
+import { liveKubelets } from "../live.js";
 import { FakeAws } from "./aws.js";
 import { joinCluster } from "./boot.js";
 import { environmentFor, listen } from "./transport.js";
@@ -11,14 +10,8 @@ import { environmentFor, listen } from "./transport.js";
 /** For one test: a fake account on loopback, whose instances join a real control plane, and a process's way to it. */
 export async function liveAws(plane: ControlPlane) {
   const aws = new FakeAws(clock);
-  const kubelets = new Kubelets({ api: plane.api, clock, log: silentLog });
-  joinCluster(aws, kubelets, SECOND);
-  const ending = new AbortController();
-  const running = kubelets.run(ending.signal);
+  joinCluster(aws, liveKubelets(plane), SECOND);
   const server = await listen(aws);
-  onTestFinished(async () => {
-    ending.abort();
-    await Promise.all([running, server.close()]);
-  });
+  onTestFinished(() => server.close());
   return { aws, env: environmentFor(server.url) };
 }

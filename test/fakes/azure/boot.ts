@@ -1,5 +1,5 @@
-import type { Taint } from "../../../src/model/taint.js";
 import type { Kubelets } from "../../../src/sim/kubelet.js";
+import { parseTaint } from "../driver.js";
 import type { FakeAzure } from "./azure.js";
 import { providerIdOf } from "./fleet.js";
 import { capability, REGION } from "./market.js";
@@ -29,10 +29,7 @@ export function joinCluster(azure: FakeAzure, kubelets: Pick<Kubelets, "boot" | 
         "topology.kubernetes.io/region": REGION,
         "topology.kubernetes.io/zone": zones[0] ? `${REGION}-${zones[0]}` : "0",
       },
-      taints: kubernetes.nodeInitializationTaints.map((taint: string) => {
-        const [, key, value, effect] = /^([^=:]+)(?:=([^:]*))?:(\w+)$/.exec(taint);
-        return { key, value, effect } as Taint;
-      }),
+      taints: kubernetes.nodeInitializationTaints.map(parseTaint),
       capacity,
       allocatable: { ...capacity, cpu: capacity.cpu - 100, memory: capacity.memory - 2 ** 31 },
       bootMs,

@@ -1,12 +1,9 @@
 /** The ways from Azure's SDK to the fake. None lets it look for other credentials or a metadata service. */
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { Agent } from "node:https";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { onTestFinished } from "vitest";
-import { selfSigned } from "../../../scripts/control-plane/certificate.js";
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { ClientOverrides } from "../../../src/cloud/azure/account.js";
-import { type Handler, serve } from "../loopback.js";
+import { serveHttps } from "../live.js";
+import type { Handler } from "../loopback.js";
 import { FEDERATED_TOKEN, TOKEN } from "./azure.js";
 import { SETTINGS } from "./market.js";
 
@@ -31,21 +28,17 @@ export function inProcess(handle: Handler): ClientOverrides {
 
 /** Serves the fake over HTTPS until the test ends. With `env`, a `dovetail` process signs in by Workload Identity. */
 export async function listen(handle: Handler) {
-  const tls = await selfSigned("azure.test");
-  const { url, close } = await serve(handle, tls);
-  const folder = mkdtempSync(join(tmpdir(), "dovetail-azure-"));
-  onTestFinished(() => close().then(() => rmSync(folder, { recursive: true })));
-  writeFileSync(join(folder, "ca.pem"), tls.cert);
-  writeFileSync(join(folder, "token"), FEDERATED_TOKEN);
+  const { url, caFile } = await serveHttps(handle, "azure.test");
+  const tokenFile = join(dirname(caFile), "token");
+  writeFileSync(tokenFile, FEDERATED_TOKEN);
   const env = {
     ...settingsFor(url),
-    NODE_EXTRA_CA_CERTS: join(folder, "ca.pem"),
-    NO_PROXY: "127.0.0.1",
+    NODE_EXTRA_CA_CERTS: caFile,
     AZURE_TOKEN_CREDENTIALS: "WorkloadIdentityCredential",
     AZURE_AUTHORITY_HOST: url,
     AZURE_TENANT_ID: "99999999-8888-7777-6666-555555555555",
     AZURE_CLIENT_ID: "00000000-0000-0000-0000-000000000001",
-    AZURE_FEDERATED_TOKEN_FILE: join(folder, "token"),
+    AZURE_FEDERATED_TOKEN_FILE: tokenFile,
   };
-  return { url, env, overrides: { credential, agent: new Agent({ ca: tls.cert, keepAlive: true }) } };
+  return { url, env };
 }

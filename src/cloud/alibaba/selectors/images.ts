@@ -1,0 +1,68 @@
+import { ARCH } from "../../../model/labels.js";
+import { Unresolved } from "../../findings.js";
+import { matchesNothing } from "../../selectors.js";
+import type { Account } from "../account.js";
+import type { Blueprint } from "../blueprint.js";
+import { absent } from "../errors.js";
+import { archOf } from "../names.js";
+import type { EcsNodeClassStatus } from "../schema.js";
+
+interface Image {
+  readonly id: string;
+  readonly name: string;
+  readonly architecture: string;
+}
+
+const ALIASES = {
+  AlibabaCloudLinux3: ({ id }: Image) => /aliyun_3_.*G_alibase_.*vhd/.test(id),
+  ContainerOS: ({ name }: Image) => name.startsWith("ContainerOS"),
+};
+
+/** The first image of each architecture, in the order of the terms and then of ACK's list. */
+export async function resolveImages(
+  account: Account,
+  { spec: { imageSelectorTerms: terms } }: Blueprint,
+): Promise<Pick<EcsNodeClassStatus, "images">> {
+  const found = await Promise.all(
+    terms.map(async ({ alias, id }) =>
+      alias ? (await ackImages(account)).filter(ALIASES[alias]) : imagesWithId(account, id),
+    ),
+  );
+  const usable = found.flat().filter(({ architecture }) => /^(x86(_64)?|arm(64)?)$/i.test(architecture));
+  const images = (["amd64", "arm64"] as const).flatMap((arch) => {
+    const image = usable.find(({ architecture }) => archOf(architecture) === arch);
+    return image
+      ? { id: image.id, name: image.name, requirements: [{ key: ARCH, operator: "In", values: [arch] }] }
+      : [];
+  });
+  if (images.length > 0) return { images };
+  throw new Unresolved("ImagesNotFound", matchesNothing("imageSelectorTerms", terms, "image"), { images });
+}
+
+async function ackImages({ api, cluster, settings }: Account): Promise<Image[]> {
+  if (!settings.isManaged)
+    throw new Unresolved("ImagesNotFound", "spec.imageSelectorTerms needs an id, since only ACK can resolve an alias");
+  const { version } = await cluster.get();
+  const query = {
+    Region: settings.region,
+    ClusterType: "ManagedKubernetes",
+    KubernetesVersion: version.replace(/^v/, ""),
+  };
+  type Reply = { images?: { image_id: string; image_name?: string; architecture?: string }[] }[];
+  const action = "DescribeKubernetesVersionMetadata";
+  const images = (await api.send<Reply>({ product: "cs", action, path: "/api/v1/metadata/versions", query }))[0]
+    ?.images;
+  if (!images?.length) throw new Error(`ACK lists no image for Kubernetes ${version}`);
+  return images.map(({ image_id: id, image_name: name = "", architecture = "" }) => ({ id, name, architecture }));
+}
+
+async function imagesWithId({ api }: Account, ImageId: string | undefined): Promise<Image[]> {
+  if (!ImageId) return [];
+  type Described = { ImageId: string; ImageName?: string; Architecture?: string };
+  const found = await api.ecsPages<Described>("DescribeImages", { ImageId, ShowExpired: true }, "Image").catch(absent);
+  return (found ?? []).map(({ ImageId: id, ImageName: name = "", Architecture: architecture = "" }) => ({
+    id,
+    name,
+    architecture,
+  }));
+}

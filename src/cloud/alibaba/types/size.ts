@@ -1,0 +1,55 @@
+import type { InstanceType } from "../../../model/instance-type.js";
+import { MIB } from "../../../model/quantity.js";
+import {
+  allocatableOf,
+  limitPodsPerCore,
+  standardReservedCpu,
+  standardReservedMemory,
+  usableMemory,
+} from "../../allocatable.js";
+import type { Blueprint } from "../blueprint.js";
+import type { Cni, Sizing } from "../settings.js";
+import type { Shape } from "./shape.js";
+
+/** Pods on the host's network, which take no address under Terway. */
+const HOST_PODS = 3;
+/** ACK's own pods and a few of the user's. */
+const LEAST_TERWAY_ADDRESSES = 11;
+/** What ACK's nodes are seen to hold back beyond its published formula. */
+const FURTHER_RESERVED_MIB = 200;
+
+export function sizeOf(
+  shape: Shape,
+  blueprint: Blueprint,
+  { memoryOverhead, cni }: Required<Sizing>,
+): Pick<InstanceType, "capacity" | "allocatable"> {
+  const { cpus, memoryMib, interfaces, gpu } = shape;
+  const pods = podsOf(shape, blueprint, cni);
+  const maker = /^(nvidia|amd)\b/i.exec(gpu?.spec ?? "")?.[0].toLowerCase();
+  const capacity = {
+    cpu: cpus * 1000,
+    memory: usableMemory(memoryMib, memoryOverhead) * MIB,
+    "ephemeral-storage": blueprint.diskBytes,
+    pods,
+    ...(gpu && maker ? { [`${maker}.com/gpu`]: gpu.count } : {}),
+    ...(interfaces ? { "aliyun/eni": interfaces - 1 } : {}),
+  };
+  const reservedMib = Math.floor(Math.min(standardReservedMemory(pods), memoryMib / 4)) + FURTHER_RESERVED_MIB;
+  const defaults = { kubeReserved: { cpu: standardReservedCpu(cpus), memory: reservedMib * MIB }, eviction: {} };
+  return { capacity, allocatable: allocatableOf(capacity, defaults, blueprint.spec.kubeletConfiguration) };
+}
+
+export function podsOf(shape: Shape, { spec }: Blueprint, cni: Cni): number {
+  const { maxPods, podsPerCore } = spec.kubeletConfiguration ?? {};
+  const usual = { terway: podAddresses(shape) + HOST_PODS, flannel: 256, other: 110 }[cni];
+  return limitPodsPerCore(maxPods ?? usual, shape.cpus, podsPerCore);
+}
+
+export function suitsCni(shape: Shape, cni: Cni): boolean {
+  return cni !== "terway" || podAddresses(shape) >= LEAST_TERWAY_ADDRESSES;
+}
+
+/** The primary interface is the node's own. */
+function podAddresses({ interfaces = 0, addressesPerInterface = 0 }: Shape): number {
+  return Math.max(interfaces - 1, 0) * addressesPerInterface;
+}
