@@ -17,6 +17,7 @@ export const DEFAULT_SCALE_DOWN: ScaleDownRules = {
   systemPodTimeoutMs: 60 * MINUTE,
   keepsLocalStorage: true,
   keepsCustomControllerPods: true,
+  minReplicas: 0,
 };
 
 /** The group's own options win over `scaleDown`. */
@@ -40,7 +41,7 @@ export function groupPool(group: Group, template: GroupTemplate, scaleDown = DEF
 
 /** What every one of its types offers, under the name and price of the first, which the cloud tries first. */
 function leastOf({ types, labels }: GroupTemplate): InstanceType {
-  const limited = types.flatMap(({ volumeLimits }) => volumeLimits ?? []);
+  const limited = types.flatMap(({ volumeLimits }) => (volumeLimits ? [volumeLimits] : []));
   return {
     ...types[0],
     // A type's label that differed from the pool's would leave the pool with nothing to launch.
@@ -57,7 +58,7 @@ export function priceOf({ types }: GroupTemplate, labels: Labels): number | unde
   return (offerings.find(({ zone }) => zone === labels[ZONE]) ?? offerings[0])?.pricePerHour ?? undefined;
 }
 
-export function sharedLabels([first = {}, ...others]: readonly Labels[]): Labels {
+function sharedLabels([first = {}, ...others]: readonly Labels[]): Labels {
   return Object.fromEntries(
     Object.entries(first).filter(([key, value]) => others.every((each) => each[key] === value)),
   );

@@ -3,10 +3,13 @@ import { explainAfter, reasonOf } from "../check/explain.js";
 import type { Placement, Plan, PlanSettings } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { SolveHooks, Solver } from "../model/solver.js";
+import { balanced } from "./groups/balance.js";
+import { rankGroups } from "./groups/expanders.js";
 
 /** Solves, keeps only what `check/` passes, and says why each other pod has no place. */
 export function makePlan(solve: Solver, snapshot: Snapshot, settings: PlanSettings, hooks?: SolveHooks): Plan {
-  const solution = solve(snapshot, settings, hooks);
+  const ranked = { ...snapshot, pools: rankGroups(solve, snapshot, settings, hooks) };
+  const solution = balanced(snapshot, solve(ranked, settings, hooks), settings);
   const { nodes, existingNodes, faults, state } = withoutFaults(snapshot, solution, settings);
   const refused = refusedPods(solution, faults);
   const unplaced = new Set([...solution.unplaced, ...refused.keys()]);

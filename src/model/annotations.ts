@@ -9,3 +9,12 @@ export const TIME_ZONE = "dovetail.sh/time-zone";
 export const EXPIRY = "dovetail.sh/expiry";
 /** On a pod, or on a pool for all its pods: `true` has a lone replica's successor Ready before it is evicted. */
 export const SURGE = "dovetail.sh/surge";
+
+/** On a node of a group, `true`. */
+export const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+/** On a pod: `true`, `false` or `on-completion`. */
+export const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+/** On a pod: the names of the local volumes that may be lost, with commas. */
+export const SAFE_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+/** On a pod: `true` if its own controller runs one on each node. */
+export const DAEMON_POD = "cluster-autoscaler.kubernetes.io/daemonset-pod";

@@ -53,3 +53,8 @@ export interface Node {
   /** Only those that bear on disruption, as for a pod. */
   readonly annotations?: Labels;
 }
+
+/** One that reports no condition, as in a manifest, counts as Ready. */
+export function isReady({ conditions = [] }: Pick<Node, "conditions">): boolean {
+  return !conditions.some(({ type, status }) => type === "Ready" && status !== "True");
+}

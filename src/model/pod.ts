@@ -1,3 +1,4 @@
+import { DAEMON_POD } from "./annotations.js";
 import type { Labels } from "./labels.js";
 import { matches, matchesAny, type Selector, type Terms } from "./requirement.js";
 import type { Resources } from "./resources.js";
@@ -122,8 +123,8 @@ export function daemonSetsOn(daemonSets: readonly DaemonSet[], labels: Labels, t
 }
 
 /** DaemonSet and static pods live and die with their node. */
-export function belongsToNode({ owner }: Pod): boolean {
-  return owner?.kind === "DaemonSet" || owner?.kind === "Node";
+export function belongsToNode({ owner, annotations }: Pod): boolean {
+  return owner?.kind === "DaemonSet" || owner?.kind === "Node" || annotations?.[DAEMON_POD] === "true";
 }
 
 /** The node labels that some pod selects or spreads by. Those of volumes are left out, as they may name one node. */

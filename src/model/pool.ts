@@ -37,12 +37,16 @@ export interface ScaleDownRules {
   readonly systemPodTimeoutMs: number;
   readonly keepsLocalStorage: boolean;
   readonly keepsCustomControllerPods: boolean;
+  /** A pod whose controller has fewer keeps its node. */
+  readonly minReplicas: number;
 }
 
 /** What makes a pool an Auto Scaling group. Its maximum is the pool's limit on `nodes`. */
 export interface GroupRules {
   readonly minSize: number;
   readonly scaleDown: ScaleDownRules;
+  /** For the priority expander. Absent where none of its patterns matches. */
+  readonly priority?: number;
   /** Its nodes may be replaced by cheaper ones, however full they are, and it may supply such nodes. */
   readonly consolidates?: boolean;
   /** The cloud evens its zones out by ending nodes of its own choice, so they must not be left uneven. */

@@ -22,6 +22,8 @@ export interface Context {
   readonly settings: RunSettings;
   /** Aborts when the term ends. */
   readonly signal: AbortSignal;
+  /** False from the instant that the lease lapses, which `signal` may show only later. */
+  leading(): boolean;
   readonly decider: Decider;
   readonly events: Pick<EventRecorder, "record">;
   readonly metrics: Metrics;

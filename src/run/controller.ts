@@ -36,6 +36,8 @@ export interface ControllerParts {
   readonly settings: RunSettings;
   /** Unique to the process, for the Lease. */
   readonly identity: string;
+  /** The source of its events. */
+  readonly component?: string;
   readonly metrics?: Metrics;
   readonly reconcilers?: readonly Reconciler[];
   /** Reconcilers that write nothing, such as those that keep a source current. Only these run in a dry run. */
@@ -113,7 +115,7 @@ export class Controller {
     setMaxListeners(0, signal);
     const cluster = new Cluster({ api: this.parts.kube, clock, log }, settings, cloud);
     const fenced = fence(this.parts.kube, () => !settings.dryRun && this.leading());
-    const recorder = new EventRecorder({ api: fenced, clock, log }, "karpenter");
+    const recorder = new EventRecorder({ api: fenced, clock, log }, this.parts.component ?? "karpenter");
     const events = settings.dryRun ? { record() {} } : recorder;
     this.cluster = cluster;
     this.watchSync(cluster);
@@ -137,7 +139,20 @@ export class Controller {
     const nodePools = cloud && new NodePools(term.cluster, cloud, clock, settings);
     if (nodePools) term.cluster.sources.push(nodePools);
     term.cluster.sources.push(...(this.parts.sources?.(term.cluster) ?? []));
-    const context = { ...term, clock, random, log, settings, decider, cloud, nodePools, metrics, loops: this.loops };
+    const leading = (): boolean => this.leading();
+    const context = {
+      ...term,
+      leading,
+      clock,
+      random,
+      log,
+      settings,
+      decider,
+      cloud,
+      nodePools,
+      metrics,
+      loops: this.loops,
+    };
     return { ...context, steering: new Steering(context) };
   }
 

@@ -121,6 +121,12 @@ const CONTROLLER = {
     "2",
     "A consolidation must save this share of the price of the nodes that it removes",
   ),
+  provisioningRequests: setting(
+    "ENABLE_PROVISIONING_REQUESTS",
+    boolean,
+    "false",
+    "Answer Cluster Autoscaler's ProvisioningRequests",
+  ),
   steering: setting("STEERING", boolean, "true", "Steer pods to the nodes that they were planned onto"),
   initializationTimeoutMs: setting(
     "INITIALIZATION_TIMEOUT",

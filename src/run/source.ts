@@ -1,7 +1,7 @@
 import type { NodeRecord } from "../api/node/record.js";
 import type { NodeClaim } from "../api/schema/node-claim.js";
 import type { Node } from "../model/node.js";
-import type { PlannedNode } from "../model/plan.js";
+import type { Plan, PlannedNode } from "../model/plan.js";
 import type { Pool } from "../model/pool.js";
 import type { Context } from "./context.js";
 
@@ -13,6 +13,8 @@ export interface Member {
   readonly key: string;
   readonly claim?: NodeClaim;
   readonly node?: NodeRecord;
+  /** Its source has begun to remove it, though no object of it is being deleted. */
+  readonly removed?: boolean;
   /** Absent for a node that is not ours. */
   readonly source?: Source;
 }
@@ -38,6 +40,8 @@ export interface Source {
   settle(context: Context): Promise<void>;
   /** Asks for nodes of its own pools, assigns their pods, and gives each one's key, or undefined where it was refused. */
   launch(context: Context, nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]>;
+  /** Hears of the pods that a plan found no place for. */
+  refused?(context: Context, pods: Plan["unschedulable"]): void;
   /** Starts to drain and end a node. It may be repeated. */
   remove(context: Context, member: Member, reason: string, removal: Removal): Promise<void>;
 }
@@ -48,6 +52,6 @@ export async function removeNode(context: Context, name: string, reason: string,
   await member?.source?.remove(context, member, reason, removal);
 }
 
-export function isDeleting({ claim, node }: Member): boolean {
-  return Boolean(claim?.metadata.deletionTimestamp ?? node?.metadata.deletionTimestamp);
+export function isDeleting({ claim, node, removed }: Member): boolean {
+  return Boolean(removed) || Boolean(claim?.metadata.deletionTimestamp ?? node?.metadata.deletionTimestamp);
 }

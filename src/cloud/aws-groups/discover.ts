@@ -1,7 +1,7 @@
 import {
   type AutoScalingClient,
   DescribeAutoScalingGroupsCommand,
-  type DescribeAutoScalingGroupsType,
+  type DescribeAutoScalingGroupsCommandInput,
 } from "@aws-sdk/client-auto-scaling";
 import type { Labels } from "../../model/labels.js";
 import { filter } from "../aws/tags.js";
@@ -29,7 +29,7 @@ export async function discover(client: AutoScalingClient, { named, tagged }: Dis
   return groups;
 }
 
-function byTags(tags: Labels): DescribeAutoScalingGroupsType {
+function byTags(tags: Labels): DescribeAutoScalingGroupsCommandInput {
   return {
     Filters: Object.entries(tags).map(([key, value]) => (value ? filter(`tag:${key}`, value) : filter("tag-key", key))),
   };

@@ -26,7 +26,9 @@ export async function toGroup(reply: AutoScalingGroup, references: References, t
     instances: reply.Instances.filter(({ LifecycleState }) => !SET_ASIDE.test(LifecycleState)).map(toInstance),
     problem: isSuspended("Launch") ? "its Launch process is suspended" : undefined,
     scaleDown: {},
-    evensZones: reply.AvailabilityZones.length > 1 && !isSuspended("AZRebalance"),
+    // EKS drains a managed group's node before AZRebalance ends it.
+    evensZones:
+      reply.AvailabilityZones.length > 1 && !isSuspended("AZRebalance") && !tagMap(reply.Tags)["eks:nodegroup-name"],
     notes: [],
   };
   try {

@@ -34,21 +34,27 @@ export class Blockers {
 
   /** Whether it is a ReplicaSet's only pod, and asks to have its successor Ready first. */
   surges(pod: Pod, pool: Pool): boolean {
-    if (!asksForSurge(pod, pool)) return false;
+    return asksForSurge(pod, pool) && this.replicasOf(pod) === 1;
+  }
+
+  /** How many pods its controller has. */
+  replicasOf(pod: Pod): number {
     this.replicas ??= groupBy(
       this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
       ownerOf,
     );
-    return this.replicas.get(ownerOf(pod))?.length === 1;
+    return this.replicas.get(ownerOf(pod))?.length ?? 0;
+  }
+
+  hasBudget({ shape }: Pod): boolean {
+    return this.budgetsOf(shape).length > 0;
   }
 
   budgetHold(pod: Pod): Hold | undefined {
     const { shape, id } = pod;
     // A drain evicts neither of these.
     if (pod.owner?.kind === "Node" || tolerates(shape.tolerations, DISRUPTED_TAINT)) return undefined;
-    const budgets = memo(this.covering, shape, () =>
-      (this.byNamespace.get(shape.namespace) ?? []).filter(({ selector }) => matches(selector, shape.labels)),
-    );
+    const budgets = this.budgetsOf(shape);
     const [budget, another] = budgets;
     if (another) {
       const names = budgets.map((each) => each.id).join(", ");
@@ -56,6 +62,12 @@ export class Blockers {
     }
     if (!budget || budget.disruptionsAllowed > 0 || (budget.evictsUnready && pod.ready === false)) return undefined;
     return { rule: "pdb", pod: id, message: `PodDisruptionBudget ${budget.id} allows no eviction of pod ${id}` };
+  }
+
+  private budgetsOf(shape: PodShape): readonly PodDisruptionBudget[] {
+    return memo(this.covering, shape, () =>
+      (this.byNamespace.get(shape.namespace) ?? []).filter(({ selector }) => matches(selector, shape.labels)),
+    );
   }
 }
 

@@ -35,7 +35,7 @@ export function candidateOf(node: Node, pool: Pool, pods: readonly Pod[]): Candi
 
 /** A StatefulSet makes a pod's successor only once the pod is gone, so it still needs a place while it terminates. */
 export function isMovable(pod: Pod): boolean {
-  return !belongsToNode(pod) && (pod.deletedAt === undefined || pod.owner?.kind === "StatefulSet");
+  return !belongsToNode(pod) && !pod.expendable && (pod.deletedAt === undefined || pod.owner?.kind === "StatefulSet");
 }
 
 export function isEmpty({ movable }: Candidate): boolean {

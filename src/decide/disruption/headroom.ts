@@ -6,9 +6,11 @@ import type { Solver } from "../../model/solver.js";
 import { destinationsOf } from "./apply.js";
 
 export const BUFFER_KIND = "CapacityBuffer";
+/** So do those of a ProvisioningRequest, while their room is booked. */
+export const REQUEST_KIND = "ProvisioningRequest";
 
 export function isVirtual({ owner }: Pod): boolean {
-  return owner?.kind === BUFFER_KIND;
+  return owner?.kind === BUFFER_KIND || owner?.kind === REQUEST_KIND;
 }
 
 /** The virtual pods that fit on the nodes that are there, each with its node. */

@@ -1,9 +1,11 @@
 /** The rules that keep a node, whatever the budgets allow and whatever removing it would save. */
+
 import { DO_NOT_DISRUPT, EXPIRY } from "../../model/annotations.js";
 import { formatDuration } from "../../model/duration.js";
 import type { Hold, MoveReason } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { Pool } from "../../model/pool.js";
+import { groupHold } from "../groups/scale-down.js";
 import type { Blockers } from "./blockers.js";
 import type { Candidate } from "./candidate.js";
 import type { Embargo } from "./input.js";
@@ -45,6 +47,14 @@ function pods({ node, pool, pods: all }: Candidate, { reason, blockers }: Situat
   return undefined;
 }
 
+function group(candidate: Candidate, { blockers, now }: Situation): Hold | undefined {
+  return groupHold(candidate, blockers, now);
+}
+
+function timers({ node }: Candidate): Hold | undefined {
+  return node.kept;
+}
+
 function quiet({ node, pool }: Candidate, { reason, now }: Situation): Hold | undefined {
   const until = consolidatableAt(node, pool);
   if (!isConsolidation(reason) || until <= now) return undefined;
@@ -62,7 +72,7 @@ function embargo({ node, pool }: Candidate, { reason, embargoes }: Situation): H
 }
 
 /** The most lasting come first, as an operator is told only of the first that holds. */
-const RULES: readonly Rule[] = [nodeAnnotation, staticPool, policy, pods, quiet, embargo];
+const RULES: readonly Rule[] = [nodeAnnotation, staticPool, policy, group, pods, timers, quiet, embargo];
 
 export function holdOf(candidate: Candidate, situation: Situation): Hold | undefined {
   for (const rule of RULES) {

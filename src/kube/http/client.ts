@@ -1,6 +1,7 @@
 import type { Address, Kind, KubeApi, KubeObject, Page, Patch, Query, WatchEvent } from "../api.js";
 import { keyOf } from "../key.js";
 import { apiVersionOf, LEASE, POD, resourceOf } from "../kinds.js";
+import { merged } from "../merge-patch.js";
 import { collectionPath, objectPath, withQuery } from "./paths.js";
 import { Refusal, type Status } from "./refusal.js";
 import type { Call, Transport } from "./transport.js";
@@ -19,11 +20,13 @@ type Identified = Address & { readonly uid?: string };
 export class HttpKubeApi implements KubeApi {
   constructor(
     private readonly transport: Transport,
+    /** The kinds that its role may update but not patch, as Cluster Autoscaler's does. */
+    private readonly updated: readonly Kind[] = [],
     private readonly checkWrite?: () => void,
   ) {}
 
   checkingWrites(check: () => void): KubeApi {
-    return new HttpKubeApi(this.transport, () => {
+    return new HttpKubeApi(this.transport, this.updated, () => {
       this.checkWrite?.();
       check();
     });
@@ -85,6 +88,14 @@ export class HttpKubeApi implements KubeApi {
     patch: Patch,
     subresource?: "status" | "scale",
   ): Promise<T> {
+    if (this.updated.includes(kind) && !Array.isArray(patch)) {
+      const stored = await this.transport.json({ ...objectCall("get", kind, address), method: "GET" });
+      return this.write({
+        ...objectCall("update", kind, address, subresource),
+        method: "PUT",
+        body: merged(stored, patch),
+      });
+    }
     const contentType = `application/${Array.isArray(patch) ? "json" : "merge"}-patch+json`;
     return this.write({
       ...objectCall("patch", kind, address, subresource),

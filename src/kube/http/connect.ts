@@ -1,5 +1,5 @@
 import { systemClock } from "../../host/clock.js";
-import type { KubeApi } from "../api.js";
+import type { Kind, KubeApi } from "../api.js";
 import { HttpKubeApi } from "./client.js";
 import { loadAccess, type Selection } from "./kubeconfig.js";
 import { type Rate, Transport } from "./transport.js";
@@ -15,13 +15,18 @@ export interface Connection {
   close(): Promise<void>;
 }
 
+export interface ConnectOptions extends Selection, Partial<Rate> {
+  /** The kinds to write whole, for a role that may not patch them. */
+  readonly updated?: readonly Kind[];
+}
+
 /** Sends nothing yet. It rejects with a `KubeconfigError` if the settings are wrong. */
-export async function connect(options: Selection & Partial<Rate> = {}): Promise<Connection> {
+export async function connect(options: ConnectOptions = {}): Promise<Connection> {
   const { qps = 200, burst = 300 } = options;
   const access = loadAccess(options);
   const transport = new Transport(access, { qps, burst }, systemClock);
   return {
-    api: new HttpKubeApi(transport),
+    api: new HttpKubeApi(transport, options.updated),
     server: access.server,
     namespace: access.namespace,
     caBundle: access.ca && Buffer.from(access.ca).toString("base64"),

@@ -18,7 +18,7 @@ const STALE_CONNECTION = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
 export interface Call {
   /** For messages, such as `list pods`. */
   readonly action: string;
-  readonly method: "GET" | "POST" | "PATCH" | "DELETE";
+  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;
   readonly lane: "ordinary" | "lease" | "watch";
   readonly body?: unknown;

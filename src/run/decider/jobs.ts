@@ -1,4 +1,5 @@
 import { decideDisruption } from "../../decide/disruption/pass.js";
+import { findUnneeded, type Surveyed, type SurveyInput } from "../../decide/groups/unneeded.js";
 import { provision, recheck } from "../../decide/provision.js";
 import { lowerBoundOf } from "../../decide/savings/bound.js";
 import type { PlanSettings } from "../../model/plan.js";
@@ -15,4 +16,5 @@ export const JOBS = {
   bound: (solve: Solver, { snapshot, settings }: { snapshot: Snapshot; settings: PlanSettings }): number =>
     lowerBoundOf(solve, snapshot, settings),
   disrupt: decideDisruption,
+  unneeded: (_solve: Solver, input: SurveyInput): Surveyed => findUnneeded(input),
 };

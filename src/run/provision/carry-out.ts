@@ -11,6 +11,7 @@ export async function carryOut(context: Context, plan: Plan, isStale: boolean): 
   for (const { pod, reason } of plan.unschedulable) {
     tell(context, [pod], "Warning", "FailedScheduling", `Failed to schedule pod, ${reason}`);
   }
+  for (const source of cluster.sources) source.refused?.(context, plan.unschedulable);
   const nominate = (pods: readonly string[], name: string): void => {
     const kind = cluster.nodes.get(name) ? "node" : "nodeclaim";
     tell(context, pods, "Normal", "Nominated", `Pod should schedule on: ${kind}/${name}`);

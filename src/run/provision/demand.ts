@@ -37,7 +37,9 @@ export function podsToPlace({ cluster, settings }: Context): Pod[] {
     .filter(
       (record) => isDrained(record) && record.pod.owner?.kind !== "DaemonSet" && !record.metadata.deletionTimestamp,
     );
-  const real = [...withReplicas(cluster.unboundPods()), ...displaced]
+  const deferrals = [...cluster.deferrals];
+  const isDue = ({ pod }: PodRecord): boolean => !deferrals.some((defers) => defers(pod));
+  const real = [...withReplicas(cluster.unboundPods().filter(isDue)), ...displaced]
     .filter(({ pod }) => pod.shape.priority >= settings.priorityCutoff && !cluster.places.of(pod.id))
     .map((record) => cluster.podOf(record));
   return [...real, ...[...cluster.extraPods].flatMap((extra) => extra())];

@@ -25,6 +25,10 @@ export class Cluster extends Caches {
   readonly places = new Places();
   /** Pending pods that are not in the API server, such as a buffer's. Provisioning buys room for them. */
   readonly extraPods = new Set<() => readonly Pod[]>();
+  /** Such pods whose room consolidation leaves free, besides those of buffers. */
+  readonly bookedPods = new Set<() => readonly Pod[]>();
+  /** Each picks pending pods that get no node for now. Its owner asks for a plan when that changes. */
+  readonly deferrals = new Set<(pod: Pod) => boolean>();
   private readonly planWanted = new Set<() => void>();
   private changes = 0;
   private readonly strangers = new DerivedEach<NodeRecord, Node>();
@@ -122,6 +126,9 @@ export class Cluster extends Caches {
 
   /** The pod with its volumes. */
   podOf(record: PodRecord): Pod {
+    if (record.pod.shape.priority < this.settings.priorityCutoff) {
+      return this.resolved.get(record, [], () => ({ ...record.pod, expendable: true }));
+    }
     if (record.claims.length === 0) return record.pod;
     const storage = this.storage.get(
       [this.volumeClaims.revision, this.volumes.revision, this.storageClasses.revision],

@@ -151,8 +151,9 @@ export class Steering {
       if (!hasStatus(error, 400, 403, 404, 422)) throw error;
       place.unsteerable = true;
       if (hasStatus(error, 403) && /cannot patch/.test(messageOf(error)) && this.enabled) {
+        const level = this.deniedUntil === 0 ? "warn" : "debug";
         this.deniedUntil = clock.now() + RETRY_DENIED_MS;
-        log.warn({ error: messageOf(error) }, "may not patch pods, so they are not steered for now");
+        log[level]({ error: messageOf(error) }, "may not patch pods, so they are not steered for now");
       } else log.debug({ pod: id, error: messageOf(error) }, "could not steer a pod");
     }
     if (cluster.member(place.to)?.node) this.nodeQueue.addAfter(place.to, 100);

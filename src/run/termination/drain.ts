@@ -13,34 +13,38 @@ import { editNode, withTaints } from "../edit.js";
 import { lingeringVolumes } from "./volumes.js";
 import { firstWave, remaining } from "./waves.js";
 
-const LOAD_BALANCER_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
+export const LOAD_BALANCER_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
 export interface DrainOptions {
   /** When the node ends, whatever is on it. Each pod is deleted its own grace period before, past any budget. */
   readonly deadline?: number;
+  /** The pods to evict and wait for, where they are not Karpenter's choice. */
+  readonly evicts?: (record: PodRecord) => boolean;
 }
 
 export interface Progress {
   readonly stage: "pods" | "volumes" | "done";
   /** What it waits for. */
   readonly message: string;
+  /** Some pod could not be evicted. */
+  readonly blocked?: boolean;
 }
 
 /** Takes a drain as far as it can go now. Call it again until it is done. */
 export async function drain(
   context: Context,
   nodeName: string,
-  { deadline = Infinity }: DrainOptions = {},
+  { deadline = Infinity, evicts }: DrainOptions = {},
 ): Promise<Progress> {
   const { cluster, clock } = context;
   await editNode(context, nodeName, ({ taints }) => ({
     taints: withTaints(taints, [DISRUPTED_TAINT]),
     labels: { [LOAD_BALANCER_LABEL]: "karpenter" },
   }));
-  await deleteOverdue(context, remaining(cluster.podsOn(nodeName), clock.now()), deadline);
+  await deleteOverdue(context, remaining(cluster.podsOn(nodeName), clock.now(), evicts), deadline);
   if (clock.now() >= deadline) return { stage: "done", message: "" };
 
-  const pods = remaining(cluster.podsOn(nodeName), clock.now());
+  const pods = remaining(cluster.podsOn(nodeName), clock.now(), evicts);
   const wave = firstWave(pods);
   // Detaching a volume takes its CSI driver's pod, so DaemonSet pods stay until that is done.
   const volumes = wave.every(({ pod }) => pod.owner?.kind === "DaemonSet") ? lingeringVolumes(cluster, nodeName) : [];
@@ -56,7 +60,7 @@ export async function drain(
     wave.filter(({ metadata }) => !metadata.deletionTimestamp),
   );
   const progress: Progress = { stage: "pods", message: obstacle ?? "Waiting for pods to end" };
-  return obstacle ? report(context, nodeName, "FailedDraining", progress) : progress;
+  return obstacle ? report(context, nodeName, "FailedDraining", { ...progress, blocked: true }) : progress;
 }
 
 /** Gives what stood in the way of those that stay. */

@@ -12,8 +12,8 @@ export function isDrained({ pod }: PodRecord): boolean {
 }
 
 /** The pods that a drain still waits for. */
-export function remaining(pods: readonly PodRecord[], now: number): PodRecord[] {
-  return pods.filter((record) => isDrained(record) && now < (record.pod.deletedAt ?? Infinity) + STUCK_MS);
+export function remaining(pods: readonly PodRecord[], now: number, evicts = isDrained): PodRecord[] {
+  return pods.filter((record) => evicts(record) && now < (record.pod.deletedAt ?? Infinity) + STUCK_MS);
 }
 
 /** Ordinary pods go first, then ordinary DaemonSet pods, then critical pods, then critical DaemonSet pods. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../kube/api.js";
-import { type Fields, isFields } from "./patch.js";
+import { type Fields, isFields } from "../../kube/merge-patch.js";
 
 interface Schema {
   default?: unknown;

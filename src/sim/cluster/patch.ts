@@ -1,11 +1,7 @@
 import { ApiError, type Patch } from "../../kube/api.js";
+import { type Fields, isFields, merged } from "../../kube/merge-patch.js";
 
-export type Fields = Readonly<Record<string, unknown>>;
 type Operation = Extract<Patch, readonly unknown[]>[number];
-
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** A deep-frozen copy, less what JSON would drop. Parts that are frozen already are shared, which keeps writes cheap. */
 export function frozen<T>(value: T): T {
@@ -19,16 +15,6 @@ export function frozen<T>(value: T): T {
 /** RFC 6902 for an array, RFC 7386 for an object. The target is left as it was. */
 export function patched<T>(target: T, patch: Patch): T {
   return (Array.isArray(patch) ? patch.reduce(operate, target) : merged(target, patch)) as T;
-}
-
-function merged(target: unknown, patch: unknown): unknown {
-  if (!isFields(patch)) return patch;
-  const result: Record<string, unknown> = isFields(target) ? { ...target } : {};
-  for (const key in patch) {
-    if (patch[key] === null) delete result[key];
-    else if (patch[key] !== undefined) result[key] = merged(result[key], patch[key]);
-  }
-  return result;
 }
 
 function operate(target: unknown, operation: Operation): unknown {

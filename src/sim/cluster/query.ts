@@ -1,6 +1,6 @@
 import { ApiError, type KubeObject, type Query } from "../../kube/api.js";
+import { isFields } from "../../kube/merge-patch.js";
 import { matches, type Requirement } from "../../model/requirement.js";
-import { isFields } from "./patch.js";
 
 const CLAUSE = /^(!?)([\w./-]+)\s*(?:(!=|==?)\s*([\w.:/-]*)|\s(in|notin)\s*\((.*)\))?$/;
 

@@ -3,7 +3,7 @@ import { TIME_ZONE } from "../../../model/annotations.js";
 import { parseDuration } from "../../../model/duration.js";
 import { messageOf } from "../../../model/errors.js";
 import type { MoveReason } from "../../../model/move.js";
-import type { Node } from "../../../model/node.js";
+import { isReady, type Node } from "../../../model/node.js";
 import type { Budget, Pool } from "../../../model/pool.js";
 import { parseSchedule } from "./schedule.js";
 
@@ -50,10 +50,6 @@ export function allowedDisruptions(budgets: Budgets, nodes: readonly Node[], rea
 export function consumesBudget(node: Node): boolean {
   if (node.claim?.terminating) return false;
   return node.phase === "leaving" || (node.phase === "running" && !isReady(node));
-}
-
-function isReady({ conditions = [] }: Node): boolean {
-  return !conditions.some(({ type, status }) => type === "Ready" && status !== "True");
 }
 
 function windowAt(budget: Budget, timeZone: string | undefined, now: number): { open: boolean; changesAt: number } {

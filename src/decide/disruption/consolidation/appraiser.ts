@@ -42,8 +42,9 @@ export class Appraiser {
 
   /** Pods never move to a lighter pool to save money: provisioning follows weight, and the two must agree. */
   private poolsFor(removed: readonly Candidate[]): Pool[] {
+    if (removed.some(({ pool }) => onlyShrinks(pool))) return [];
     const weight = Math.min(...removed.map(({ pool }) => pool.weight));
-    return this.draft.snapshot.pools.filter((pool) => pool.weight >= weight);
+    return this.draft.snapshot.pools.filter((pool) => pool.weight >= weight && !onlyShrinks(pool));
   }
 
   private judge(proposal: Proposal): Appraisal {
@@ -64,6 +65,11 @@ export class Appraiser {
     const allowed = underSpotRules(affordable(proposal, Math.min(gain, saving - ROUNDING)), spotToSpot);
     return "rule" in allowed ? { proposal, gain: -Infinity, hold: allowed } : { proposal: allowed, gain };
   }
+}
+
+/** Unless a group opts in, its nodes are never replaced to save money, and replace no others. */
+export function onlyShrinks({ group }: Pool): boolean {
+  return group !== undefined && !group.consolidates;
 }
 
 /** Keeps the alternatives with which the move would still pay, even if every launch fell back on its dearest. */

@@ -7,7 +7,7 @@ import type { Candidate } from "../candidate.js";
 import type { Draft } from "../draft.js";
 import { type Turn, takeTurns } from "../rota.js";
 import { stage } from "../stage.js";
-import { type Appraisal, Appraiser } from "./appraiser.js";
+import { type Appraisal, Appraiser, onlyShrinks } from "./appraiser.js";
 import { distinct, mixes, prefixes, withinReach } from "./neighbourhoods.js";
 import { refine } from "./refine.js";
 import { isSpot } from "./spot.js";
@@ -43,7 +43,9 @@ class Search {
         (this.survey.wasteOf(candidate) - this.appraiser.thresholdOf(candidate)) / Math.max(candidate.evictions, 1),
     }));
     const ranked = scored.sort((a, b) => b.score - a.score).map(({ candidate }) => candidate);
-    this.lanes = [...groupBy(ranked, (candidate) => !draft.settings.spotToSpot && isSpot(candidate)).values()];
+    const laneOf = (each: Candidate): unknown =>
+      onlyShrinks(each.pool) ? "shrinks" : !draft.settings.spotToSpot && isSpot(each);
+    this.lanes = [...groupBy(ranked, laneOf).values()];
   }
 
   takeWorst(): void {
