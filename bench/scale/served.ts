@@ -36,7 +36,7 @@ export function servedCluster(catalog: Catalog): { kube: KubeApi; cloud: Cloud }
       phase: "Pending",
       conditions: [{ type: "PodScheduled", status: "False", reason: "Unschedulable" }],
     };
-    return { ...podObject({ ...workload, cpu: 24_000 + workload.cpu }, index, undefined), status };
+    return { ...podObject({ ...workload, cpu: 40_000 + workload.cpu }, index, undefined), status };
   };
   const kinds: Record<string, [count: number, make: (index: number) => object]> = {
     Pod: [PODS, pod],

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import type { Decider, JobInput, JobName, JobOutput } from "./decider.js";
-import type { Task } from "./worker.js";
+import { MirrorWriter } from "./mirror.js";
+import type { Message } from "./worker.js";
 
 type Thread = "provisioning" | "background";
 
@@ -11,7 +12,7 @@ function threadOf(job: JobName): Thread {
 
 /** Decides on other threads, so that the lease, the probes and the watches never wait. Provisioning has its own. */
 export class WorkerDecider implements Decider {
-  private readonly workers = new Map<Thread, Worker>();
+  private readonly workers = new Map<Thread, { readonly worker: Worker; readonly mirror: MirrorWriter }>();
   private readonly turns = new Map<Thread, Promise<unknown>>();
   private closed = false;
 
@@ -21,7 +22,7 @@ export class WorkerDecider implements Decider {
   }
 
   decide<Name extends JobName>(job: Name, input: JobInput<Name>, deadlineMs: number): Promise<JobOutput<Name>> {
-    const run = (): Promise<JobOutput<Name>> => this.run({ job, input, deadlineMs });
+    const run = (): Promise<JobOutput<Name>> => this.run(job, input, deadlineMs);
     const turn = (this.turns.get(threadOf(job)) ?? Promise.resolve()).then(run);
     const settled = (): void => {};
     this.turns.set(threadOf(job), turn.then(settled, settled));
@@ -31,25 +32,31 @@ export class WorkerDecider implements Decider {
   /** Rejects the decisions that are under way or waiting. */
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.all([...this.workers.values()].map((worker) => worker.terminate()));
+    await Promise.all([...this.workers.values()].map(({ worker }) => worker.terminate()));
   }
 
-  private async run<Output>(task: Task): Promise<Output> {
+  private async run<Output>(job: JobName, input: object, deadlineMs: number): Promise<Output> {
     if (this.closed) throw new Error("the controller is stopping");
-    const worker = this.workerFor(threadOf(task.job));
+    const { worker, mirror } = this.workerFor(threadOf(job));
     const ended = new AbortController();
     const end = (): void => ended.abort();
     worker.once("exit", end);
     try {
-      worker.postMessage(task);
+      for await (const update of mirror.updates(input))
+        worker.postMessage({ job, deadlineMs, update } satisfies Message);
       const [output] = await once(worker, "message", { signal: ended.signal });
       return output;
+    } catch (error) {
+      // Its copy may be half sent.
+      this.workers.delete(threadOf(job));
+      await worker.terminate();
+      throw error;
     } finally {
       worker.off("exit", end);
     }
   }
 
-  private workerFor(thread: Thread): Worker {
+  private workerFor(thread: Thread): { readonly worker: Worker; readonly mirror: MirrorWriter } {
     const running = this.workers.get(thread);
     if (running) return running;
     // V8's default young generation would add about 40 MiB to each thread.
@@ -57,7 +64,8 @@ export class WorkerDecider implements Decider {
     const worker = new Worker(new URL("worker.js", import.meta.url), { resourceLimits });
     worker.on("error", () => this.workers.delete(thread));
     worker.unref();
-    this.workers.set(thread, worker);
-    return worker;
+    const started = { worker, mirror: new MirrorWriter() };
+    this.workers.set(thread, started);
+    return started;
   }
 }

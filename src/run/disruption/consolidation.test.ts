@@ -183,6 +183,7 @@ describe("no churn", () => {
     scene.cluster.scale("web", 1);
     await scene.staysStill(2 * MINUTE);
     expect(scene.mostDisrupted).toBe(0);
+    expect(scene.told().join()).toMatch(/ConsolidationCandidate.*ConsolidationRejected/s);
   });
 });
 
