@@ -30,7 +30,7 @@ export function reportLaunches(context: Context): Promise<void> {
 }
 
 export function reportMoves(context: Context): Promise<void> {
-  const { metrics } = context;
+  const { metrics, clock, signal } = context;
   const preview = previewDisruption(context);
   const say = news(context, "would disrupt nodes");
   let moves: readonly Move[] = [];
@@ -39,7 +39,13 @@ export function reportMoves(context: Context): Promise<void> {
   metrics.gauge("dovetail_dry_run_disrupt_nodes", () => byReason((move) => nodesOf(move).length));
   metrics.gauge("dovetail_dry_run_savings_per_hour", () => byReason(({ savingPerHour }) => savingPerHour));
   return repeat(context, "disruption", DISRUPTION_INTERVAL_MS, async () => {
-    moves = (await preview())?.moves ?? moves;
+    // The first decision has to wait for the instance types, which take far less than an interval.
+    let decision = await preview();
+    for (let waited = 0; !decision && waited < DISRUPTION_INTERVAL_MS && !signal.aborted; waited += SECOND) {
+      await clock.sleep(SECOND, signal);
+      decision = await preview();
+    }
+    moves = decision?.moves ?? moves;
     say(
       moves.map((move) => ({
         reason: move.reason,

@@ -1,0 +1,63 @@
+# All that `dovetail savings`, `explain`, `plan --kubeconfig` and `run --dry-run` read. It allows no write and no Secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dovetail-read-only
+rules:
+  # Only a dry run watches.
+  - apiGroups: [""]
+    resources: [nodes, pods, namespaces, limitranges, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csinodes, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, nodeclaims, nodeoverlays]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.k8s.aws, karpenter.azure.com, karpenter.k8s.alibabacloud, karpenter.kwok.sh]
+    resources: [ec2nodeclasses, aksnodeclasses, ecsnodeclasses, kwoknodeclasses]
+    verbs: [list, watch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [capacitybuffers]
+    verbs: [list, watch]
+  # The workloads that a manifest would change, or that a CapacityBuffer refers to.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [get]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: dovetail-read-only
+  namespace: default
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: dovetail-read-only
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: dovetail-read-only
+subjects:
+  - kind: ServiceAccount
+    name: dovetail-read-only
+    namespace: default

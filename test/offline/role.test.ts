@@ -1,0 +1,18 @@
+import { readFileSync } from "node:fs";
+import { loadAll } from "js-yaml";
+import { expect, test } from "vitest";
+import { loadProviders } from "../../src/cli/clouds.js";
+
+const [{ rules }] = loadAll(readFileSync("deploy/read-only-role.yaml", "utf8"));
+
+test("the read-only role allows no write, no Secret and no wildcard", () => {
+  expect(new Set(rules.flatMap(({ verbs }) => verbs))).toEqual(new Set(["get", "list", "watch"]));
+  expect(JSON.stringify(rules)).not.toMatch(/secrets|configmaps|\*/);
+});
+
+test("it covers each cloud's NodeClass", async () => {
+  for (const provider of await loadProviders()) {
+    const { group, names } = provider.crd().spec;
+    expect(rules.find(({ apiGroups }) => apiGroups.includes(group))?.resources, group).toContain(names.plural);
+  }
+});
