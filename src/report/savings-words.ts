@@ -2,10 +2,13 @@
 import { groupBy } from "../model/group-by.js";
 import type { Filling, ProposedMove, RuleCost, Share } from "../model/savings.js";
 import { describePrice, formatMoney, percentOf, roundDown } from "./money.js";
-import type { SavingsReport } from "./savings-report.js";
+import { type SavingsReport, unpricedOf } from "./savings-report.js";
 import { type Column, counted, withSeparators } from "./terminal.js";
 
-export function headline({ currentPricePerHour: current, pricePerHour, moves, pricing }: SavingsReport): string {
+export function headline(report: SavingsReport): string {
+  const { currentPricePerHour: current, pricePerHour, moves, pricing, before } = report;
+  if (before.length === 0) return "No node is in a pool, so there is nothing to save.";
+  if (unpricedOf(report).length === before.length) return "No node has a known price; --catalog gives prices.";
   if (moves.length === 0) return "No move would save enough to be worth making.";
   const change = Math.abs(current - pricePerHour);
   const evicted = new Set(moves.flatMap(({ evictions }) => evictions.map(({ pod }) => pod))).size;

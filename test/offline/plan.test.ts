@@ -76,6 +76,15 @@ describe.concurrent("dovetail plan", () => {
     expect(stdout).not.toContain("\u001b");
   });
 
+  test("only a terminal gets colour, and not under NO_COLOR", async () => {
+    const terminal = { NODE_OPTIONS: "--import=data:text/javascript,process.stdout.isTTY=true" };
+    const args = ["plan", "-f", write("pool.json", plainPool()), "--catalog", CATALOG];
+    const runs = await Promise.all(
+      [terminal, { ...terminal, NO_COLOR: "1" }, {}].map((env) => dovetail(args, { env })),
+    );
+    expect(runs.map(({ stdout }) => stdout.includes("\u001b[1m"))).toEqual([true, false, false]);
+  });
+
   test("the controller's settings shape it as flags, but not from the environment", async () => {
     const args = ["plan", "-f", write("web.json", [plainPool(), web]), "--catalog", CATALOG];
     const [limited, free] = await Promise.all([

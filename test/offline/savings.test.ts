@@ -172,6 +172,22 @@ describe.concurrent("dovetail savings", () => {
     expect(stdout).not.toContain("allow spot");
   });
 
+  test("nodes that nothing prices lead to --catalog", async () => {
+    const [unknown, foreign] = await Promise.all([
+      run([node("a", "z9.huge")]),
+      dovetail([
+        "savings",
+        "-f",
+        write("gke.json", node("a", "e2-small", { "topology.kubernetes.io/region": "us-central1" })),
+      ]),
+    ]);
+    expect(unknown.stdout).toMatch(/^No node has a known price; --catalog/);
+    expect([foreign.status, foreign.stderr]).toEqual([
+      2,
+      expect.stringMatching(/Nodes' region "us-central1" .*--catalog/),
+    ]);
+  });
+
   test("manifests with no Node are sent to plan", async () => {
     const { status, stderr } = await run([deployment("web", 1, { cpu: 1 })]);
     expect([status, stderr]).toEqual([2, expect.stringContaining("the input has no Node")]);

@@ -42,6 +42,8 @@ export class BuiltInCatalogs {
     try {
       return await provider.offline({ nodeClass: nodeClass?.raw as NodeClass | undefined, region, shapes, settings });
     } catch (error) {
+      if (error instanceof InputError && !this.options.region && error.message.startsWith(`"${region}"`))
+        throw new InputError(`the Nodes' region ${error.message}; for another cloud's prices, give --catalog`);
       const isOfClass = nodeClass && error instanceof InputError && error.message.startsWith(nodeClass.raw.kind);
       throw isOfClass ? new InputError(`${nodeClass.source}: ${error.message}`) : error;
     }
