@@ -1,13 +1,13 @@
 /** The process around a controller: its connections, its servers, its signals and its exit status. */
 import { randomInt, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import type { Connection, SettingValues } from "../cloud/provider.js";
 import { aborted } from "../host/abort.js";
 import { systemClock as clock } from "../host/clock.js";
 import type { Log } from "../host/log.js";
 import { createLog } from "../host/logger.js";
-import { connect } from "../kube/http/connect.js";
-import type { Selection } from "../kube/http/kubeconfig.js";
+import { type ConnectOptions, connect } from "../kube/http/connect.js";
 import { SECOND } from "../model/duration.js";
 import { InputError, messageOf } from "../model/errors.js";
 import { seededRandom } from "../model/random.js";
@@ -25,18 +25,25 @@ const STOP_MS = 20 * SECOND;
 const LOST_LEASE = 1;
 
 export interface ControllerCall {
-  readonly cluster: Selection;
+  readonly cluster: ConnectOptions;
   readonly settings: RunSettings;
   /** For logs and metrics. */
   readonly cloudName: string;
   readonly cloudSettings: SettingValues;
+  /** Where to serve metrics and liveness together, as Cluster Autoscaler does. */
+  readonly address?: { readonly host?: string; readonly port: number };
+  /** About the command line, for the log. */
+  readonly warnings?: readonly string[];
   /** Reaches the cloud, and gives the parts that depend on it. */
   connect(connection: Connection, metrics: PrometheusMetrics): Promise<Partial<ControllerParts>>;
 }
 
 /** Runs until a signal comes or the lease is lost. */
 export async function runController(call: ControllerCall): Promise<void> {
+  // Left to itself, V8 lets a heap grow to four times what is live, wherever the machine has the memory.
+  setFlagsFromString("--heap-growing-percent=30");
   const log = openLog(call.settings);
+  for (const warning of call.warnings ?? []) log.warn({}, warning);
   const stopping = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stopping.abort());
   const overdue = aborted(stopping.signal).then(async () => {
@@ -64,6 +71,8 @@ async function control(call: ControllerCall, log: Log, signal: AbortSignal): Pro
   const probes = probeRoutes(() => controller);
   if (settings.metricsPort) await serve(settings.metricsPort, "--metrics-port", metricsRoutes(metrics));
   if (settings.healthProbePort) await serve(settings.healthProbePort, "--health-probe-port", probes);
+  if (call.address?.port)
+    await serve(call.address.port, "--address", new Map([...metricsRoutes(metrics), ...probes]), call.address.host);
 
   const reach = async (): Promise<Partial<ControllerParts>> => {
     const version = await awaitApiServer(cluster, { clock, log });

@@ -1,13 +1,15 @@
 import { groupBy } from "../../model/group-by.js";
 import type { Resources } from "../../model/resources.js";
-import type { METRICS, Metric } from "./table.js";
+import type { Metric } from "./metric.js";
+import type { METRICS } from "./table.js";
 
 export type MetricName<Type extends Metric["type"] = Metric["type"]> = {
   [Name in keyof typeof METRICS]: (typeof METRICS)[Name]["type"] extends Type ? Name : never;
 }[keyof typeof METRICS];
 
 export type MetricLabels = Readonly<Record<string, string>>;
-export type Sample = readonly [labels: MetricLabels, value: number];
+/** `lasting` has more labels, in an object that many samples and scrapes share, so that they are printed only once. */
+export type Sample = readonly [labels: MetricLabels, value: number, lasting?: MetricLabels];
 
 export interface Metrics {
   count(name: MetricName<"counter">, labels: MetricLabels, by?: number): void;
@@ -31,9 +33,10 @@ export function totals<T>(
 }
 
 /** CPUs are whole cores here, as Karpenter gives them. */
-export function byResource(labels: MetricLabels, resources: Resources): Sample[] {
+export function byResource(labels: MetricLabels, resources: Resources, lasting?: MetricLabels): Sample[] {
   return Object.entries(resources).map(([name, amount]) => [
     { ...labels, resource_type: name.replaceAll("-", "_").toLowerCase() },
     name === "cpu" ? amount / 1000 : amount,
+    lasting,
   ]);
 }

@@ -4,14 +4,19 @@ import type { PodRecord } from "../../api/pod/record.js";
 import { INITIALIZED_LABEL, REGISTERED_LABEL } from "../../api/schema/names.js";
 import { SECOND } from "../../model/duration.js";
 import { ARCH, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, isCloudLabel, NODE_POOL, ZONE } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import type { Pod } from "../../model/pod.js";
 import { type Resources, subtract, sum } from "../../model/resources.js";
 import type { Context } from "../context.js";
 import type { Stored } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
+import { DerivedEach } from "../state/derived.js";
 import { byResource, type MetricLabels, type Sample } from "./metrics.js";
 
 const NOT_DESCRIPTIVE = [HOSTNAME, REGISTERED_LABEL, INITIALIZED_LABEL];
+
+const nodeLabels = new DerivedEach<NodeRecord, MetricLabels>();
+const placeLabels = new WeakMap<NodeRecord, MetricLabels>();
 
 export function objectGauges(context: Context): void {
   const { cluster, metrics } = context;
@@ -25,7 +30,7 @@ export function objectGauges(context: Context): void {
 
 function nodeGauges({ cluster, metrics, clock }: Context): void {
   function* each(amounts: (node: NodeRecord) => Resources): Iterable<Sample> {
-    for (const [labels, node] of labelledNodes(cluster)) yield* byResource(labels, amounts(node));
+    for (const [labels, node] of labelledNodes(cluster)) yield* byResource({}, amounts(node), labels);
   }
   const requests = (counts: (pod: Pod) => boolean): Iterable<Sample> =>
     each(({ metadata }) =>
@@ -39,8 +44,9 @@ function nodeGauges({ cluster, metrics, clock }: Context): void {
   metrics.gauge("karpenter_nodes_total_daemon_requests", () => requests(({ owner }) => owner?.kind === "DaemonSet"));
   metrics.gauge("karpenter_nodes_current_lifetime_seconds", () =>
     [...labelledNodes(cluster)].map(([labels, { metadata }]) => [
-      labels,
+      {},
       (clock.now() - Date.parse(metadata.creationTimestamp ?? "")) / SECOND,
+      labels,
     ]),
   );
 }
@@ -63,16 +69,16 @@ function podGauges({ cluster, metrics, clock }: Context): void {
 }
 
 function* labelledNodes(cluster: Cluster): Iterable<[MetricLabels, NodeRecord]> {
-  for (const { name, node, source } of cluster.members()) {
-    if (!node) continue;
-    const wellKnown = Object.entries(node.metadata.labels)
-      .filter(([key]) => isCloudLabel(key) && !NOT_DESCRIPTIVE.includes(key))
-      .map(([key, value]) => [key.slice(key.indexOf("/") + 1).replace(/\W|^\d/g, "_"), value]);
-    yield [
-      { ...Object.fromEntries(wellKnown), node_name: name, phase: "", managed: String(source !== undefined) },
-      node,
-    ];
+  for (const { node, source } of cluster.members()) {
+    if (node) yield [nodeLabels.get(node, [source], () => labelsOfNode(node, source !== undefined)), node];
   }
+}
+
+function labelsOfNode({ metadata: { name, labels } }: NodeRecord, managed: boolean): MetricLabels {
+  const wellKnown = Object.entries(labels)
+    .filter(([key]) => isCloudLabel(key) && !NOT_DESCRIPTIVE.includes(key))
+    .map(([key, value]) => [key.slice(key.indexOf("/") + 1).replace(/\W|^\d/g, "_"), value]);
+  return { ...Object.fromEntries(wellKnown), node_name: name, phase: "", managed: String(managed) };
 }
 
 function conditionsOf({ metadata: { name }, status: stated }: Stored): Sample[] {
@@ -81,23 +87,28 @@ function conditionsOf({ metadata: { name }, status: stated }: Stored): Sample[] 
 
 function* podStates(cluster: Cluster): Iterable<Sample> {
   for (const { metadata, pod, phase } of [...cluster.pods.values()]) {
-    const labels = cluster.nodes.get(pod.nodeName ?? "")?.metadata.labels ?? {};
-    const { namespace = "", name } = metadata;
+    const node = cluster.nodes.get(pod.nodeName ?? "");
     const state = {
-      name,
-      namespace,
+      name: metadata.name,
+      namespace: pod.shape.namespace,
       owner: pod.owner ? `${pod.owner.kind.toLowerCase()}s/${pod.owner.name}` : "",
-      node: pod.nodeName ?? "",
-      scheduled: String(pod.nodeName !== undefined),
-      nodepool: labels[NODE_POOL] ?? "",
-      zone: labels[ZONE] ?? "",
-      arch: labels[ARCH] ?? "",
-      capacity_type: labels[CAPACITY_TYPE] ?? "",
-      instance_type: labels[INSTANCE_TYPE] ?? "",
       phase,
       ready: String(pod.ready ?? false),
-      managed: String(NODE_POOL in labels),
     };
-    yield [state, 1];
+    yield [state, 1, node ? memo(placeLabels, node, () => labelsOfPlace(pod, node)) : labelsOfPlace(pod)];
   }
+}
+
+function labelsOfPlace({ nodeName }: Pod, node?: NodeRecord): MetricLabels {
+  const labels = node?.metadata.labels ?? {};
+  return {
+    node: nodeName ?? "",
+    scheduled: String(nodeName !== undefined),
+    nodepool: labels[NODE_POOL] ?? "",
+    zone: labels[ZONE] ?? "",
+    arch: labels[ARCH] ?? "",
+    capacity_type: labels[CAPACITY_TYPE] ?? "",
+    instance_type: labels[INSTANCE_TYPE] ?? "",
+    managed: String(NODE_POOL in labels),
+  };
 }

@@ -1,11 +1,14 @@
 import { setImmediate } from "node:timers/promises";
 import { Counter, collectDefaultMetrics, Histogram, Registry, Summary } from "prom-client";
+import { memo } from "../../model/memo.js";
 import type { MetricLabels, MetricName, Metrics, Sample } from "./metrics.js";
 import { METRICS } from "./table.js";
 
 const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 15, 30, 60, 120, 300, 600];
 const QUANTILES = { percentiles: [0, 0.5, 0.9, 0.99, 1], maxAgeSeconds: 600, ageBuckets: 5 };
 const CHUNK_LENGTH = 64 * 1024;
+
+const formatted = new WeakMap<MetricLabels, string>();
 
 export class PrometheusMetrics implements Metrics {
   private readonly registry = new Registry();
@@ -45,8 +48,9 @@ export class PrometheusMetrics implements Metrics {
     let chunk = await this.registry.metrics();
     for (const [name, read] of this.gauges) {
       chunk += `\n# HELP ${name} ${METRICS[name].help}\n# TYPE ${name} gauge\n`;
-      for (const [labels, value] of read()) {
-        chunk += `${name}${formatLabels(labels)} ${value}\n`;
+      for (const [labels, value, lasting] of read()) {
+        const pairs = formatLabels(labels, lasting && memo(formatted, lasting, () => formatLabels(lasting)));
+        chunk += pairs ? `${name}{${pairs}} ${value}\n` : `${name} ${value}\n`;
         if (chunk.length < CHUNK_LENGTH) continue;
         yield chunk;
         chunk = "";
@@ -58,7 +62,8 @@ export class PrometheusMetrics implements Metrics {
 }
 
 /** Values are the names and labels of Kubernetes objects, which JSON and Prometheus quote alike. */
-function formatLabels(labels: MetricLabels): string {
-  const pairs = Object.entries(labels).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  return pairs.length > 0 ? `{${pairs.join(",")}}` : "";
+function formatLabels(labels: MetricLabels, others = ""): string {
+  let pairs = others;
+  for (const name in labels) pairs += `${pairs && ","}${name}=${JSON.stringify(labels[name])}`;
+  return pairs;
 }

@@ -1,12 +1,5 @@
-export interface Metric {
-  readonly type: "counter" | "gauge" | "histogram" | "summary";
-  readonly labels: readonly string[];
-  readonly help: string;
-}
-
-function metric<const Type extends Metric["type"]>(type: Type, labels: string, help: string): Metric & { type: Type } {
-  return { type, labels: labels.split(" ").filter(Boolean), help };
-}
+import { GROUP_METRICS } from "../groups/metric-table.js";
+import { metric } from "./metric.js";
 
 /** Followed by the last segment of each well-known label that the node has, in snake case. */
 const NODE = "node_name phase managed resource_type";
@@ -14,7 +7,7 @@ const POD = "name namespace owner node scheduled nodepool zone arch capacity_typ
 const OFFERING = "instance_type capacity_type zone";
 const CONDITION = "name type status reason";
 
-/** Every metric. Those not named `dovetail_` are Karpenter's, so that its dashboards work. */
+/** Every metric. Those not named `dovetail_` are Karpenter's or Cluster Autoscaler's, so that their dashboards work. */
 export const METRICS = {
   dovetail_nodepool_price_per_hour: metric("gauge", "nodepool capacity_type", "The price of a pool's nodes"),
   dovetail_cluster_lower_bound_per_hour: metric(
@@ -119,4 +112,5 @@ export const METRICS = {
   leader_election_master_status: metric("gauge", "name", "1 while this process holds the Lease"),
   operator_nodeclaim_status_condition_count: metric("gauge", CONDITION, "1 for each condition of each NodeClaim"),
   operator_nodepool_status_condition_count: metric("gauge", CONDITION, "1 for each condition of each NodePool"),
+  ...GROUP_METRICS,
 };
