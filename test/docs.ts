@@ -1,6 +1,7 @@
 /** Holds a generated part of a docs page to the code. `UPDATE_DOCS=1` rewrites the part instead. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
+import type { Setting } from "../src/cloud/provider.js";
 
 /** A Markdown table. */
 export function table(head: readonly string[], rows: readonly (readonly string[])[]): string {
@@ -18,4 +19,14 @@ export function expectInDocs(page: string, name: string, text: string): void {
   const wanted = `${content.slice(0, start)}${open}${text}\n${content.slice(end)}`;
   if (process.env.UPDATE_DOCS) writeFileSync(file, wanted);
   else expect(content, `docs/${page} is out of date: run the test with UPDATE_DOCS=1`).toBe(wanted);
+}
+
+/** Holds a cloud's page to its table of settings. */
+export function expectSettingsInDocs(page: string, settings: readonly Setting[]): void {
+  const rows = settings.map((each) => [
+    `\`${each.variable}\`${each.flag ? ` (\`--${each.flag}\`)` : ""}`,
+    each.default ? `\`${each.default}\`` : "",
+    each.description,
+  ]);
+  expectInDocs(page, "settings", table(["Variable", "Default", "Meaning"], rows));
 }

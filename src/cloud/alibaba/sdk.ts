@@ -18,7 +18,7 @@ const agent = nodeAgent();
 const { request } = httpx;
 Object.assign(httpx, {
   request: (url: string, options: httpx.Options) =>
-    request(url, url.startsWith("https:") ? { ...options, agent } : options),
+    request(url, /^https:/i.test(url) ? { ...options, agent } : options),
 });
 
 /**

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { load } from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { expectInDocs, table } from "../../../test/docs.js";
+import { expectSettingsInDocs } from "../../../test/docs.js";
 import { ACCOUNT, CLUSTER, NODE_ROLE, QUEUE, REGION } from "../../../test/fakes/aws/account.js";
 import { choice, claimOf, openAccount } from "../../../test/fakes/aws/fixture.js";
 import { noticesOf } from "./notices/events.js";
@@ -114,10 +114,5 @@ describe("the CloudFormation template", () => {
 });
 
 test("the docs list the settings", () => {
-  const rows = SETTINGS.map((each) => [
-    `\`${each.variable}\``,
-    each.default ? `\`${each.default}\`` : "",
-    each.description,
-  ]);
-  expectInDocs("aws.md", "settings", table(["Variable", "Default", "Meaning"], rows));
+  expectSettingsInDocs("aws.md", SETTINGS);
 });

@@ -4,7 +4,7 @@ export const ZONES = ["cn-hangzhou-h", "cn-hangzhou-i", "cn-hangzhou-j"];
 export const CLUSTER = "c0123456789abcdef0123456789abcdef";
 export const VERSION = "1.34.1-aliyun.1";
 export const ACCESS_KEY = { id: "a-key-of-the-fake", secret: "a-secret-of-the-fake" };
-export const DISCOVERY = { "karpenter.sh/discovery": "shop" };
+export const DISCOVERY: Record<string, string> = { "karpenter.sh/discovery": "shop" };
 export const OUR_TAGS = { [`kubernetes.io/cluster/${CLUSTER}`]: "owned", "karpenter.sh/nodepool": "general" };
 export const NODE_CLASS_REF = { group: "karpenter.k8s.alibabacloud", kind: "ECSNodeClass", name: "default" };
 

@@ -38,7 +38,7 @@ export class FakeAlibaba {
   accessKey = ACCESS_KEY;
   pageSize = 5;
   network = "terway-eniip";
-  securityGroups = [{ SecurityGroupId: "sg-nodes", SecurityGroupName: "nodes", tags: DISCOVERY as {} }];
+  securityGroups = [{ SecurityGroupId: "sg-nodes", SecurityGroupName: "nodes", tags: DISCOVERY }];
   nodePools = [ackPool("1.6.20", 9), ackPool("1.7.27", 1, true)];
   /** It may throw a `Refusal`. */
   intercept: (call: Call, proceed: () => FakeReply) => Reply = (_call, proceed) => proceed();

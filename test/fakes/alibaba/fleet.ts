@@ -10,7 +10,7 @@ export class Fleet {
     VSwitchId: `vsw-${ZoneId.at(-1)}`,
     ZoneId,
     AvailableIpAddressCount: 4000,
-    tags: DISCOVERY as {},
+    tags: DISCOVERY,
   }));
   /** Listed as in stock, but a launch gets `code`, or else `NoInstanceStock`. */
   readonly soldOut: (Ware & { code?: string; message?: string })[] = [];

@@ -45,7 +45,7 @@ export class Market {
     const { CpuCoreCount, MemorySize, GPUAmount } = this.typeOf(type);
     const usual = (150 * Number(CpuCoreCount) + 25 * Number(MemorySize) + 9000 * GPUAmount) / 1000;
     const price = this.prices.get(type) ?? usual;
-    return spot ? (price * (2 + ZONES.indexOf(zone))) / 10 : price;
+    return spot ? Math.round(price * 1e4 * (2 + ZONES.indexOf(zone))) / 1e5 : price;
   }
 
   describeAvailableResource({ DestinationResource: Type, InstanceType, SpotStrategy }) {
