@@ -86,7 +86,7 @@ function checkSpreads(
 ): void {
   const latecomers = new Map<Population, Map<string, Map<string, number>>>();
   const refused = new Map<Population, Map<string, number>>();
-  for (const binding of bound) {
+  for (const binding of skewedOf(layout, bound)) {
     const { shape } = binding.pod;
     for (const spread of shape.spreads) {
       if (!skewRefusal(layout, shape, spread, binding.host, 0)) continue;
@@ -114,6 +114,17 @@ function checkSpreads(
       break;
     }
   }
+}
+
+/** Those with a spread that the finished layout is over. Replicas on one node share the verdict. */
+function skewedOf(layout: Layout, bound: readonly Binding[]): Binding[] {
+  let isSkewed = false;
+  return bound.filter(({ pod: { shape }, host }, index) => {
+    const last = bound[index - 1];
+    if (last?.pod.shape !== shape || last.host !== host)
+      isSkewed = shape.spreads.some((spread) => skewRefusal(layout, shape, spread, host, 0));
+    return isSkewed;
+  });
 }
 
 function countLatecomers(

@@ -40,6 +40,7 @@ export class Census {
   private readonly byRule = new WeakMap<object, Population>();
   private readonly anchored = new LabelIndex<Population>();
   private readonly unanchored: Population[] = [];
+  private readonly joined = new Map<PodShape, { readonly among: number; readonly found: readonly Population[] }>();
   private readonly bound = new Map<PodShape, Map<Pod, Host>>();
   private readonly shapes = new LabelIndex<PodShape>();
 
@@ -67,13 +68,16 @@ export class Census {
   }
 
   /** The populations that such a pod would join. */
-  populationsOf(shape: PodShape): Population[] {
+  populationsOf(shape: PodShape): readonly Population[] {
+    const last = this.joined.get(shape);
+    if (last?.among === this.populations.size) return last.found;
     const found = this.unanchored.filter((population) => this.includes(population, shape));
     for (const key in shape.labels) {
       for (const population of this.anchored.find(key, shape.labels[key] ?? "")) {
         if (this.includes(population, shape)) found.push(population);
       }
     }
+    this.joined.set(shape, { among: this.populations.size, found });
     return found;
   }
 

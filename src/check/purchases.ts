@@ -5,7 +5,7 @@ import { memo } from "../model/memo.js";
 import { isForSale, type NodeOption } from "../model/node-option.js";
 import type { PlannedNode, PlanSettings, Purchase } from "../model/plan.js";
 import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
-import { lacking, overLimit, type Resources, subtract, sum } from "../model/resources.js";
+import { amountOf, lacking, overLimit, type Resources, subtract, sum } from "../model/resources.js";
 import { formatTaint } from "../model/taint.js";
 import type { Refusal } from "./fault.js";
 import type { Layout } from "./layout.js";
@@ -19,6 +19,8 @@ const optionsByType = new WeakMap<readonly NodeOption[], Map<string, NodeOption[
 export class Purchases {
   readonly allowance: Allowance;
   private readonly forSale = new Map<string, ReadonlyMap<string, readonly NodeOption[]>>();
+  /** By pool. Nodes share the objects of their alternatives. */
+  private readonly candidates = new Map<string, Map<Purchase, NodeOption[]>>();
   private readonly rooms = new Map<NodeOption, Resources>();
 
   constructor(
@@ -68,8 +70,9 @@ export class Purchases {
   private flexibilityRefusal(node: PlannedNode, planned: NodeOption, pods: readonly Pod[]): Refusal | undefined {
     const serves = this.substitutes(node, pods);
     const options = [planned];
+    const known = memo(this.candidates, node.pool, () => new Map());
     for (const alternative of node.alternatives) {
-      const option = this.options(node, alternative).find(serves);
+      const option = memo(known, alternative, () => this.options(node, alternative)).find(serves);
       if (!option) return { rule: "alternative", message: `a ${describePurchase(alternative)} can't take its place` };
       options.push(option);
     }
@@ -80,7 +83,8 @@ export class Purchases {
   /** Tells whether an option holds the node's pods, in the same domains of their topology rules. */
   private substitutes(node: PlannedNode, pods: readonly Pod[]): (option: NodeOption) => boolean {
     if (node.alternatives.length === 0) return () => false;
-    const requests = sum(pods.map(({ shape }) => shape.requests));
+    const requests = Object.entries(sum(pods.map(({ shape }) => shape.requests)));
+    const isCapped = Object.keys(this.settings.maxNodeSize).length > 0;
     const shapes = [...new Set(pods.map(({ shape }) => shape))];
     const choosy = shapes.filter(
       (shape) => shape.nodeSelector.length + shape.volumeTopology.length > 0 || shape.nodeAffinity,
@@ -89,15 +93,19 @@ export class Purchases {
     const drivers = [...new Set(pods.flatMap(({ volumes }) => volumes.map(({ driver }) => driver)))];
     const attached = Object.fromEntries(drivers.map((driver) => [driver, attachments(pods, driver)]));
     return (option) =>
-      lacking(requests, this.roomOf(option)) === undefined &&
-      !sizeRefusal(option, this.settings.maxNodeSize) &&
-      overLimit(attached, option.type.volumeLimits ?? {}) === undefined &&
+      isWithin(requests, this.roomOf(option)) &&
+      !(isCapped && sizeRefusal(option, this.settings.maxNodeSize)) &&
+      !(drivers.length > 0 && overLimit(attached, option.type.volumeLimits ?? {})) &&
       keys.every((key) => labelOf(option.labels, key) === labelOf(node.labels, key)) &&
       choosy.every(
         (shape) =>
           !labelRefusal(shape, option.labels) || !labelRefusal(shape, { ...option.labels, [HOSTNAME]: node.name }),
       );
   }
+}
+
+function isWithin(requests: readonly (readonly [string, number])[], room: Resources): boolean {
+  return requests.every((entry) => entry[1] === 0 || entry[1] <= amountOf(room, entry[0]));
 }
 
 export function topologyKeys({ affinity, antiAffinity, spreads }: PodShape): string[] {
@@ -107,10 +115,10 @@ export function topologyKeys({ affinity, antiAffinity, spreads }: PodShape): str
 /** Whether the plan says of the node what the option would give. */
 function describes(node: PlannedNode, { pool, type, labels }: NodeOption): boolean {
   const taints = new Set(node.taints.map(formatTaint));
+  const agrees = (key: string): boolean => key === HOSTNAME || labelOf(labels, key) === labelOf(node.labels, key);
   return (
-    Object.keys({ ...labels, ...node.labels }).every(
-      (key) => key === HOSTNAME || labelOf(labels, key) === labelOf(node.labels, key),
-    ) &&
+    Object.keys(labels).every(agrees) &&
+    Object.keys(node.labels).every(agrees) &&
     pool.taints.every((taint) => taints.has(formatTaint(taint))) &&
     lacking(node.allocatable, type.allocatable) === undefined &&
     Object.entries(type.volumeLimits ?? {}).every(([driver, limit]) => node.volumeLimits?.[driver] === limit)

@@ -4,13 +4,14 @@ import type { SolveHooks } from "../model/solver.js";
 
 /** How hard each phase tries. A step is about one candidate weighed, or 10 ns. */
 export interface Zeal {
-  /** The share of the covering LP's answer that is bought before it is asked again. */
-  readonly pace: number;
-  /** A bin that fills this much worse than it was thought to sends the question back to the LP, up to `doubts` times. */
-  readonly fillTolerance: number;
+  /** How often the covering LP is asked again, when a bin fills worse than it assumed, before nodes are bought. */
   readonly doubts: number;
+  /** The most rounds of exchanges in one filling of a node. */
+  readonly swaps: number;
   /** The most rows of the pattern LP. */
   readonly patternRows: number;
+  /** Where nodes hold more pods than this, it is slow to settle and gains little, unless its rows are few. */
+  readonly patternPods: number;
   readonly patternSteps: number;
   /** For each bin, in the search for a pattern that the quick fillings have missed. */
   readonly branchSteps: number;
@@ -19,6 +20,8 @@ export interface Zeal {
   readonly stepsPerPod: number;
   /** The work ends this near an LP's cost, as a share of it. */
   readonly closeEnough: number;
+  /** A bound within this share of the price is not worked on further. */
+  readonly boundGap: number;
   /** Drafts with the pods in another order, on a small problem where order matters. */
   readonly restarts: number;
   /** How often to pack tighter under a limit, so as to make room for the pods that it kept out. */
@@ -27,41 +30,44 @@ export interface Zeal {
 
 const ZEAL: Readonly<Record<Effort, Zeal>> = {
   fast: {
-    pace: 0.5,
-    fillTolerance: 0.02,
-    doubts: 4,
-    patternRows: 0,
-    patternSteps: 0,
+    doubts: 2,
+    swaps: 1,
+    patternRows: 64,
+    patternPods: 12,
+    patternSteps: 3e6,
     branchSteps: 0,
     searchSteps: 5e5,
     stepsPerPod: 4e3,
-    closeEnough: 0.02,
+    closeEnough: 0.03,
+    boundGap: 1,
     restarts: 0,
     squeezes: 1,
   },
   normal: {
-    pace: 0.3,
-    fillTolerance: 0.004,
-    doubts: 20,
+    doubts: 4,
+    swaps: 12,
     patternRows: 200,
+    patternPods: 24,
     patternSteps: 4e7,
     branchSteps: 2e4,
     searchSteps: 1e7,
     stepsPerPod: 4e4,
-    closeEnough: 0.002,
+    closeEnough: 0.003,
+    boundGap: 0.03,
     restarts: 2,
     squeezes: 3,
   },
   thorough: {
-    pace: 0.15,
-    fillTolerance: 0.001,
-    doubts: 60,
+    doubts: 4,
+    swaps: 12,
     patternRows: 400,
-    patternSteps: 6e8,
+    patternPods: 48,
+    patternSteps: 5e8,
     branchSteps: 1e6,
-    searchSteps: 8e8,
+    searchSteps: 6e8,
     stepsPerPod: 3e6,
-    closeEnough: 0.0001,
+    closeEnough: 0.0002,
+    boundGap: 0.002,
     restarts: 12,
     squeezes: 5,
   },
@@ -69,8 +75,6 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
 
 /** A plan with fewer pods gets fewer steps for each, since it has far fewer ways to be packed. */
 const PODS_AT_FULL_RATE = 60;
-/** Where nodes hold many pods the pattern LP is slow to settle and gains little, unless its rows are few. */
-const MAX_ROWS_TIMES_PODS_PER_NODE = 15;
 const STEPS_BETWEEN_POLLS = 2e5;
 
 /** Counts the work of one solve. Effort is in steps and not in time, so that a plan is the same on any machine. */
@@ -116,8 +120,8 @@ export class Budget {
   suitsPatterns(demand: Int32Array, nodes: number): boolean {
     const rows = demand.filter((count) => count > 0).length;
     const podsPerNode = demand.reduce((total, count) => total + count, 0) / nodes;
-    const { patternRows } = this.zeal;
-    return rows > 0 && rows <= patternRows && rows * podsPerNode <= MAX_ROWS_TIMES_PODS_PER_NODE * patternRows;
+    const { patternRows, patternPods } = this.zeal;
+    return rows > 0 && rows <= patternRows && (podsPerNode <= patternPods || rows <= patternPods / 2);
   }
 
   /** Notes the price of the best plan so far. */

@@ -11,8 +11,10 @@ export class Allowance {
   private readonly byPool = new Map<string | undefined, Resources>();
   private total: Resources = {};
   private readonly drawn = new Map<string, number>();
+  private readonly isLimited: boolean;
 
   constructor(private readonly snapshot: Snapshot) {
+    this.isLimited = [snapshot, ...snapshot.pools].some(({ limits }) => Object.keys(limits).length > 0);
     for (const node of snapshot.nodes) this.charge(node.pool, node.capacity);
   }
 
@@ -37,6 +39,7 @@ export class Allowance {
   }
 
   private charge(pool: string | undefined, capacity: Resources): void {
+    if (!this.isLimited) return;
     this.byPool.set(pool, sum([this.byPool.get(pool) ?? {}, capacity, { nodes: 1 }]));
     this.total = sum([this.total, capacity, { nodes: 1 }]);
   }

@@ -10,9 +10,9 @@ import type { Layout } from "../place/layout.js";
 import { certify } from "./certificate.js";
 import { type Relaxation, relax } from "./relaxation.js";
 
-/** The shares of the pattern steps that go to finding prices, and to proving each bin's ceiling at those prices. */
-const PRICING_SHARE = 0.5;
-const PROVING_SHARE = 0.25;
+/** The shares of the pattern steps that one round gives to finding prices, and to proving each bin's ceiling at them. */
+const PRICING_SHARE = 0.4;
+const PROVING_SHARE = 0.15;
 
 /** A price that no valid plan for the layout's placed pods is under. */
 export function lowerBound(layout: Layout, budget: Budget): number {
@@ -20,8 +20,8 @@ export function lowerBound(layout: Layout, budget: Budget): number {
   if (price === 0) return 0;
   const relaxation = relax(layout);
   const { bound: covered, prices } = coveringBound(relaxation.packing, budget);
-  if (covered * (1 + 5 * budget.zeal.closeEnough) >= price || budget.stopped) return covered;
-  return Math.max(covered, patternBound(relaxation, prices, layout.launched.length, budget));
+  if (covered >= price * (1 - budget.zeal.boundGap) || budget.stopped) return covered;
+  return Math.max(covered, patternBound(relaxation, prices, layout, budget));
 }
 
 /** From the pods' total needs, less all that running nodes could take. */
@@ -43,7 +43,8 @@ function coveringBound(packing: Packing, budget: Budget): { bound: number; price
 }
 
 /** From the pattern LP's value for each pod, and a proven ceiling on what each bin can hold of that value. */
-function patternBound({ packing, launched }: Relaxation, guess: Prices, nodes: number, budget: Budget): number {
+function patternBound({ packing, launched }: Relaxation, guess: Prices, layout: Layout, budget: Budget): number {
+  const nodes = layout.launched.length;
   const steps = budget.patternSteps(packing.items.reduce((total, { count }) => total + count, 0));
   if (steps === 0) return 0;
   const digest = new Digest(packing, nodes);
@@ -56,20 +57,41 @@ function patternBound({ packing, launched }: Relaxation, guess: Prices, nodes: n
     { ...guess, values: digest.values(guess.values) },
     budget,
   );
-  if (!lp.improve(budget.steps + steps * PRICING_SHARE, 2 * budget.zeal.closeEnough)) return 0;
+  const { boundGap, branchSteps } = budget.zeal;
+  let best = 0;
+  for (let round = 1, until = budget.steps + steps; budget.allows(until); round *= 4) {
+    if (!lp.improve(budget.steps + steps * PRICING_SHARE, boundGap / 10, branchSteps * round)) break;
+    best = Math.max(best, proven(packing, digest, lp, steps * PROVING_SHARE, budget));
+    if (best >= Math.min(lp.objective, layout.price) * (1 - boundGap / 2)) break;
+  }
+  return best;
+}
+
+/** What the LP's steady prices prove. It is given the fillings that the proof comes upon. */
+function proven(packing: Packing, digest: Digest, lp: PatternLp, steps: number, budget: Budget): number {
   const { values, tolls } = lp.prices;
   const originalValues = digest.originalValues(values);
-  const onRunning = ceilings(packing, packing.running, originalValues, () => 0, steps * PROVING_SHARE, budget);
+  const onRunning = ceilings(packing, packing.running, originalValues, () => 0, steps, budget);
   const worth =
     packing.items.reduce((total, { id, count }) => total + count * originalValues[id]!, 0) -
-    onRunning.reduce((total, ceiling) => total + ceiling, 0);
+    onRunning.reduce((total, { ceiling }) => total + ceiling, 0);
   const outlay = ({ cost, charges }: Bin): number => cost + tollOn(charges, tolls);
-  const forSale = ceilings(digest.packing, digest.packing.shop, values, outlay, steps * PROVING_SHARE, budget);
-  return certify(packing, worth, (bin) => forSale[digest.shapeOf(bin).id]!, tolls);
+  const forSale = ceilings(digest.packing, digest.packing.shop, values, outlay, steps, budget);
+  const bound = certify(packing, worth, (bin) => forSale[digest.shapeOf(bin).id]!.ceiling, tolls);
+  for (const { best } of forSale) if (lp.add(best)) lp.heed(best);
+  return bound;
+}
+
+interface Proof {
+  /** No filling of the bin is worth more. */
+  ceiling: number;
+  /** The best that was found. */
+  best: Load;
+  effort: number;
 }
 
 /**
- * Beside `bins`, a value that no filling is over. None need be proven lower than `enough`. The steps go to the bin
+ * A proof for each of `bins`. No ceiling need be proven lower than `enough`. The steps go to the bin
  * whose ceiling is furthest over that.
  */
 function ceilings(
@@ -79,26 +101,26 @@ function ceilings(
   enough: (bin: Bin) => number,
   steps: number,
   budget: Budget,
-): number[] {
+): Proof[] {
   const knapsack = new Knapsack(packing, budget);
   const branching = new Branching(knapsack);
   const stock = Int32Array.from(packing.items, ({ count }) => count);
   const valued = packing.items.filter(({ id }) => values[id]! > 0);
   const until = budget.steps + steps;
-  const prove = (bin: Bin, effort: number): number => {
-    knapsack.offer(new Load(bin), valued, values, stock).fill();
-    return branching.search(enough(bin), effort);
+  const prove = ({ best, effort, ceiling }: Proof): Proof => {
+    best.countInto(stock, -1);
+    knapsack.offer(best, valued, values, stock).fill();
+    best.countInto(stock, 1);
+    const found = branching.search(enough(best.bin), effort);
+    return { ceiling: Math.min(found, ceiling), best: knapsack.load(), effort };
   };
-  const first = steps / 4 / bins.length;
-  const proofs = bins.map((bin) => ({ bin, effort: first, ceiling: prove(bin, first) }));
-  const excess = ({ bin, ceiling }: (typeof proofs)[number]): number => ceiling / (enough(bin) || Infinity);
+  const proofs = bins.map((bin) => prove({ best: new Load(bin), effort: steps / 4 / bins.length, ceiling: Infinity }));
+  const excess = ({ best, ceiling }: Proof): number => ceiling / (enough(best.bin) || Infinity);
   while (proofs.length > 0 && budget.allows(until)) {
     const worst = proofs.reduce((a, b) => (excess(a) >= excess(b) ? a : b));
-    if (excess(worst) < 1 + 1e-6) break;
-    worst.effort = Math.min(worst.effort * 4 + 1000, until - budget.steps);
-    worst.ceiling = Math.min(worst.ceiling, prove(worst.bin, worst.effort));
-    // The ceiling is a real filling's value, so more steps would not lower it.
-    if (knapsack.value >= worst.ceiling * (1 - 1e-6)) break;
+    // More steps would not lower a ceiling that is a real filling's value.
+    if (excess(worst) < 1 + 1e-6 || worst.best.worth(values) >= worst.ceiling * (1 - 1e-6)) break;
+    Object.assign(worst, prove({ ...worst, effort: Math.min(worst.effort * 4 + 1000, until - budget.steps) }));
   }
-  return proofs.map(({ ceiling }) => ceiling);
+  return proofs;
 }

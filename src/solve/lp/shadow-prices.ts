@@ -18,7 +18,7 @@ export function shadowPrices(knapsack: Fractional): { prices: Float64Array; work
   const tableau = new Tableau(knapsack);
   let rounds = 0;
   while (rounds++ < 20 + 2 * knapsack.count && tableau.step());
-  return { prices: tableau.duals.map((dual) => (dual > 0 ? dual : 0)), work: rounds * (knapsack.count + 12) };
+  return { prices: tableau.duals.map((dual) => Math.max(dual, 0) || 0), work: rounds * (knapsack.count + 12) };
 }
 
 /** Columns from `count` on are the dimensions' unused room. */

@@ -1,10 +1,3 @@
-/** A column of the constraint matrix, by its entries that are not zero. */
-export interface Column {
-  readonly cost: number;
-  readonly rows: readonly number[];
-  readonly values: readonly number[];
-}
-
 const PIVOT_TOLERANCE = 1e-8;
 const COST_TOLERANCE = 1e-9;
 /** A column is on the shortlist if it is worth all but this share of its cost. */
@@ -29,6 +22,7 @@ export class Simplex {
   private readonly direction: Float64Array;
   /** Each row's surplus, then each row's shortfall, then the caller's columns. */
   private readonly costs: number[] = [];
+  private readonly squares: number[] = [];
   private readonly norms: number[] = [];
   private readonly starts: number[] = [0];
   private readonly rows: number[] = [];
@@ -45,9 +39,9 @@ export class Simplex {
     this.basis = new Int32Array(size);
     this.levels = new Float64Array(size);
     this.direction = new Float64Array(size);
-    for (let row = 0; row < size; row++) this.add({ cost: 0, rows: [row], values: [-1] });
+    for (let row = 0; row < size; row++) this.add(0).set(row, -1);
     for (let row = 0; row < size; row++) {
-      this.add({ cost: shortfallCost, rows: [row], values: [1] });
+      this.add(shortfallCost).set(row, 1);
       const short = demand[row]! > 0;
       this.basis[row] = short ? size + row : row;
       this.inverse[row * size + row] = short ? 1 : -1;
@@ -56,20 +50,27 @@ export class Simplex {
     }
   }
 
-  add({ cost, rows, values }: Column): void {
-    let squares = 0;
-    for (let at = 0; at < rows.length; at++) {
-      this.rows.push(rows[at]!);
-      this.values.push(values[at]!);
-      squares += values[at]! * values[at]!;
-    }
+  /** Starts a column. */
+  add(cost: number): this {
     this.starts.push(this.rows.length);
     this.costs.push(cost);
-    this.norms.push(Math.sqrt(squares) || 1);
+    this.squares.push(0);
+    return this;
+  }
+
+  /** Gives the last column an entry. */
+  set(row: number, value: number): void {
+    const column = this.costs.length - 1;
+    this.rows.push(row);
+    this.values.push(value);
+    this.starts[column + 1]!++;
+    this.squares[column]! += value * value;
   }
 
   /** False if it broke down or ran out of pivots, and its figures mean little. */
   solve(): boolean {
+    const { norms, squares } = this;
+    while (norms.length < squares.length) norms.push(Math.sqrt(squares[norms.length]!) || 1);
     this.listed = 0;
     for (let pivots = 0; pivots < 200 + 50 * this.size; pivots++) {
       const entering = this.choose();

@@ -17,6 +17,10 @@ export interface Workshop {
 /** A dimension is aimed at if the LP would use this share of it. */
 const TIGHT = 0.75;
 const MIN_FILL_RATE = 0.02;
+/** The share of the covering LP's answer that is bought before it is asked again. */
+const PACE = 0.5;
+/** A bin that fills this much worse than it was thought to sends the question back to the LP. */
+const FILL_TOLERANCE = 0.02;
 
 /**
  * Buys nodes for the items that are left. The covering LP says which bins to buy, trial fillings tell it how full each
@@ -68,7 +72,7 @@ class Construction {
       const whole = usable.filter(({ amount }) => amount >= 1);
       const before = stowage.bought.length;
       for (const { load, amount } of whole.length > 0 ? whole : usable.slice(0, 1))
-        this.buy(load.bin, Math.ceil(amount * workshop.budget.zeal.pace), covering);
+        this.buy(load.bin, Math.ceil(amount * PACE), covering);
       if (stowage.bought.length === before && !this.buyWithoutAdvice()) return false;
     }
     return true;
@@ -100,7 +104,7 @@ class Construction {
     const full = worthWhenFull(bin, covering);
     const reached = full > 0 ? load.worth(this.values) / full : Math.sign(load.items.length);
     const rate = Math.min(Math.max(reached, MIN_FILL_RATE), 1);
-    const letDown = rate < this.fillRates[bin.id]! * (1 - this.workshop.budget.zeal.fillTolerance);
+    const letDown = rate < this.fillRates[bin.id]! * (1 - FILL_TOLERANCE);
     this.fillRates[bin.id] = rate;
     return { load, rate, letDown };
   }

@@ -1,3 +1,4 @@
+import { memo } from "../../model/memo.js";
 import type { Budget } from "../budget.js";
 import { Simplex } from "../lp/simplex.js";
 import { type Cohort, type Measure, measuresOf } from "./measures.js";
@@ -44,6 +45,7 @@ export class Cover {
   private readonly measures: readonly Measure[];
   private readonly cohorts: readonly Cohort[];
   /** Most rows are met without being asked. Only those that once were not are given to the simplex. */
+  private readonly supplies = new Map<Measure, Float64Array>();
   private active = new Set<Measure>();
 
   constructor(
@@ -106,31 +108,17 @@ export class Cover {
   }
 
   /** Every row is scaled to a demand of 1, and every limit to a headroom of 1. */
-  private solveActive(all: readonly Row[], { bins, costs, headroom }: Errand): Covering | undefined {
+  private solveActive(all: readonly Row[], errand: Errand): Covering | undefined {
+    const { bins, costs, headroom } = errand;
     const rows = all.filter(({ measure }) => this.active.has(measure));
-    const limits = [
-      ...new Set(bins.flatMap(({ charges }) => charges.filter(({ amount }) => amount > 0).map(({ limit }) => limit))),
-    ];
-    const shares = bins.map((bin) => rows.map((row) => supply(row, bin) / row.demand));
-    const scale =
-      rows.reduce((total, _, row) => total + cheapestCover(costs, (at) => shares[at]![row]!), 0) +
-      Math.max(...costs, 1e-6);
+    const limits = headroom.length > 0 ? limitsOf(bins) : [];
+    const shares = rows.map((row) => this.sharesOf(row, bins));
+    const scale = shares.reduce((total, row) => total + cheapestCover(costs, row), Math.max(...costs, 1e-6));
     const lp = new Simplex([...rows.map(() => 1), ...limits.map(() => -1)], scale * DETERRENT * DETERRENT);
-    for (const [at, { charges }] of bins.entries()) {
-      const taken = charges.filter(({ amount }) => amount > 0);
-      const given = rows.map((_, row) => row).filter((row) => shares[at]![row]! > 0);
-      lp.add({
-        cost: costs[at]!,
-        rows: [...given, ...taken.map(({ limit }) => rows.length + limits.indexOf(limit))],
-        values: [
-          ...given.map((row) => shares[at]![row]!),
-          ...taken.map(({ limit, amount }) => -amount / headroom[limit]!),
-        ],
-      });
-    }
-    for (const at of limits.keys()) lp.add({ cost: scale * DETERRENT, rows: [rows.length + at], values: [1] });
+    addBins(lp, errand, shares, limits);
+    for (const at of limits.keys()) lp.add(scale * DETERRENT).set(rows.length + at, 1);
     const solved = lp.solve();
-    this.budget.steps += lp.work / 4 + bins.length * (rows.length * 6 + 40);
+    this.budget.steps += lp.work / 4 + bins.length * (rows.length * 2 + 10);
     if (!solved) return undefined;
     const tolls = new Float64Array(headroom.length);
     for (const [at, limit] of limits.entries())
@@ -142,6 +130,32 @@ export class Cover {
       at < bins.length ? [[bins[at]!, amount] as const] : [],
     );
     return { amounts: new Map(amounts), prices: new Map(priced), tolls };
+  }
+
+  /** Beside `bins`, the share of the row that each meets. */
+  private sharesOf({ measure, demand }: Row, bins: readonly Bin[]): number[] {
+    const { shop } = this.packing;
+    const most = memo(this.supplies, measure, () => new Float64Array(shop.map((bin) => measure.most(bin))));
+    const shares = [];
+    for (let at = 0; at < bins.length; at++) shares.push(Math.min(most[bins[at]!.id]! / demand, 1));
+    return shares;
+  }
+}
+
+function limitsOf(bins: readonly Bin[]): number[] {
+  const limits = new Set<number>();
+  for (const { charges } of bins) for (const { limit } of charges) limits.add(limit);
+  return [...limits];
+}
+
+function addBins(lp: Simplex, errand: Errand, shares: readonly number[][], limits: readonly number[]): void {
+  const { bins, costs, headroom } = errand;
+  for (let at = 0; at < bins.length; at++) {
+    lp.add(costs[at]!);
+    for (let row = 0; row < shares.length; row++) if (shares[row]![at]! > 0) lp.set(row, shares[row]![at]!);
+    if (limits.length === 0) continue;
+    for (const { limit, amount } of bins[at]!.charges)
+      lp.set(shares.length + limits.indexOf(limit), -amount / headroom[limit]!);
   }
 }
 
@@ -160,16 +174,23 @@ export function worthWhenFull(bin: Bin, { prices }: Covering): number {
 }
 
 /** The cost of meeting one row with its best bin, or 0 if no bin helps. */
-function cheapestCover(costs: readonly number[], shareOf: (at: number) => number): number {
-  const least = costs.reduce(
-    (best, cost, at) => (shareOf(at) > 0 ? Math.min(best, cost / shareOf(at)) : best),
-    Infinity,
-  );
+function cheapestCover(costs: readonly number[], shares: readonly number[]): number {
+  let least = Infinity;
+  for (let at = 0; at < costs.length; at++) if (shares[at]! > 0) least = Math.min(least, costs[at]! / shares[at]!);
   return least < Infinity ? least : 0;
 }
 
 /** Prices that need no LP, for when it fails: each row bears an equal part of what it would cost alone. */
 function rowByRow(rows: readonly Row[], { bins, costs, headroom }: Errand): Covering {
-  const prices = rows.map((row) => [row, cheapestCover(costs, (at) => supply(row, bins[at]!)) / rows.length] as const);
+  const prices = rows.map(
+    (row) =>
+      [
+        row,
+        cheapestCover(
+          costs,
+          bins.map((bin) => supply(row, bin)),
+        ) / rows.length,
+      ] as const,
+  );
   return { amounts: new Map(), prices: new Map(prices), tolls: new Float64Array(headroom.length) };
 }

@@ -3,9 +3,10 @@ import { has } from "../problem/bits.js";
 import { Load } from "./load.js";
 import { type Bin, capRoom, type Item, isWithinRoom, type Packing } from "./packing.js";
 
-const MAX_SWAPS = 12;
 /** An exchange is sought for about this many of the chosen items. */
 const MAX_OUTS = 32;
+/** The share of its value that a choice may lose in one step of a wander. */
+const WANDER_LOSS = 0.003;
 /** A gain smaller than this share of a value is rounding. */
 export const NOISE = 1e-9;
 
@@ -90,8 +91,24 @@ export class Knapsack {
   /** A good choice, quickly. */
   fill(): this {
     this.topUp();
-    for (let swaps = 0; swaps < MAX_SWAPS && this.swap(); swaps++) this.topUp();
+    for (let swaps = 0; swaps < this.budget.zeal.swaps && this.swap(); swaps++) this.topUp();
     return this;
+  }
+
+  /** Shakes and fills again for up to `steps`, and goes back whenever that loses, until the choice is worth over `goal`. */
+  wander(goal: number, steps: number): void {
+    const { budget, taken, count } = this;
+    const kept = taken.slice(0, count);
+    for (const until = budget.steps + steps; this.value <= goal && budget.steps < until; budget.steps += count) {
+      const before = this.value;
+      for (let index = 0; index < count; index++)
+        if (taken[index]! > 0 && budget.random() < 0.4) this.take(index, -1 - budget.below(taken[index]!));
+      const keeps = this.shake(0, 1 + budget.below(3)).fill().value >= before * (1 - WANDER_LOSS);
+      for (let index = 0; index < count; index++) {
+        if (keeps) kept[index] = taken[index]!;
+        else if (kept[index] !== taken[index]) this.take(index, kept[index]! - taken[index]!);
+      }
+    }
   }
 
   /** Takes out up to `outs` items and puts in up to `ins`, at random, so that `fill` ends somewhere else. */

@@ -1,7 +1,8 @@
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
-import { type Bits, bitsWhere, either, has, isSubset } from "../problem/bits.js";
-import { type Bin, type Item, mostOf, type Packing } from "./packing.js";
+import { type Bits, bitsWhere, both, either, has, isSubset } from "../problem/bits.js";
+import { Ladder } from "../problem/ladder.js";
+import { type Bin, type Item, type ItemCap, mostOf, type Packing } from "./packing.js";
 
 /** Items that some rows of the covering LP always count together. */
 export interface Cohort {
@@ -52,18 +53,30 @@ export function measuresOf(packing: Packing, items: readonly Item[]): { measures
       return { cohorts: members, dimension, most: (bin) => (isMember(bin) ? usable(bin.room, extent, dimension) : 0) };
     }).filter((_, dimension) => extent.largest[dimension]! > 0);
   });
-  return { measures: [...byDimension, ...capMeasures(items)], cohorts };
+  return { measures: [...byDimension, ...capMeasures(kinds)], cohorts };
 }
 
 function distinctBins(items: readonly Item[]): Bits[] {
   return [...new Set(items.map(({ bins }) => bins))];
 }
 
-function kindsOf({ shop }: Packing, items: readonly Item[]): Kind[] {
+function kindsOf({ shop, dimensions }: Packing, items: readonly Item[]): Kind[] {
+  const ladders = Array.from(
+    { length: dimensions },
+    (_, at) => new Ladder(new Float64Array(shop.map(({ room }) => room[at]!))),
+  );
+  const all = bitsWhere(shop.length, () => true);
   const kinds = new Map<string, Kind>();
+  const known = new Map<Bits, Map<string, Kind>>();
+  const kindOf = ({ size, bins: accepted }: Item): Kind => {
+    const bins = ladders.reduce((bits, ladder, at) => both(bits, ladder.holding(size[at]!)), both(all, accepted));
+    return memo(kinds, bins.join(), () => ({ bins, items: [] }));
+  };
   for (const item of items) {
-    const bins = bitsWhere(shop.length, (id) => mostOf(item, shop[id]!) > 0);
-    memo(kinds, bins.join(), () => ({ bins, items: [] })).items.push(item);
+    let rungs = "";
+    for (let at = 0; at < dimensions; at++) rungs += ` ${ladders[at]!.rungOf(item.size[at]!)}`;
+    const alike = memo(known, item.bins, () => new Map());
+    memo(alike, rungs, () => kindOf(item)).items.push(item);
   }
   return [...kinds.values()];
 }
@@ -88,8 +101,9 @@ function binSets({ shop, dimensions }: Packing, kinds: readonly Kind[]): Bits[] 
       );
       if (set.last !== kind) set.bins = either(set.bins, kind.bins);
       set.last = kind;
-      set.bulk += bulkOf(item);
-      bulk += bulkOf(item);
+      const own = bulkOf(item);
+      set.bulk += own;
+      bulk += own;
     }
     return { bins: kind.bins, bulk };
   });
@@ -137,23 +151,24 @@ function usable(room: Float64Array, { least, largest, grain }: Extent, dimension
 }
 
 /** For each cap, the items that carry it and count towards it: all together, and apart by the bins that they accept. */
-function capMeasures(items: readonly Item[]): Measure[] {
-  const carried = items.flatMap((item) =>
-    item.caps.filter(({ own, guard }) => own > 0 && guard < 0).map((cap) => ({ item, ...cap })),
-  );
+function capMeasures(kinds: readonly Kind[]): Measure[] {
+  const carried: (ItemCap & { item: Item; bins: Bits })[] = [];
+  for (const { items, bins } of kinds)
+    for (const item of items)
+      for (const cap of item.caps) if (cap.own > 0 && cap.guard < 0) carried.push({ item, bins, ...cap });
   return [...groupBy(carried, ({ tally, limit }) => `${tally} ${limit}`).values()].flatMap((all) => {
+    // Any one node meets such a row.
+    if (all.reduce((total, { item, own }) => total + item.count * own, 0) <= all[0]!.limit) return [];
     const parts = [...groupBy(all, ({ item }) => item.bins).values()];
     return (parts.length > 1 ? [all, ...parts] : parts).map((members): Measure => {
       const { tally, limit } = members[0]!;
       const carriers = members.map(({ item }) => item);
-      const known = new Map<Bin, number>();
-      const most = (bin: Bin): number =>
-        carriers.some((item) => mostOf(item, bin) > 0) ? limit - (bin.counts.get(tally) ?? 0) : 0;
-      return {
-        items: carriers,
-        weights: members.map(({ own }) => own),
-        most: (bin) => memo(known, bin, () => most(bin)),
+      const forSale = [...new Set(members.map(({ bins }) => bins))].reduce(either);
+      const most = (bin: Bin): number => {
+        const isOpen = bin.running ? carriers.some((item) => mostOf(item, bin) > 0) : has(forSale, bin.id);
+        return isOpen ? Math.max(limit - (bin.counts.get(tally) ?? 0), 0) : 0;
       };
+      return { items: carriers, weights: members.map(({ own }) => own), most };
     });
   });
 }

@@ -1,8 +1,8 @@
 import { groupBy } from "../../model/group-by.js";
 import { addTo } from "../counts.js";
 import { spend } from "../problem/limits.js";
-import { Load } from "./load.js";
-import { type Item, isWithinRoom, type Packing } from "./packing.js";
+import { CapCounts, Load } from "./load.js";
+import { type Bin, type Item, isWithinRoom, type Packing } from "./packing.js";
 
 /** One node replaces several if it costs at most this share more. */
 const TOLERANCE = 0.001;
@@ -16,8 +16,12 @@ export function merged(packing: Packing, bought: readonly Load[]): Load[] {
   return [...neighbours.values()].flatMap((loads) => {
     loads.sort((a, b) => a.bin.id - b.bin.id);
     const result: Load[] = [];
+    const { site, tier } = loads[0]!.bin;
+    const shop = packing.shop.filter((bin) => bin.site === site && bin.tier === tier);
     for (let start = 0; start < loads.length; ) {
-      const { load, length } = longestMerge(packing, loads.slice(start, start + LONGEST_RUN), headroom);
+      const isCopy = loads[start] === result.at(-1) && loads[start] === loads[start + LONGEST_RUN - 1];
+      const run = loads.slice(start, start + (isCopy ? 1 : LONGEST_RUN));
+      const { load, length } = longestMerge(shop, run, headroom);
       for (const { bin } of loads.slice(start, start + length)) spend(headroom, bin.charges, -1);
       spend(headroom, load.bin.charges, 1);
       result.push(load);
@@ -28,16 +32,27 @@ export function merged(packing: Packing, bought: readonly Load[]): Load[] {
 }
 
 /** One load for as many of the first `loads` as can be. */
-function longestMerge({ shop }: Packing, loads: readonly Load[], left: Float64Array): { load: Load; length: number } {
+function longestMerge(
+  shop: readonly Bin[],
+  loads: readonly Load[],
+  left: Float64Array,
+): { load: Load; length: number } {
+  if (loads.length === 1) return { load: loads[0]!, length: 1 };
   const headroom = left.slice();
   const used = new Float64Array(loads[0]!.used.length);
   let best = { load: loads[0]!, length: 1 };
+  const caps = new CapCounts(best.load.bin);
   let maxCost = 0;
+  // As the loads add up, a bin that is too small stays so.
+  let cheapest = 0;
   for (const [index, load] of loads.entries()) {
+    if (load.items.some((item, at) => caps.admit(item, load.amounts[at]!) < load.amounts[at]!)) break;
     for (let at = 0; at < used.length; at++) used[at]! += load.used[at]!;
     spend(headroom, load.bin.charges, -1);
     maxCost += load.bin.cost * (1 + TOLERANCE);
-    if (index === 0 || !shop.some(({ cost, room }) => cost <= maxCost && isWithinRoom(used, room))) continue;
+    while (cheapest < shop.length && !isWithinRoom(used, shop[cheapest]!.room)) cheapest++;
+    if (cheapest === shop.length) break;
+    if (index === 0 || shop[cheapest]!.cost > maxCost) continue;
     const one = union(loads.slice(0, index + 1)).rehoused(shop, headroom, maxCost);
     if (one) best = { load: one, length: index + 1 };
   }

@@ -13,9 +13,9 @@ import { type Loads, search } from "./search.js";
 import type { Stowage } from "./stowage.js";
 
 /** The shares of each limit that successive constructions hold back, until one keeps within them. */
-const MARGINS = [0, 0.03, 0.12];
-/** With fewer pods than this, the search alone finds the best plan sooner. */
-const FEW_PODS = 12;
+const MARGINS = [0, 0.05];
+/** A problem that gets fewer steps is small, and the search alone finds its best plan sooner. */
+const MIN_PATTERN_STEPS = 2e5;
 
 /** What some LP says of the items that need new nodes. */
 interface Estimate {
@@ -31,29 +31,47 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
   const pods = packing.items.reduce((total, { count }) => total + count, 0);
   const ranking = new Ranking(packing);
   const workshop = { cover: new Cover(packing, packing.items, budget), ranking, budget };
-  const base = draft.emptied();
-  const survey = (): Estimate & { bins: Bin[] } => surveyOf(base, workshop);
-  if (packing.running.length > 0) fillRunning(base, workshop, survey().values);
-  const { bins, ...covered } = survey();
+  const base = draft.keeping(() => false);
+  if (packing.running.length > 0) fillRunning(base, workshop, surveyOf(base, workshop).values);
+  const { bins, ...covered } = surveyOf(base, workshop);
+  const isGood = ({ cost }: Stowage): boolean => cost <= covered.cost * (1 + budget.zeal.closeEnough);
+  let best = isGood(draft) ? draft : (constructed(base, draft, workshop) ?? tierByTier(draft, workshop));
   let estimate: Estimate = covered;
-  let best = draft;
-  const isGood = (): boolean => best.cost <= estimate.cost * (1 + budget.zeal.closeEnough);
-  const consider = (stowage: Stowage, margin?: number): boolean => {
-    const whole = construct(stowage, workshop, margin);
-    if (whole && stowage.cost < best.cost) best = stowage;
+  const steps = budget.patternSteps(pods) * share;
+  const patterned =
+    !isGood(best) && steps >= MIN_PATTERN_STEPS && byPatterns(base.keeping(), best, covered, workshop, steps);
+  if (patterned) {
+    if (construct(patterned.stowage, workshop) && patterned.stowage.cost < best.cost) best = patterned.stowage;
+    if (patterned.cost <= best.cost) estimate = patterned;
     budget.reached(best.price);
-    return whole;
-  };
-  if (!isGood()) MARGINS.some((margin) => consider(base.emptied(), margin));
-  if (!isGood() && pods >= FEW_PODS) {
-    const patterned = byPatterns(base.emptied(), best, covered, workshop, budget.patternSteps(pods) * share);
-    if (patterned) consider(patterned.stowage);
-    if (patterned && patterned.cost < best.cost) estimate = patterned;
   }
   const guide: Guide = { values: estimate.values, bins, ranking };
   const until = budget.steps + budget.searchSteps(pods) * share;
   const { running, bought } = search(best, guide, budget, until, estimate.cost * (1 + budget.zeal.closeEnough));
   return { running, bought: merged(packing, bought) };
+}
+
+/** The start with nodes for all that it lacks, or the rival if that is cheaper. Nothing if the limits ran out. */
+function constructed(start: Stowage, rival: Stowage, workshop: Workshop, margins = MARGINS): Stowage | undefined {
+  for (const margin of margins) {
+    const stowage = start.keeping();
+    if (!construct(stowage, workshop, margin)) continue;
+    const best = stowage.cost < rival.cost ? stowage : rival;
+    workshop.budget.reached(best.price);
+    return best;
+  }
+  return undefined;
+}
+
+/** Where the pools of one weight are full to their limit and can't be packed anew, those of the others still can. */
+function tierByTier(draft: Stowage, workshop: Workshop): Stowage {
+  const tiers = new Set(draft.bought.map(({ bin }) => bin.tier));
+  let best = draft;
+  for (const tier of tiers.size > 1 ? tiers : []) {
+    const others = best.keeping(({ bin }) => bin.tier !== tier);
+    best = constructed(others, best, workshop, [0]) ?? best;
+  }
+  return best;
 }
 
 /** The covering LP's view, and the bins in the order of what it finds them worth for their cost. */
@@ -80,7 +98,6 @@ function byPatterns(
   steps: number,
 ): (Estimate & { stowage: Stowage }) | undefined {
   const { budget } = workshop;
-  if (steps === 0) return undefined;
   const digest = new Digest(stowage.packing, best.bought.length);
   const demand = digest.amounts(stowage.left);
   if (!budget.suitsPatterns(demand, best.bought.length)) return undefined;

@@ -89,13 +89,13 @@ export class PatternLp {
     this.budget.steps += 60 + items.length * 20;
     if (wanted.length === 0 || this.seen.has(key) || !affords(this.headroom, bin.charges)) return false;
     this.seen.add(key);
-    this.patterns.push(new Load(bin, wanted, [...values]));
+    this.patterns.push(new Load(bin, wanted, values));
+    this.lp.add(bin.cost);
+    for (let at = 0; at < rows.length; at++) this.lp.set(rows[at]!, values[at]!);
     for (const { limit, amount } of bin.charges) {
       const { row, unit } = this.limitRows.get(limit)!;
-      rows.push(row);
-      values.push(-amount / unit);
+      this.lp.set(row, -amount / unit);
     }
-    this.lp.add({ cost: bin.cost, rows, values });
     return true;
   }
 
@@ -118,6 +118,12 @@ export class PatternLp {
       else for (const part of ["values", "tolls"] as const) prices[part].set(probe[part]);
     }
     return false;
+  }
+
+  /** Lowers the steady prices if the pattern is worth more than it costs at them. A search cut short can miss one. */
+  heed(pattern: Load): void {
+    const excess = pattern.worth(this.prices.values) / costAt(this.prices, pattern.bin);
+    if (excess > 1 && excess < Infinity) for (const { id } of this.items) this.prices.values[id]! /= excess;
   }
 
   /** The patterns in use, each with its amount. */
@@ -163,8 +169,8 @@ export class PatternLp {
       const cost = costAt(probe, bin);
       knapsack.offer(new Load(bin), this.valued, probe.values, this.demand);
       if (branching.rulesOut(cost)) return false;
-      if (branchSteps > 0) branching.search(cost, branchSteps);
-      else knapsack.shake(0, this.budget.below(3)).fill();
+      if (branchSteps === 0) knapsack.shake(0, this.budget.below(3)).fill();
+      else if (branching.search(cost, branchSteps) > cost * (1 + MIN_GAIN)) knapsack.wander(cost, branchSteps);
       return this.keepsChoice();
     });
     return this.promising.length > 0;
@@ -172,12 +178,10 @@ export class PatternLp {
 
   /** Adds the knapsack's choice if it would lower the LP's cost. */
   private keepsChoice(): boolean {
-    const { knapsack, prices, probe, duals } = this;
+    const { knapsack, probe, duals } = this;
     if (knapsack.value <= costAt(probe, knapsack.bin)) return false;
     const load = knapsack.load();
-    // An earlier search, cut short, has missed it.
-    const excess = load.worth(prices.values) / costAt(prices, load.bin);
-    if (excess > 1) for (const { id } of this.items) prices.values[id]! /= excess;
+    this.heed(load);
     return load.worth(duals.values) > costAt(duals, load.bin) && this.add(load);
   }
 

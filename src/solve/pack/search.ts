@@ -11,6 +11,8 @@ export interface Loads {
   readonly bought: readonly Load[];
 }
 
+/** With fewer steps, too few nodes get a turn to be worth the start. */
+const MIN_STEPS_PER_NODE = 1000;
 const MAX_VICTIMS = 3;
 const MAX_HELPERS = 8;
 const MAX_TOURNAMENT = 32;
@@ -21,6 +23,7 @@ const NODES_AT_FULL_HEAT = 12;
 
 /** Repacks a few nodes at a time until the step count is `until`, or the cost is down to `goal`. */
 export function search(start: Stowage, guide: Guide, budget: Budget, until: number, goal: number): Loads {
+  if (until - budget.steps < start.bought.length * MIN_STEPS_PER_NODE) return start;
   return new Search(start, guide, budget).run(until, goal);
 }
 

@@ -39,8 +39,8 @@ export class Stowage {
     this.bought.push(load);
   }
 
-  /** The same running nodes, with nothing bought. */
-  emptied(): Stowage {
-    return new Stowage(this.packing, [...this.running]);
+  /** A copy with the same running nodes, and those of the bought ones that pass. */
+  keeping(passes: (load: Load) => boolean = () => true): Stowage {
+    return new Stowage(this.packing, [...this.running], this.bought.filter(passes));
   }
 }

@@ -44,6 +44,11 @@ export function placeGreedily(layout: Layout, tactics: Tactics = {}): Layout {
   return layout;
 }
 
+/** Whether nothing but a node's labels, taints and room matters to the pod, and it matters to no other. */
+function isLoner({ rules, of }: Variant): boolean {
+  return rules.length + of.tallies.length + of.preferences.length + of.sharedVolumes.length === 0;
+}
+
 class Greedy {
   /** Classes for which no later placement can make room. */
   readonly hopeless = new Set<number>();
@@ -64,7 +69,7 @@ class Greedy {
   ) {
     this.problem = layout.problem;
     const tiers = new Set(this.problem.sites.lines.map(({ tier }) => tier));
-    this.tiers = [RUNNING, ...[...tiers].sort((a, b) => a - b)];
+    this.tiers = [...(layout.running.length > 0 ? [RUNNING] : []), ...[...tiers].sort((a, b) => a - b)];
     this.running = groupBy(layout.running, ({ site }) => site);
     this.launched = groupBy(layout.launched, ({ line }) => line);
     this.joined = new Set(this.problem.rules.filter(({ kind }) => kind === "join").map(({ tally }) => tally));
@@ -78,7 +83,7 @@ class Greedy {
     this.cursors.clear();
     this.openings.clear();
     const leads = this.tactics.leadersOnNewNodes && podClass.tallies.some((tally) => this.joined.has(tally));
-    const tiers = leads ? [...this.tiers.slice(1), RUNNING] : this.tiers;
+    const tiers = leads ? [...this.tiers.filter((tier) => tier !== RUNNING), RUNNING] : this.tiers;
     while (layout.unplaced[podClass.id]! > 0 && tiers.some((tier) => this.placePod(plain, tier)));
     if (plain.rules.every(({ kind }) => kind === "cap" || kind === "avoid") && podClass.tallies.length === 0)
       this.hopeless.add(podClass.id);
@@ -99,7 +104,9 @@ class Greedy {
       [variant, seat] = [keener, better];
     }
     if (seat.host && seat.fitting) this.layout.refit(seat.host as NewHost, seat.fitting);
-    this.layout.add(variant, seat.host ?? this.open(seat.fitting, variant));
+    const host = seat.host ?? this.open(seat.fitting, variant);
+    this.layout.add(variant, host);
+    if (isLoner(plain)) this.layout.add(variant, host, this.layout.roomFor(variant, host));
     return true;
   }
 
@@ -117,15 +124,14 @@ class Greedy {
   private findSeat(variant: Variant, tier: number): Seat | undefined {
     if (tier === RUNNING) return this.findRunning(variant);
     const { topology } = this.layout;
-    const lines = this.openingsOf(variant)
-      .filter(({ line }) => line.tier === tier)
-      .filter(
-        ({ line: { site } }) =>
-          topology.admits(variant.of, variant.rules, site, site.daemons.size > 0) ||
-          topology.admits(variant.of, variant.rules, site),
-      );
+    const lines = this.openingsOf(variant).filter(
+      ({ line }) =>
+        line.tier === tier &&
+        (topology.admits(variant.of, variant.rules, line.site) ||
+          (line.site.daemons.size > 0 && topology.admits(variant.of, variant.rules, line.site, true))),
+    );
     if (lines.length === 0) return undefined;
-    if (variant.of.tallies.length > 0 && lines.length > 1) {
+    if (lines.length > 1 && variant.of.tallies.some(({ axis }) => axis !== PER_NODE)) {
       const crowd = ({ line }: Opening): number => this.crowding(variant.of, line.site);
       lines.sort((a, b) => a.price - b.price || crowd(a) - crowd(b) || a.tieBreak - b.tieBreak);
     }
@@ -233,7 +239,7 @@ class Greedy {
   private refitted(variant: Variant, host: NewHost, { lenient, maxPrice }: Partial<Allowance>): Seat | undefined {
     const { layout } = this;
     if (!layout.getsAlong(variant.of, variant.rules, host.counts)) return undefined;
-    const allowance = { ...layout.allowanceFor(host), lenient, maxPrice };
+    const allowance = { headroom: layout.headroom, released: host.fitting.charges, lenient, maxPrice };
     const fitting = cheapestFitting(this.problem, host.line, layout.needsWith(variant, host), allowance);
     return fitting && { host, fitting };
   }

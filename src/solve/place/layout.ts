@@ -7,7 +7,7 @@ import type { Problem, Vacancy } from "../problem/problem.js";
 import type { Reach } from "../problem/reach.js";
 import { PER_NODE, type Rule, type Tally } from "../problem/rule.js";
 import type { Line, Site } from "../problem/sites.js";
-import { type Allowance, type Fitting, type Needs, suits } from "./fitting.js";
+import { type Fitting, type Needs, suits } from "./fitting.js";
 import { Topology } from "./topology.js";
 
 interface Tenancy {
@@ -97,8 +97,11 @@ export class Layout {
       for (let at = 0; at < room.length; at++) if (size[at]! + host.size[at]! > room[at]!) return false;
       return this.needsWith(variant, host).size.every((amount, at) => amount <= room[at]!);
     }
-    const needs = this.needsWith(variant, host);
     const { option, witnesses } = host.fitting;
+    const { ladders } = this.problem;
+    for (let at = 0; at < ladders.length; at++)
+      if (variant.of.size[at]! + host.size[at]! > ladders[at]!.room[option]!) return false;
+    const needs = this.needsWith(variant, host);
     return suits(this.problem, option, needs) && witnesses.every((other) => suits(this.problem, other, needs));
   }
 
@@ -118,9 +121,19 @@ export class Layout {
     host.fitting = fitting;
   }
 
-  /** What a node may be bought as, given what it already holds of the limits. */
-  allowanceFor(host: NewHost): Allowance {
-    return { headroom: this.headroom, released: host.fitting.charges };
+  /** How many more of its unplaced pods the host has room for, as it is. */
+  roomFor({ of }: Variant, host: Host): number {
+    const { ladders } = this.problem;
+    let most = this.unplaced[of.id]!;
+    for (let at = 0; at < ladders.length; at++) {
+      if (of.size[at] === 0) continue;
+      const { room } = ladders[at]!;
+      const total = host.vacancy
+        ? host.vacancy.room[at]!
+        : host.fitting.witnesses.reduce((least, it) => Math.min(least, room[it]!), room[host.fitting.option]!);
+      most = Math.min(most, Math.floor((total - host.size[at]!) / of.size[at]!));
+    }
+    return most;
   }
 
   /** More than one at a time only for a pod that no tally counts. */

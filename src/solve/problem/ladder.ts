@@ -22,6 +22,11 @@ export class Ladder {
     return this.rungs[this.rungOf(amount)]!;
   }
 
+  exceeding(amount: number): Bits {
+    const rung = this.rungOf(amount);
+    return this.rungs[this.amounts[rung] === amount ? rung + 1 : rung]!;
+  }
+
   /** Equal for amounts that the same options hold. */
   rungOf(amount: number): number {
     const { amounts } = this;

@@ -1,7 +1,8 @@
+import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bin, isWithinRoom, tollOn } from "../pack/packing.js";
 import { type Fitting, withWitnesses } from "../place/fitting.js";
-import { type Bits, bitsWhere, has, isSubset } from "../problem/bits.js";
+import { type Bits, bitsWhere, either, firstInAll, has, isSubset } from "../problem/bits.js";
 import { affords, amountCharged, type Charge } from "../problem/limits.js";
 import { optionHolds, type Problem, type Vacancy } from "../problem/problem.js";
 import type { Reach } from "../problem/reach.js";
@@ -59,8 +60,14 @@ export class Shop {
     let end = 0;
     while (end < market.forSale && market.prices[end]! <= order.maxCost * (1 + 1e-9)) end++;
     this.reachable = this.reachableLimits(end);
-    for (let option = 0; option < end; option++)
-      if (order.tiers?.has(sites.lineOf(option).tier) ?? true) this.consider(option);
+    for (const lines of groupBy(sites.lines, (line) => `${line.site.id} ${order.tiers && line.tier}`).values()) {
+      if (order.tiers && !order.tiers.has(lines[0]!.tier)) continue;
+      const open = lines.map(({ options }): Bits => options.slice(0, (end + 31) >>> 5)).reduce(either);
+      for (let option = firstInAll([open]); option >= 0 && option < end; option = firstInAll([open], option + 1)) {
+        const ware = this.consider(option);
+        if (ware?.charges.length === 0) this.strikeBeaten(open, ware);
+      }
+    }
     const standIns = new Map<string, Ware>();
     for (const fitting of order.known ?? []) {
       const key = `${fitting.option} ${fitting.witnesses}`;
@@ -116,13 +123,28 @@ export class Shop {
     return reachable;
   }
 
-  private consider(option: number): void {
+  /** Leaves in `open` the options that have more room than the ware, or that some more pods accept. */
+  private strikeBeaten(open: Bits, { room, accepted }: Ware): void {
+    const { reaches, demand } = this.order;
+    const better = reaches.filter((_, index) => !has(accepted, index)).map(({ options }) => options);
+    for (let at = 0; at < room.length; at++)
+      if (room[at]! < demand[at]!) better.push(this.problem.ladders[at]!.exceeding(room[at]!));
+    for (let index = 0; index < open.length; index++) {
+      let word = 0;
+      for (let at = 0; open[index] !== 0 && at < better.length; at++) word |= better[at]![index]!;
+      open[index]! &= word;
+    }
+  }
+
+  /** Gives the option's ware, if it is stocked. */
+  private consider(option: number): Ware | undefined {
     const { problem } = this;
     const { limits, sites } = problem;
     const plain = { option, witnesses: [], charges: limits.charges(option), relaxed: false };
-    if (!affords(limits.headroom, plain.charges)) return;
+    if (!affords(limits.headroom, plain.charges)) return undefined;
     const ware = this.wareOf(plain);
-    if (ware.accepted.every((word) => word === 0) || this.shelfOf(ware).some((other) => beats(other, ware))) return;
+    if (ware.accepted.every((word) => word === 0) || this.shelfOf(ware).some((other) => beats(other, ware)))
+      return undefined;
     const isWitness = (other: number): boolean =>
       optionHolds(problem, other, ware.room) &&
       isSubset(ware.accepted, this.acceptedOn(other)) &&
@@ -130,7 +152,9 @@ export class Shop {
     const fitting = this.order.tiers
       ? withWitnesses(problem, option, [sites.lineOf(option).options], isWitness)
       : plain;
-    if (!fitting.relaxed) this.shelfOf(ware).push(fitting.witnesses.length > 0 ? this.wareOf(fitting) : ware);
+    if (fitting.relaxed) return undefined;
+    const shelf = this.shelfOf(ware);
+    return shelf[shelf.push(fitting.witnesses.length > 0 ? this.wareOf(fitting) : ware) - 1];
   }
 
   /** Gives the ware that beats it, or else adds it. */
