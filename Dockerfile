@@ -11,6 +11,6 @@ COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/bin /app/bin
 COPY --from=build /app/data /app/data
 COPY --from=build /app/dist /app/dist
-RUN ln -s /app/bin/dovetail.js /usr/local/bin/dovetail
+RUN ln -s /app/bin/dovetail.js /usr/local/bin/dovetail && ln -s /app/bin/cluster-autoscaler.js /cluster-autoscaler
 USER 65532:65532
 ENTRYPOINT ["dovetail"]

@@ -25,6 +25,17 @@ const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
     () => import("./commands/doctor.js"),
   ],
   ["hand-back", "remove what Dovetail added to a cluster", () => import("./commands/hand-back.js")],
+  [
+    "cluster-autoscaler",
+    "run it on Auto Scaling groups, with Cluster Autoscaler's flags",
+    () => import("./commands/cluster-autoscaler.js"),
+  ],
+  ["save-groups", "print an account's Auto Scaling groups, for --groups", () => import("./commands/save-groups.js")],
+  [
+    "group-nodepools",
+    "print the NodePools and EC2NodeClasses equal to some groups",
+    () => import("./commands/group-nodepools.js"),
+  ],
   ["crds", "print the CustomResourceDefinitions that a cluster needs", () => import("./commands/crds.js")],
   [
     "sim-cloud",
@@ -44,7 +55,12 @@ const WRONG_CALL = 2;
 /** EX_SOFTWARE. Node's own status for a crash, 1, would read as a plan that leaves pods out. */
 const FAILURE = 70;
 
-async function main(args: readonly string[]): Promise<void> {
+/** A container with `args` and no `command` gives Cluster Autoscaler's flags to the image's entry point. */
+const AUTOSCALER_FLAG = /^--(cloud-provider|nodes|node-group-auto-discovery)(=|$)/;
+
+async function main(given: readonly string[]): Promise<void> {
+  const isAutoscaler = given[0]?.startsWith("-") && given.some((arg) => AUTOSCALER_FLAG.test(arg));
+  const args = isAutoscaler ? ["cluster-autoscaler", ...given] : given;
   const { version, description } = ABOUT;
   const program = new Command("dovetail").description(description).version(version);
   program.exitOverride().enablePositionalOptions().addHelpText("after", EXAMPLES);

@@ -11,6 +11,7 @@ import { gauges } from "./metrics/gauges.js";
 import { nodeClasses } from "./pools/node-classes.js";
 import { overlayStatus, poolStatus } from "./pools/pool-status.js";
 import { provisioning } from "./provision/provisioner.js";
+import { provisioningRequests } from "./requests/requests.js";
 import { collection } from "./termination/collection.js";
 import { notices } from "./termination/notices.js";
 import { protectionEvents } from "./termination/protection-events.js";
@@ -19,6 +20,7 @@ import { protectionEvents } from "./termination/protection-events.js";
 export const RECONCILERS: readonly Reconciler[] = [
   ({ steering }) => steering.run(),
   provisioning,
+  provisioningRequests,
   runDisruption,
   gauges,
   bound,

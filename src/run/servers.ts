@@ -18,14 +18,16 @@ export function probeRoutes(controller: () => Pick<Controller, "ready" | "stuck"
   const answer = (response: ServerResponse, problem?: string): unknown =>
     response.writeHead(problem ? 503 : 200, { "content-type": "text/plain" }).end(`${problem ?? "ok"}\n`);
   const stuck = (): string | undefined => controller()?.stuck();
+  const liveness = (response: ServerResponse): unknown => answer(response, stuck() && `${stuck()} is stuck`);
   return new Map([
-    ["/healthz", (response) => answer(response, stuck() && `${stuck()} is stuck`)],
+    ["/healthz", liveness],
+    ["/health-check", liveness],
     ["/readyz", (response) => answer(response, controller()?.ready() ? undefined : "not ready")],
   ]);
 }
 
 /** `flag` is for the message when the port is taken. */
-export async function serve(port: number, flag: string, routes: Routes): Promise<Server> {
+export async function serve(port: number, flag: string, routes: Routes, host?: string): Promise<Server> {
   const server = createServer(async (request, response) => {
     const route = routes.get(request.url?.split("?")[0] ?? "");
     try {
@@ -35,7 +37,7 @@ export async function serve(port: number, flag: string, routes: Routes): Promise
       response.destroy();
     }
   });
-  await once(server.listen(port), "listening").catch((error) => {
+  await once(server.listen(port, host), "listening").catch((error) => {
     throw new InputError(`${flag}: can't listen on port ${port}: ${messageOf(error)}`);
   });
   return server;

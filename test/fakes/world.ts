@@ -11,7 +11,7 @@ type Remote = <Fake extends { handle: unknown }>(fake: Fake) => Fake["handle"];
 
 export async function cloudWorld(options: WorldOptions, connect: (clock: Clock, remote: Remote) => Promise<Cloud>) {
   let cloud: Cloud;
-  const world = await World.create({ ...options, parts: () => ({ cloud }) });
+  const world = await World.create({ ...options, parts: (process) => ({ cloud, ...options.parts?.(process) }) });
 
   /** Kills the last controller, if there is one. */
   async function start(): Promise<Process> {

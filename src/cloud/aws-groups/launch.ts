@@ -64,13 +64,17 @@ export async function launchOf(group: AutoScalingGroup, references: References):
   if (typeNames.length === 0) throw new Error(unread ?? "it names no instance type, or none meets its requirements");
 
   const managed = await managedPart(group, references);
-  const isSpot =
-    managed.nodegroup?.capacityType === "SPOT" ||
-    policy?.InstancesDistribution?.OnDemandPercentageAboveBaseCapacity === 0 ||
-    template?.InstanceMarketOptions?.MarketType === "spot" ||
-    Boolean(configuration?.SpotPrice);
-  const capacityType = isSpot ? "spot" : "on-demand";
+  const capacityType = isSpot(group, { configuration, template, ...managed }) ? "spot" : "on-demand";
   return { typeNames: [...new Set(typeNames)], capacityType, configuration, template, image, notes, ...managed };
+}
+
+function isSpot(group: AutoScalingGroup, { configuration, template, nodegroup }: Partial<Launch>): boolean {
+  return (
+    nodegroup?.capacityType === "SPOT" ||
+    group.MixedInstancesPolicy?.InstancesDistribution?.OnDemandPercentageAboveBaseCapacity === 0 ||
+    template?.InstanceMarketOptions?.MarketType === "spot" ||
+    Boolean(configuration?.SpotPrice)
+  );
 }
 
 async function managedPart(

@@ -1,5 +1,5 @@
 import { ApiError, type Patch } from "../../kube/api.js";
-import { type Fields, isFields, merged } from "../../kube/merge-patch.js";
+import { type Fields, merged } from "../../kube/merge-patch.js";
 
 type Operation = Extract<Patch, readonly unknown[]>[number];
 

@@ -4,6 +4,7 @@ import { memo } from "../../../src/model/memo.js";
 import { type FakeRequest, type Handler, page, RateLimit } from "../loopback.js";
 import { FakeEks } from "./eks.js";
 import { FakeFleets } from "./fleets.js";
+import { FakeGroups } from "./groups.js";
 import { FakeIam } from "./iam.js";
 import { FakeImages } from "./images.js";
 import { FakeInstances } from "./instances.js";
@@ -46,6 +47,7 @@ export class FakeAws {
   readonly iam: FakeIam;
   readonly queue: FakeQueue;
   readonly eks: FakeEks;
+  readonly groups: FakeGroups;
   private readonly services = new Map<string, Service>();
   private readonly buckets = new Map<string, RateLimit>();
   private idsMade = 0;
@@ -63,6 +65,7 @@ export class FakeAws {
     this.iam = new FakeIam(this);
     this.queue = new FakeQueue(this);
     this.eks = new FakeEks(this);
+    this.groups = new FakeGroups(this);
   }
 
   /** Adds a service, or more actions to one. */

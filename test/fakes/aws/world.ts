@@ -22,9 +22,13 @@ export function awsPool(name: string, allowed: Record<string, string[]> = {}, no
 }
 
 /** The real controller and provider, between the cluster in memory and a fake account. */
-export async function awsWorld(options: WorldOptions = {}, change?: Parameters<typeof joinCluster>[3]) {
+export async function awsWorld(
+  options: WorldOptions = {},
+  change?: Parameters<typeof joinCluster>[3],
+  connect = connectAws,
+) {
   const { world, ...rest } = await cloudWorld(options, (clock, remote) =>
-    connectAws(connectionOf(clock), inProcess(remote(aws))),
+    connect(connectionOf(clock), inProcess(remote(aws))),
   );
   const aws = new FakeAws(world.clock);
   joinCluster(aws, world.kubelets, 30 * SECOND, change);

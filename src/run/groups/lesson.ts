@@ -1,0 +1,87 @@
+/** What a group's newest node shows of those to come. It outweighs the group's own description. */
+import type { NodeRecord } from "../../api/node/record.js";
+import { withStableLabels } from "../../api/selector.js";
+import type { GroupTemplate } from "../../cloud/groups.js";
+import type { InstanceType } from "../../model/instance-type.js";
+import { HOSTNAME, INSTANCE_TYPE, LABEL_ALIASES, type Labels, ZONE } from "../../model/labels.js";
+import type { Resources } from "../../model/resources.js";
+import type { Taint } from "../../model/taint.js";
+import { sameTaint } from "../edit.js";
+import { isLasting } from "./marks.js";
+import type { GroupSettings } from "./settings.js";
+
+export interface Lesson {
+  /** The template that it corrects. */
+  readonly of: string;
+  /** Only a node that was made at this time or later can teach more. */
+  readonly from: number;
+  readonly teacher?: string;
+  readonly labels?: Labels;
+  readonly taints?: readonly Taint[];
+  /** By instance type. */
+  readonly sizes: Readonly<Record<string, Pick<InstanceType, "capacity" | "allocatable">>>;
+}
+
+const OF_ONE_NODE = new RegExp(
+  `^(${[HOSTNAME, ZONE, INSTANCE_TYPE].join("|")})$|/(zone-id|instance-id|eniConfig)$|^topology\\.k8s\\.aws/`,
+);
+
+/** `nodes` are usable. Once the template changes, those from before say nothing of the next. */
+export function learn(
+  last: Lesson | undefined,
+  template: GroupTemplate,
+  nodes: readonly NodeRecord[],
+  now: number,
+  settings: GroupSettings,
+): Lesson {
+  const of = JSON.stringify([
+    template.labels,
+    template.taints,
+    template.types.map(({ name, allocatable }) => [name, allocatable]),
+  ]);
+  const known = last?.of === of ? last : { of, from: last ? now : 0, sizes: {} };
+  const [node] = nodes.filter((each) => createdAt(each) >= known.from).sort((a, b) => createdAt(b) - createdAt(a));
+  if (!node) return known;
+  const { name } = node.metadata;
+  const labels = withStableLabels(node.metadata.labels);
+  // A taint that it gains later is an operator's doing.
+  const had = (taint: Taint): boolean =>
+    known.teacher !== name || (known.taints ?? []).some((old) => sameTaint(old, taint));
+  const size = { capacity: present(node.capacity), allocatable: present(node.allocatable) };
+  return {
+    of,
+    from: createdAt(node),
+    teacher: name,
+    labels: Object.fromEntries(
+      Object.entries(labels).filter(([key]) => !OF_ONE_NODE.test(key) && !LABEL_ALIASES.has(key)),
+    ),
+    taints: node.taints
+      .filter((taint) => isLasting(taint, settings) && had(taint))
+      .map(({ key, value, effect }) => ({ key, value, effect })),
+    sizes: { ...known.sizes, [labels[INSTANCE_TYPE] ?? template.types[0].name]: size },
+  };
+}
+
+export function taught(template: GroupTemplate, lesson: Lesson | undefined): GroupTemplate {
+  if (!lesson?.labels || !lesson.taints) return template;
+  const resized = (type: InstanceType): InstanceType => ({
+    ...type,
+    capacity: { ...type.capacity, ...lesson.sizes[type.name]?.capacity },
+    allocatable: { ...type.allocatable, ...lesson.sizes[type.name]?.allocatable },
+  });
+  const [first, ...others] = template.types;
+  // Where its types differ in a label, such as the architecture, one node doesn't speak for the rest.
+  const shared = Object.entries(lesson.labels).filter(([key]) =>
+    others.every(({ labels }) => labels[key] === first.labels[key]),
+  );
+  return { types: [resized(first), ...others.map(resized)], labels: Object.fromEntries(shared), taints: lesson.taints };
+}
+
+export function createdAt({ metadata }: NodeRecord): number {
+  return Date.parse(metadata.creationTimestamp ?? "") || 0;
+}
+
+/** A device plugin reports 0 before it reports its devices. */
+export function present(resources: Resources): Resources {
+  return Object.fromEntries(Object.entries(resources).filter(([, amount]) => amount > 0));
+}

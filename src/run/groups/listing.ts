@@ -1,0 +1,82 @@
+/** Keeps the rosters in step with the cloud. It writes nothing. */
+import { isDeepStrictEqual } from "node:util";
+import type { Group } from "../../cloud/groups.js";
+import { MINUTE } from "../../model/duration.js";
+import type { GroupContext } from "./groups.js";
+import type { Roster } from "./roster.js";
+
+const REFRESH_MS = MINUTE;
+/** One empty reply is not enough to forget a group's placeholders and backoff. */
+const MAX_ABSENCES = 3;
+
+export class Listing {
+  /** By group, what was last logged about it. */
+  private readonly said = new Map<string, readonly string[]>();
+
+  constructor(private readonly context: GroupContext) {}
+
+  /** Lists at every scan while instances are awaited, and otherwise once a minute. */
+  async refresh(): Promise<void> {
+    const { groups, cluster, clock, log } = this.context;
+    const { rosters, listedAt = -Infinity } = groups;
+    const awaits = [...rosters.values()].some(
+      (roster) => roster.placeholders("coming").length > 0 || roster.absences > 0,
+    );
+    if (!awaits && clock.now() < listedAt + REFRESH_MS) return;
+    const before = new Map([...rosters].map(([name, { changes }]) => [name, changes]));
+    const listed = (await groups.cloud.list()).filter((group) => this.admits(group));
+    for (const roster of rosters.values()) roster.absences++;
+    for (const group of listed) {
+      const roster = rosters.get(group.name);
+      if (roster) roster.absences = 0;
+      if (!roster) this.add(group);
+      else if (!roster.isChanging && roster.changes === before.get(group.name)) apply(this.context, roster, group);
+    }
+    for (const { name } of [...rosters.values()].filter(({ absences }) => absences >= MAX_ABSENCES)) {
+      rosters.delete(name);
+      this.said.delete(name);
+      groups.touch();
+      log.info({ group: name }, "a group is gone, or no longer has the tags");
+    }
+    if (groups.listedAt === undefined && listed.length === 0) log.warn({}, "no Auto Scaling group matches");
+    if (groups.listedAt === undefined) cluster.wantPlan();
+    groups.listedAt = clock.now();
+  }
+
+  private add(group: Group): void {
+    const { groups, log } = this.context;
+    const { name, minSize, maxSize, desired } = group;
+    groups.add(group);
+    groups.touch();
+    log.info({ group: name, minSize, maxSize, desired }, "found a group");
+  }
+
+  private admits({ name, problem, template, notes }: Group): boolean {
+    const { cluster, log } = this.context;
+    const clash = cluster.nodePools.get(name) && "it is left alone, since a NodePool has its name";
+    const words = [clash, problem && `it can't be scaled up: ${problem}`, template?.doubt, ...notes].flatMap(
+      (word) => word || [],
+    );
+    for (const word of words)
+      if (!this.said.get(name)?.includes(word)) log.warn({ group: name }, `group ${name}: ${word}`);
+    this.said.set(name, words);
+    return !clash;
+  }
+}
+
+/** For a change: the group as it is at this instant. */
+export async function reread(context: GroupContext, roster: Roster): Promise<Group> {
+  const group = await context.groups.cloud.get(roster.name);
+  if (!group) throw new Error(`the cloud no longer shows the group ${roster.name}`);
+  apply(context, roster, group);
+  return group;
+}
+
+function apply({ groups, cluster, clock }: GroupContext, roster: Roster, group: Group): void {
+  const before = [roster.group, roster.seats.map((seat) => ({ ...seat }))];
+  for (const zone of roster.update(group, clock.now()))
+    roster.shunned.set(zone, clock.now() + groups.settings.backoffMs);
+  if (isDeepStrictEqual(before, [roster.group, roster.seats])) return;
+  groups.touch();
+  cluster.wantPlan();
+}

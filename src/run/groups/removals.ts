@@ -1,0 +1,195 @@
+/** Drains and ends the nodes that are marked for removal, and puts back those that can't go. */
+import type { NodeRecord } from "../../api/node/record.js";
+import type { PodRecord } from "../../api/pod/record.js";
+import { NODE, POD } from "../../kube/kinds.js";
+import { MINUTE, SECOND } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { belongsToNode } from "../../model/pod.js";
+import { DISRUPTED_TAINT, tolerates } from "../../model/taint.js";
+import { unmark } from "../disruption/marks.js";
+import { editNode } from "../edit.js";
+import { workOn } from "../loop.js";
+import { drain } from "../termination/drain.js";
+import { remaining } from "../termination/waves.js";
+import { endInstance } from "./end-instance.js";
+import type { GroupContext, Seating } from "./groups.js";
+import { hasStaleMarks, type RemovalNote, removalOf, removed, restored } from "./marks.js";
+import { gpuLabels, tellStatus } from "./report.js";
+
+const POLL_MS = 2 * SECOND;
+/** For volumes to detach, and for the cloud to take the instance. */
+const PATIENCE_MS = 2 * MINUTE;
+const DELAY_DELETION = "delay-deletion.cluster-autoscaler.kubernetes.io/";
+const DAEMON_EVICTION = "cluster-autoscaler.kubernetes.io/enable-ds-eviction";
+
+/** A removal that has its turn. */
+interface Turn {
+  /** It had pods to move when its turn came. */
+  readonly drains: boolean;
+  /** The pods that it has evicted, by uid. */
+  readonly evicted: Set<string | undefined>;
+  /** What it waits for, and since when. */
+  wait?: { readonly what: string; readonly since: number };
+}
+
+export class Removals {
+  private readonly turns = new Map<string, Turn>();
+
+  constructor(private readonly context: GroupContext) {}
+
+  run(): Promise<void> {
+    const { cluster, signal } = this.context;
+    const backoff = { baseMs: POLL_MS, maxMs: 15 * SECOND };
+    const queue = workOn(this.context, "group.removal", (name) => this.reconcile(name), { concurrency: 16, backoff });
+    const look = (name: string): void => {
+      const node = cluster.nodes.get(name);
+      if (this.turns.has(name) || (node && (removalOf(node) || hasStaleMarks(node)))) queue.add(name);
+    };
+    cluster.nodes.subscribe(look);
+    for (const name of cluster.nodes.keys()) look(name);
+    return queue.run(signal);
+  }
+
+  private async reconcile(name: string): Promise<number | undefined> {
+    const { groups, cluster, log } = this.context;
+    if (groups.listedAt === undefined || cluster.problem) return POLL_MS;
+    const node = cluster.nodes.get(name);
+    const note = removalOf(node);
+    const seating = groups.seating(name);
+    if (node && note && !note.ended && seating && !seating.seat.instance?.terminating)
+      return this.advance(node, note, seating);
+    this.turns.delete(name);
+    if (!node || !(note || hasStaleMarks(node))) return undefined;
+    if (seating && !seating.seat.instance?.terminating) {
+      await editNode(this.context, name, (fresh) => restored(fresh, groups.settings));
+      log.info({ node: name }, "undid a removal that was left half done");
+      return undefined;
+    }
+    if (note && !note.ended) await editNode(this.context, name, () => removed(note));
+    // Its instance may be back in a later listing.
+    return groups.settings.scanMs;
+  }
+
+  private async advance(node: NodeRecord, note: RemovalNote, seating: Seating): Promise<number | undefined> {
+    const { groups, clock } = this.context;
+    const { settings } = groups;
+    const { name, annotations } = node.metadata;
+    const early = note.at + settings.afterTaintMs - clock.now();
+    if (early > 0) return early;
+    const turn = this.turns.get(name) ?? this.takeTurn(name);
+    if (!turn) return POLL_MS;
+    const evicts = (record: PodRecord): boolean => this.evicts(record, note, turn);
+    const progress = await drain(this.context, name, { evicts });
+    this.reportEvictions(name, turn);
+    const isOver = (what: string, limitMs: number): boolean => {
+      if (turn.wait?.what !== what) turn.wait = { what, since: clock.now() };
+      return clock.now() >= turn.wait.since + limitMs;
+    };
+    const isBusy = (): boolean =>
+      remaining(this.context.cluster.podsOn(name), clock.now(), evicts).some(({ pod }) => !belongsToNode(pod));
+    if (isBusy() && !progress.blocked) turn.wait = undefined;
+    if (isBusy())
+      return progress.blocked && isOver("eviction", settings.evictionMs)
+        ? this.fail(node, seating, progress.message)
+        : POLL_MS;
+    if (!turn.wait || ["eviction", "drain"].includes(turn.wait.what)) {
+      if (progress.stage !== "done" && !isOver("drain", PATIENCE_MS)) return POLL_MS;
+    }
+    const isDelayed = Object.keys(annotations).some((key) => key.startsWith(DELAY_DELETION));
+    if (isDelayed && turn.wait?.what !== "cloud" && !isOver("delay", settings.deletionDelayMs)) return POLL_MS;
+    try {
+      const ended = await endInstance(this.context, seating.roster, seating.seat, () => !isBusy());
+      if (!ended) return isBusy() ? POLL_MS : this.fail(node, seating, "its group is at its minimum");
+    } catch (error) {
+      if (isOver("cloud", PATIENCE_MS)) return this.fail(node, seating, messageOf(error));
+      throw error;
+    }
+    this.report(node, note, seating, turn);
+    return 0;
+  }
+
+  private takeTurn(name: string): Turn | undefined {
+    const { groups, cluster } = this.context;
+    const { parallelism, drainParallelism } = groups.settings;
+    const drains = cluster.podsOn(name).some(({ pod }) => !belongsToNode(pod));
+    const draining = [...this.turns.values()].filter((turn) => turn.drains).length;
+    if (this.turns.size >= parallelism || (drains && draining >= drainParallelism)) return undefined;
+    const turn = { drains, evicted: new Set<string | undefined>() };
+    this.turns.set(name, turn);
+    return turn;
+  }
+
+  /** A pod that tolerates the node's taints may come straight back, and is then left to end with the node. */
+  private evicts({ pod, terminationGracePeriodSeconds }: PodRecord, note: RemovalNote, { drains }: Turn): boolean {
+    const { groups, clock } = this.context;
+    const { graceSeconds, evictsDaemons, evictsDaemonsOfEmpty } = groups.settings;
+    const evictedAt = (pod.deletedAt ?? Infinity) - terminationGracePeriodSeconds * SECOND;
+    if (pod.owner?.kind === "Node" || clock.now() >= evictedAt + graceSeconds * SECOND) return false;
+    const isOld = (pod.createdAt ?? 0) <= note.at;
+    if (!belongsToNode(pod)) return isOld || !tolerates(pod.shape.tolerations, DISRUPTED_TAINT);
+    return (
+      isOld && (pod.annotations?.[DAEMON_EVICTION] ?? String(drains ? evictsDaemons : evictsDaemonsOfEmpty)) === "true"
+    );
+  }
+
+  private reportEvictions(name: string, { evicted }: Turn): void {
+    const { cluster, events, metrics } = this.context;
+    for (const { metadata: object } of cluster.podsOn(name)) {
+      if (!object.deletionTimestamp || evicted.has(object.uid)) continue;
+      evicted.add(object.uid);
+      metrics.count("cluster_autoscaler_evicted_pods_total", { eviction_result: "succeeded" });
+      events.record({
+        kind: POD,
+        object,
+        type: "Normal",
+        reason: "ScaleDown",
+        message: "deleting pod for node scale down",
+      });
+    }
+  }
+
+  private async fail({ metadata: object }: NodeRecord, { roster }: Seating, cause: string): Promise<undefined> {
+    const { groups, cluster, clock, events, metrics, log } = this.context;
+    const event = {
+      type: "Warning",
+      reason: "ScaleDownFailed",
+      message: `failed to remove the node: ${cause}`,
+    } as const;
+    for (const { pod, metadata } of cluster.podsOn(object.name)) {
+      if (belongsToNode(pod) || metadata.deletionTimestamp) continue;
+      metrics.count("cluster_autoscaler_evicted_pods_total", { eviction_result: "failed" });
+      events.record({ kind: POD, object: metadata, ...event });
+    }
+    roster.last.failure = clock.now();
+    await editNode(this.context, object.name, (node) => restored(node, groups.settings));
+    await unmark(this.context, object.name);
+    events.record({ kind: NODE, object, ...event });
+    log.warn({ node: object.name, error: cause }, "could not remove a node, and put it back");
+    return undefined;
+  }
+
+  private report(
+    { metadata: object }: NodeRecord,
+    { reason }: RemovalNote,
+    { roster }: Seating,
+    { drains }: Turn,
+  ): void {
+    const { groups, clock, events, metrics, log } = this.context;
+    roster.last.delete = clock.now();
+    log.info({ node: object.name, group: roster.name, reason }, "removed a node from its group");
+    metrics.count("cluster_autoscaler_scaled_down_nodes_total", { reason, ...gpuLabels(groups.poolOf(roster)) });
+    events.record({
+      kind: NODE,
+      object,
+      type: "Normal",
+      reason: "ScaleDown",
+      message: "node removed by cluster autoscaler",
+    });
+    tellStatus(
+      this.context,
+      "Normal",
+      drains ? "ScaleDown" : "ScaleDownEmpty",
+      `Scale-down: removed node ${object.name}`,
+    );
+  }
+}

@@ -1,0 +1,88 @@
+/** Cluster Autoscaler's gauges, and its events about groups. */
+import { GPU } from "../../decide/groups/scale-down.js";
+import { CONFIG_MAP } from "../../kube/kinds.js";
+import type { Pool } from "../../model/pool.js";
+import { amountOf } from "../../model/resources.js";
+import { type MetricLabels, type MetricName, type Sample, totals } from "../metrics/metrics.js";
+import { needsNode } from "../provision/demand.js";
+import { ACCELERATOR } from "./describe.js";
+import type { GroupContext } from "./groups.js";
+import { countCluster, countNodes, isHealthy } from "./health.js";
+import type { Roster } from "./roster.js";
+import type { Timers } from "./timers.js";
+
+export function tellStatus(
+  { groups, events }: GroupContext,
+  type: "Normal" | "Warning",
+  reason: string,
+  message: string,
+): void {
+  if (groups.status) events.record({ kind: CONFIG_MAP, object: groups.status, type, reason, message });
+}
+
+export function gpuLabels(pool: Pool | undefined): MetricLabels {
+  const { capacity = {}, labels = {} } = pool?.instanceTypes[0] ?? {};
+  const hasGpus = amountOf(capacity, GPU) > 0;
+  return { gpu_resource_name: hasGpus ? GPU : "", gpu_name: (hasGpus && labels[ACCELERATOR]) || "", dra_drivers: "" };
+}
+
+export function registerGauges(context: GroupContext, timers: Timers): void {
+  const {
+    groups,
+    cluster,
+    metrics,
+    settings: { limits },
+  } = context;
+  const { settings } = groups;
+  const plain = (name: MetricName<"gauge">, read: () => number | boolean): void =>
+    metrics.gauge(name, () => [[{}, Number(read())]]);
+  const capacity = (resource: string): number =>
+    [...cluster.nodes.values()].reduce((total, node) => total + amountOf(node.capacity, resource), 0);
+  const bounds = ({ min, max }: { min: number; max: number }, unit = 1): Sample[] => [
+    [{ direction: "minimum" }, min * unit],
+    [{ direction: "maximum" }, max * unit],
+  ];
+  const rosters = (): Roster[] => [...groups.rosters.values()];
+  plain("cluster_autoscaler_cluster_safe_to_autoscale", () => groups.halt === undefined);
+  plain("cluster_autoscaler_max_nodes_count", () =>
+    Math.min(
+      limits.nodes ?? Infinity,
+      rosters().reduce((total, { group }) => total + group.maxSize, 0),
+    ),
+  );
+  plain("cluster_autoscaler_unneeded_nodes_count", () => timers.unneeded.size);
+  plain("cluster_autoscaler_scale_down_in_cooldown", () => timers.cooldown() !== undefined);
+  plain("cluster_autoscaler_cluster_cpu_current_cores", () => capacity("cpu") / 1000);
+  plain("cluster_autoscaler_cluster_memory_current_bytes", () => capacity("memory"));
+  metrics.gauge("cluster_autoscaler_cpu_limits_cores", () => bounds(settings.cores));
+  metrics.gauge("cluster_autoscaler_memory_limits_bytes", () => bounds(settings.memory, 2 ** 30));
+  metrics.gauge("cluster_autoscaler_nodes_count", () => {
+    const { beingDeleted: _, ...counts } = countCluster(groups, cluster);
+    return Object.entries(counts).map(([state, count]) => [{ state }, count]);
+  });
+  metrics.gauge("cluster_autoscaler_node_groups_count", () => [
+    [{ node_group_type: "autoscaled" }, groups.rosters.size],
+  ]);
+  metrics.gauge("cluster_autoscaler_unschedulable_pods_count", () => [
+    [{ type: "unschedulable" }, cluster.unboundPods().filter(needsNode).length],
+  ]);
+  metrics.gauge("cluster_autoscaler_unremovable_nodes_count", () =>
+    totals(
+      timers.holds.values(),
+      ({ rule }) => ({ reason: rule }),
+      () => 1,
+    ),
+  );
+  if (!settings.metricsPerGroup) return;
+  const perGroup = (name: MetricName<"gauge">, read: (roster: Roster) => number | boolean): void =>
+    metrics.gauge(name, () => rosters().map((roster) => [{ node_group: roster.name }, Number(read(roster))]));
+  perGroup("cluster_autoscaler_node_group_min_count", ({ group }) => group.minSize);
+  perGroup("cluster_autoscaler_node_group_max_count", ({ group }) => group.maxSize);
+  perGroup("cluster_autoscaler_node_group_target_count", ({ group }) => group.desired);
+  perGroup("cluster_autoscaler_node_group_healthiness", (roster) => isHealthy(countNodes(groups, roster), settings));
+  metrics.gauge("cluster_autoscaler_node_group_backoff_status", () =>
+    rosters().flatMap(({ name, backoff: { cause } }): Sample[] =>
+      cause ? [[{ node_group: name, reason: cause.code }, 1]] : [],
+    ),
+  );
+}

@@ -1,0 +1,151 @@
+/** One group as the cloud last showed it, with our own writes laid on top. */
+import { type Group, type GroupInstance, liveInstances } from "../../cloud/groups.js";
+import { MINUTE } from "../../model/duration.js";
+import type { Hold } from "../../model/move.js";
+import { Backoff } from "./backoff.js";
+import type { Lesson } from "./lesson.js";
+
+/** One unit of a group's size. It keeps its key from placeholder to instance to node. */
+export interface Seat {
+  readonly key: string;
+  /** Until it has an instance, the one that was planned. */
+  zone: string;
+  instance?: GroupInstance;
+  /** Nothing is planned on one that has `failed`: the cloud gave up on it, or its node is overdue or lost. */
+  state: "coming" | "serving" | "failed";
+  /** When it was asked for, or its instance was first listed, or its node was lost. */
+  since: number;
+  /** Its instance was there when this process first saw the group, so `since` is not its age. */
+  readonly inherited?: boolean;
+  /** This process asked for it. */
+  ordered?: boolean;
+  /** When we ended its instance. A listing may show it alive for a little longer. */
+  endedAt?: number;
+  /** What keeps its node from being removed. */
+  kept?: Hold;
+}
+
+export const NOT_JUDGED: Hold = { rule: "turn", message: "it has not been judged yet" };
+const STALE_READ_MS = MINUTE;
+
+export class Roster {
+  seats: Seat[] = [];
+  lesson?: Lesson;
+  readonly backoff = new Backoff();
+  /** Zones in which the group seems unable to launch, and until when. */
+  readonly shunned = new Map<string, number>();
+  /** When it last grew, lost a node, and failed to lose one. */
+  readonly last = { add: -Infinity, delete: -Infinity, failure: -Infinity };
+  /** Rises as a change begins and as it ends, so that a listing which overlaps it is passed over. */
+  changes = 0;
+  /** How many listings in a row have lacked it. */
+  absences = 0;
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    public group: Group,
+    private readonly newKey: () => string,
+    now: number,
+  ) {
+    this.seats = group.instances.map((instance) => ({ ...this.seatFor(instance, now), inherited: true }));
+    this.fitPlaceholders(now);
+  }
+
+  get name(): string {
+    return this.group.name;
+  }
+
+  get isChanging(): boolean {
+    return this.changes % 2 === 1;
+  }
+
+  placeholders(state?: Seat["state"]): Seat[] {
+    return this.seats.filter((seat) => !seat.instance && (state ?? seat.state) === seat.state);
+  }
+
+  /** Those that count towards the desired size. */
+  live(): Seat[] {
+    return this.seats.filter(({ instance }) => !instance?.terminating);
+  }
+
+  /** A size is set as a number, so each change waits for the last and reads the group afresh. */
+  change<T>(act: () => Promise<T>): Promise<T> {
+    const done = this.turn.then(() => {
+      this.changes++;
+      return act().finally(() => this.changes++);
+    });
+    this.turn = done.catch(() => {});
+    return done;
+  }
+
+  /** Gives the zones that a launch passed over for a fuller one, which the cloud does only when it must. */
+  update(group: Group, now: number): string[] {
+    // A template that can't be read now still describes the nodes on their way. The problem keeps others from being asked for.
+    this.group = { ...group, template: group.template ?? this.group.template };
+    const unseated = new Map(group.instances.map((instance) => [instance.providerId, instance]));
+    this.seats = this.seats.filter((seat) => {
+      if (!seat.instance) return true;
+      const instance = unseated.get(seat.instance.providerId);
+      if (!instance) return false;
+      const isOver = seat.instance.terminating && !instance.terminating;
+      // A warm pool can give the same instance back.
+      if (isOver && now >= (seat.endedAt ?? -Infinity) + STALE_READ_MS) return false;
+      if (!isOver) seat.instance = instance;
+      return unseated.delete(instance.providerId);
+    });
+    const missed = this.seatArrivals([...unseated.values()], now);
+    this.fitPlaceholders(now);
+    return missed;
+  }
+
+  /** Records a size that we set. */
+  resized(desired: number, now: number): void {
+    this.group = { ...this.group, desired };
+    this.fitPlaceholders(now);
+  }
+
+  ended(seat: Seat, now: number): void {
+    seat.instance &&= { ...seat.instance, terminating: true };
+    seat.endedAt = now;
+    this.resized(this.group.desired - 1, now);
+  }
+
+  private seatArrivals(arrivals: readonly GroupInstance[], now: number): string[] {
+    const open = new Set([...this.placeholders("coming"), ...this.placeholders("failed")]);
+    const take = (instance: GroupInstance, suits: (seat: Seat) => boolean): Seat | undefined => {
+      const seat = instance.terminating ? undefined : [...open].find(suits);
+      if (seat) open.delete(seat);
+      return seat;
+    };
+    const asPlanned = arrivals.map((instance) =>
+      take(instance, ({ zone, state }) => zone === instance.zone && state === "coming"),
+    );
+    const countIn = (zone: string): number => liveInstances(this.group).filter((each) => each.zone === zone).length;
+    const missed: string[] = [];
+    for (const [index, instance] of arrivals.entries()) {
+      const seat = asPlanned[index] ?? take(instance, () => true);
+      if (seat?.ordered && countIn(instance.zone) > countIn(seat.zone) + 1) missed.push(seat.zone);
+      if (seat) Object.assign(seat, { ...this.seatFor(instance, now), key: seat.key });
+      else this.seats.push(this.seatFor(instance, now));
+    }
+    return missed;
+  }
+
+  private seatFor(instance: GroupInstance, since: number): Seat {
+    const key = instance.providerId.slice(instance.providerId.lastIndexOf("/") + 1);
+    return { key, zone: instance.zone, instance, state: "coming", since, kept: NOT_JUDGED };
+  }
+
+  /** There is one for each instance that the desired size lacks. Failed ones are the first to go. */
+  private fitPlaceholders(now: number): void {
+    const lacking = this.group.desired - this.live().length;
+    const surplus = [...this.placeholders("failed"), ...this.placeholders("coming").reverse()].slice(
+      0,
+      Math.max(-lacking, 0),
+    );
+    this.seats = this.seats.filter((seat) => !surplus.includes(seat));
+    const zone = this.group.template?.types[0].offerings[0]?.zone ?? "";
+    for (let added = 0; added < lacking; added++)
+      this.seats.push({ key: this.newKey(), zone, state: "coming", since: now });
+  }
+}

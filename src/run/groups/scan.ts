@@ -1,0 +1,169 @@
+/** The loop that looks at every group once in each scan interval. */
+import { MINUTE, SECOND } from "../../model/duration.js";
+import { messageOf } from "../../model/errors.js";
+import { pauseOf } from "../disruption/pause.js";
+import { editNode, withoutTaints, withTaints } from "../edit.js";
+import { periodically, repeat } from "../loop.js";
+import { removeNode } from "../source.js";
+import { followArrivals } from "./arrivals.js";
+import { checkLaunches, removeUnregistered } from "./failures.js";
+import type { GroupContext } from "./groups.js";
+import { enforceMinimum } from "./grow.js";
+import { countCluster, isHealthy } from "./health.js";
+import { Listing } from "./listing.js";
+import { DELETION_CANDIDATE, timedTaint } from "./marks.js";
+import { delayYoungPods } from "./pod-delays.js";
+import { Priorities } from "./priorities.js";
+import { registerGauges, tellStatus } from "./report.js";
+import type { Roster } from "./roster.js";
+import { Status } from "./status.js";
+import { Timers } from "./timers.js";
+import { Withdrawal } from "./withdrawal.js";
+
+/** Nothing is scaled on a listing that is older. */
+const STALE_MS = 3 * MINUTE;
+
+/** In a dry run it only reads. */
+export function scan(context: GroupContext): Promise<unknown> {
+  const { groups, cluster, signal } = context;
+  const intervalMs = Math.max(groups.settings.scanMs, SECOND);
+  const scanner = new Scanner(context);
+  const loop = periodically(context, "group.scan", intervalMs, () => scanner.timed("main", () => scanner.grow()));
+  cluster.nodes.subscribe((name, node, previous) => {
+    const seating = groups.seating((node ?? previous)?.providerId ?? name);
+    // No plan may see a node as running before its group has learnt from it, nor a lost one as on its way.
+    if (seating && (!node || seating.seat.state !== "serving")) followArrivals(context, seating.roster);
+    // A Node may come before the listing that has its instance.
+    const isAwaited = (): boolean =>
+      [...groups.rosters.values()].some((roster) => roster.placeholders("coming").length > 0);
+    if (node && !previous && !seating && isAwaited()) loop.trigger();
+  });
+  // Finding unneeded nodes may wait behind a disruption pass, and launches must not.
+  const shrinking = repeat(context, "group.timers", intervalMs, () =>
+    scanner.timed("scaleDown", () => scanner.shrink()),
+  );
+  return Promise.all([loop.run(signal), shrinking]);
+}
+
+class Scanner {
+  private readonly listing: Listing;
+  private readonly priorities: Priorities;
+  private readonly timers: Timers;
+  private readonly withdrawal: Withdrawal;
+  private readonly status: Status;
+  private readonly releaseOldPods: () => void;
+  private readonly activity = new Map<string, number>();
+  private unready = 0;
+
+  constructor(private readonly context: GroupContext) {
+    this.listing = new Listing(context);
+    this.priorities = new Priorities(context);
+    this.timers = new Timers(context);
+    this.withdrawal = new Withdrawal(context);
+    this.status = new Status(context, this.timers);
+    this.releaseOldPods = delayYoungPods(context);
+    registerGauges(context, this.timers);
+    context.metrics.gauge("cluster_autoscaler_last_activity", () =>
+      [...this.activity].map(([activity, at]) => [{ activity }, Math.floor(at / SECOND)]),
+    );
+  }
+
+  async timed(name: string, work: () => Promise<void>): Promise<void> {
+    const { clock, metrics } = this.context;
+    const start = clock.now();
+    this.activity.set(name, start);
+    await work();
+    metrics.observe("cluster_autoscaler_function_duration_seconds", { function: name }, (clock.now() - start) / SECOND);
+  }
+
+  async grow(): Promise<void> {
+    const { groups, cluster, settings } = this.context;
+    await this.attempt("apiCallError", "read the priority expander's ConfigMap", this.priorities.refresh());
+    await this.attempt("cloudProviderError", "list the groups", this.listing.refresh());
+    this.releaseOldPods();
+    for (const roster of groups.rosters.values()) followArrivals(this.context, roster);
+    if (cluster.problem) return;
+    this.judgeHealth();
+    if (settings.dryRun) return;
+    await this.attempt("apiCallError", "write the status ConfigMap", this.status.write());
+    await this.timed("scaleUp", async () => {
+      const rosters = [...groups.rosters.values()];
+      await Promise.all(
+        rosters.map((roster) => this.attempt("cloudProviderError", `tend the group ${roster.name}`, this.tend(roster))),
+      );
+    });
+  }
+
+  async shrink(): Promise<void> {
+    const { groups, cluster, settings } = this.context;
+    if (groups.listedAt === undefined || cluster.problem) return;
+    await this.timers.advance();
+    if (settings.dryRun) return;
+    for (const name of pauseOf(cluster) ? [] : this.timers.overdue) await removeNode(this.context, name, "unready");
+    await this.taintSoftly();
+  }
+
+  private async tend(roster: Roster): Promise<void> {
+    const { context } = this;
+    const { groups, cluster, clock } = context;
+    const lapsed = [...roster.shunned].filter(([zone, until]) => clock.now() >= until && roster.shunned.delete(zone));
+    if (roster.backoff.expire(clock.now()) || lapsed.length > 0) {
+      groups.touch();
+      cluster.wantPlan();
+    }
+    if (roster.absences > 0) return;
+    await checkLaunches(context, roster);
+    await this.withdrawal.advance(roster);
+    if (groups.halt) return;
+    await removeUnregistered(context, roster);
+    if (groups.settings.enforcesMinimum) await enforceMinimum(context, roster);
+  }
+
+  private judgeHealth(): void {
+    const { groups, cluster, clock, log, settings } = this.context;
+    const counts = countCluster(groups, cluster);
+    const unhealthy = isHealthy(counts, groups.settings) ? undefined : "too many of the cluster's nodes are unready";
+    const halt = clock.now() > (groups.listedAt ?? Infinity) + STALE_MS ? "the groups can't be listed" : unhealthy;
+    if (unhealthy) tellStatus(this.context, "Warning", "ClusterUnhealthy", "Cluster is unhealthy");
+    if (cluster.unboundPods().length > 0 && cluster.members().length >= (settings.limits.nodes ?? Infinity)) {
+      tellStatus(
+        this.context,
+        "Warning",
+        "MaxNodesTotalReached",
+        `Max total nodes in cluster reached: ${settings.limits.nodes}`,
+      );
+    }
+    if (halt && halt !== groups.halt) log.warn({}, `no group is scaled while ${halt}`);
+    // A pool's budgets and health follow from how many of its nodes are unready.
+    if (halt !== groups.halt || counts.unready !== this.unready) groups.touch();
+    groups.halt = halt;
+    this.unready = counts.unready;
+  }
+
+  /** The taint steers new pods away from an unneeded node, so that it stays so. */
+  private async taintSoftly(): Promise<void> {
+    const { groups } = this.context;
+    const { unneeded } = this.timers;
+    const wrong = groups.members().filter(({ name, node, removed }) => {
+      return node && !removed && node.taints.some(({ key }) => key === DELETION_CANDIDATE) !== unneeded.has(name);
+    });
+    for (const { name } of wrong.slice(0, groups.settings.softTaints)) {
+      const since = unneeded.get(name);
+      await editNode(this.context, name, ({ taints }) => ({
+        taints:
+          since === undefined
+            ? withoutTaints(taints, DELETION_CANDIDATE)
+            : withTaints(taints, [timedTaint(DELETION_CANDIDATE, "PreferNoSchedule", since)]),
+      }));
+    }
+  }
+
+  /** One step that fails holds up no other. */
+  private async attempt(type: string, what: string, work: Promise<void>): Promise<void> {
+    const { log, metrics, signal } = this.context;
+    await work.catch((error) => {
+      metrics.count("cluster_autoscaler_errors_total", { type });
+      if (!signal.aborted) log.warn({ error: messageOf(error) }, `could not ${what}`);
+    });
+  }
+}
