@@ -100,7 +100,7 @@ const SHAPES: Readonly<Record<string, (d: Dice) => object[]>> = {
     ...fleet(d, 1000, (name, replicas) => {
       const size = usualSize(d);
       if (replicas === 3) return deployment(name, 3, size, { affinity: affinity("podAntiAffinity", name, ZONE) });
-      if (replicas === 4 || d.chance(0.3))
+      if (replicas < 5 || d.chance(0.3))
         return deployment(name, replicas, size, { nodeSelector: { [ZONE]: d.pick(ZONES) } });
       const caches = Math.floor(replicas / 3);
       const cache = `${name}-cache`;

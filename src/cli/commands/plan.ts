@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { fillingsAround } from "../../decide/savings/filling.js";
 import { InputError } from "../../model/errors.js";
@@ -32,6 +33,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
       throw new InputError("name the manifests to plan with -f; `dovetail help plan` has examples");
     const settings = planSettingsOf(command);
     const market = await marketOf(command);
+    optimiseLessEagerly();
     const cluster = await loadCluster(await readSources(flags), { ...market, infersPools: readsCluster(flags) });
     const report = await withProgress(cluster.pricing.currency, (hooks) => planCluster(cluster, settings, hooks));
     process.exitCode = report.plan.unschedulable.length > 0 ? 1 : 0;
@@ -43,4 +45,12 @@ export async function configure(command: Command, args: readonly string[]): Prom
       printJson(planJson(report));
     } else process.stdout.write(planText(report, wantsColour()));
   });
+}
+
+/**
+ * Node 20 optimises so eagerly that, in a process as short as this, its compiler takes twice the CPU time of the solver
+ * and crowds it off a 2-core machine. Later releases have a cheaper tier, and no such flag.
+ */
+function optimiseLessEagerly(): void {
+  if (process.version.startsWith("v20.")) setFlagsFromString("--interrupt-budget=400000");
 }

@@ -27,7 +27,7 @@ export function lowerBound(layout: Layout, budget: Budget): number {
 /** From the pods' total needs, less all that running nodes could take. */
 function coveringBound(packing: Packing, budget: Budget): { bound: number; prices: Prices } {
   const { items, shop, running, headroom } = packing;
-  const cover = new Cover(packing, items, budget);
+  const cover = new Cover(packing, budget);
   const covering = cover.solve({
     left: items.map(({ count }) => count),
     bins: shop,

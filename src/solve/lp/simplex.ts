@@ -1,4 +1,5 @@
 const PIVOT_TOLERANCE = 1e-8;
+const NOTHING = 1e-13;
 const COST_TOLERANCE = 1e-9;
 /** A column is on the shortlist if it is worth all but this share of its cost. */
 const NEAR = 0.002;
@@ -20,6 +21,9 @@ export class Simplex {
   private readonly basis: Int32Array;
   private readonly levels: Float64Array;
   private readonly direction: Float64Array;
+  /** The pivot row of the inverse, without its zeros. */
+  private readonly places: Int32Array;
+  private readonly entries: Float64Array;
   /** Each row's surplus, then each row's shortfall, then the caller's columns. */
   private readonly costs: number[] = [];
   private readonly squares: number[] = [];
@@ -39,6 +43,8 @@ export class Simplex {
     this.basis = new Int32Array(size);
     this.levels = new Float64Array(size);
     this.direction = new Float64Array(size);
+    this.places = new Int32Array(size);
+    this.entries = new Float64Array(size);
     for (let row = 0; row < size; row++) this.add(0).set(row, -1);
     for (let row = 0; row < size; row++) {
       this.add(shortfallCost).set(row, 1);
@@ -129,23 +135,30 @@ export class Simplex {
   }
 
   private pivot(entering: number): boolean {
-    const { size, inverse, direction, levels, duals } = this;
+    const { size, inverse, direction, levels, duals, places, entries } = this;
     const leaving = this.ratioTest(entering);
     if (leaving < 0) return false;
     const reduced = this.reducedCost(entering);
     const from = leaving * size;
     const pivot = direction[leaving]!;
+    let filled = 0;
     for (let at = 0; at < size; at++) {
+      if (Math.abs(inverse[from + at]!) < NOTHING) {
+        inverse[from + at] = 0;
+        continue;
+      }
       inverse[from + at]! /= pivot;
       duals[at]! += reduced * inverse[from + at]!;
+      places[filled] = at;
+      entries[filled++] = inverse[from + at]!;
     }
     levels[leaving]! /= pivot;
     for (let row = 0; row < size; row++) {
       const factor = direction[row]!;
-      if (row === leaving || Math.abs(factor) < 1e-13) continue;
-      for (let at = 0, to = row * size; at < size; at++) inverse[to + at]! -= factor * inverse[from + at]!;
+      if (row === leaving || Math.abs(factor) < NOTHING) continue;
+      for (let at = 0, to = row * size; at < filled; at++) inverse[to + places[at]!]! -= factor * entries[at]!;
       levels[row] = Math.max(levels[row]! - factor * levels[leaving]!, 0);
-      this.work += size;
+      this.work += filled;
     }
     this.basis[leaving] = entering;
     return true;

@@ -31,7 +31,7 @@ export interface Covering {
 }
 
 const ROWS_ADDED_AT_ONCE = 10;
-const MAX_ROUNDS = 12;
+const MAX_ROUNDS = 16;
 /** Going over a limit costs this many times more than anything else, and leaving a row short as much again. */
 const DETERRENT = 300;
 
@@ -42,7 +42,9 @@ function supply({ measure, demand }: Row, bin: Bin): number {
 
 /** The LP that buys fractions of bins to cover the items' total needs, as if pods could be poured. */
 export class Cover {
-  private readonly measures: readonly Measure[];
+  private measures: readonly Measure[];
+  /** Until the first solution shows which of them matter. */
+  private blends: readonly Measure[][];
   private readonly cohorts: readonly Cohort[];
   /** Most rows are met without being asked. Only those that once were not are given to the simplex. */
   private readonly supplies = new Map<Measure, Float64Array>();
@@ -50,10 +52,12 @@ export class Cover {
 
   constructor(
     private readonly packing: Packing,
-    items: readonly Item[],
     private readonly budget: Budget,
   ) {
-    ({ measures: this.measures, cohorts: this.cohorts } = measuresOf(packing, items));
+    const { measures, blends, cohorts } = measuresOf(packing);
+    this.measures = measures.concat(...blends);
+    this.blends = blends;
+    this.cohorts = cohorts;
     for (const measure of this.measures.slice(0, packing.dimensions)) this.active.add(measure);
   }
 
@@ -64,14 +68,18 @@ export class Cover {
       const solved = this.solveActive(rows, errand);
       if (!solved) break;
       covering = solved;
+      const [bins, amounts] = [[...solved.amounts.keys()], [...solved.amounts.values()]];
       const short = rows
-        .map((row) => ({ row, share: this.active.has(row.measure) ? 1 : coverage(row, solved) }))
+        .map((row) => ({ row, share: this.active.has(row.measure) ? 1 : coverage(row, bins, amounts) }))
         .filter(({ share }) => share < 1 - 1e-6)
         .sort((a, b) => a.share - b.share);
       this.budget.steps += rows.length * solved.amounts.size * 4;
       if (short.length === 0) break;
       for (const { row } of short.slice(0, ROWS_ADDED_AT_ONCE)) this.active.add(row.measure);
     }
+    const idle = new Set(this.blends.filter((pair) => !pair.some((measure) => this.active.has(measure))).flat());
+    if (idle.size > 0) this.measures = this.measures.filter((measure) => !idle.has(measure));
+    this.blends = [];
     if (covering && this.active.size > 4 * ROWS_ADDED_AT_ONCE)
       this.active = new Set([...covering.prices.keys()].map(({ measure }) => measure));
     return covering ?? rowByRow(rows.slice(0, this.packing.dimensions), errand);
@@ -82,7 +90,8 @@ export class Cover {
     const values = new Float64Array(this.packing.items.length);
     for (const [{ measure }, price] of prices) {
       if (!measure.cohorts)
-        for (const [at, { id }] of measure.items.entries()) values[id]! += price * measure.weights[at]!;
+        for (let at = 0; at < measure.items.length; at++)
+          values[measure.items[at]!.id]! += price * measure.weights[at]!;
       else
         for (const { items } of measure.cohorts)
           for (const { id, size } of items) values[id]! += price * size[measure.dimension]!;
@@ -100,7 +109,8 @@ export class Cover {
     for (const measure of this.measures) {
       let demand = measure.cohorts
         ? measure.cohorts.reduce((total, cohort) => total + cohort.demand[measure.dimension]!, 0)
-        : measure.items.reduce((total, { id }, at) => total + left[id]! * measure.weights[at]!, 0);
+        : weightOf(measure.items, measure.weights, left);
+      this.budget.steps += measure.cohorts ? 4 : measure.items.length / 4;
       for (let at = 0; at < free.length && demand > 0; at++) demand -= measure.most(free[at]!);
       if (demand > 0) rows.push({ measure, demand });
     }
@@ -142,6 +152,12 @@ export class Cover {
   }
 }
 
+function weightOf(items: readonly Item[], weights: readonly number[], left: ArrayLike<number>): number {
+  let weight = 0;
+  for (let at = 0; at < items.length; at++) weight += left[items[at]!.id]! * weights[at]!;
+  return weight;
+}
+
 function limitsOf(bins: readonly Bin[]): number[] {
   const limits = new Set<number>();
   for (const { charges } of bins) for (const { limit } of charges) limits.add(limit);
@@ -159,10 +175,10 @@ function addBins(lp: Simplex, errand: Errand, shares: readonly number[][], limit
   }
 }
 
-/** How many times over the covering's bins meet a row. */
-function coverage(row: Row, { amounts }: Covering): number {
+/** The share of a row that so many of each bin meet. It stops counting at the whole. */
+function coverage(row: Row, bins: readonly Bin[], amounts: readonly number[]): number {
   let given = 0;
-  for (const [bin, amount] of amounts) given += amount * supply(row, bin);
+  for (let at = 0; at < bins.length && given < row.demand; at++) given += amounts[at]! * supply(row, bins[at]!);
   return given / row.demand;
 }
 

@@ -2,6 +2,7 @@ import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, bitsWhere, both, either, has, isSubset } from "../problem/bits.js";
 import { Ladder } from "../problem/ladder.js";
+import { blendsOf } from "./blends.js";
 import { type Bin, type Item, type ItemCap, mostOf, type Packing } from "./packing.js";
 
 /** Items that some rows of the covering LP always count together. */
@@ -28,9 +29,20 @@ interface Kind {
 
 /** Each set of bins makes a row for each dimension. More sets would cost more time than they tighten the LP. */
 const MAX_BIN_SETS = 48;
+/** Only so many of them get blends, and only with so many pods. */
+const BLENDED_SETS = 5;
+const MIN_PODS_TO_BLEND = 16;
 
-/** The rows of the covering LP for these items: one for each dimension of each set of bins, and one for each cap. */
-export function measuresOf(packing: Packing, items: readonly Item[]): { measures: Measure[]; cohorts: Cohort[] } {
+export interface Measures {
+  /** One for each dimension of each set of bins, and one for each cap. */
+  readonly measures: Measure[];
+  readonly blends: Measure[][];
+  readonly cohorts: Cohort[];
+}
+
+/** The rows of the covering LP. */
+export function measuresOf(packing: Packing): Measures {
+  const { items } = packing;
   const kinds = kindsOf(packing, items);
   const sets = binSets(packing, kinds);
   const byMembership = groupBy(kinds, ({ bins }) => sets.map((set) => (isSubset(bins, set) ? 1 : 0)).join(""));
@@ -42,18 +54,26 @@ export function measuresOf(packing: Packing, items: readonly Item[]): { measures
   const extents = new Map(
     cohorts.map((cohort) => [cohort, extentOf(cohort.items.map(({ size }) => pointExtent(size)))]),
   );
-  const byDimension = sets.flatMap((set, index) => {
+  const served = sets.map((set, index) => {
     const members = cohorts.filter(({ membership }) => membership[index] === "1");
-    const extent = extentOf(members.map((cohort) => extents.get(cohort)!));
-    const isMember = (bin: Bin): boolean =>
-      bin.running ? memo(visited, bin, () => accepting.some((bins) => has(bins, bin.id))) : has(set, bin.id);
     const visited = new Map<Bin, boolean>();
     const accepting = packing.running.length > 0 ? distinctBins(members.flatMap((cohort) => cohort.items)) : [];
+    const isOpen = (bin: Bin): boolean =>
+      bin.running ? memo(visited, bin, () => accepting.some((bins) => has(bins, bin.id))) : has(set, bin.id);
+    return { members, isOpen };
+  });
+  const byDimension = served.flatMap(({ members, isOpen }) => {
+    const extent = extentOf(members.map((cohort) => extents.get(cohort)!));
     return Array.from({ length: packing.dimensions }, (_, dimension): Measure => {
-      return { cohorts: members, dimension, most: (bin) => (isMember(bin) ? usable(bin.room, extent, dimension) : 0) };
+      return { cohorts: members, dimension, most: (bin) => (isOpen(bin) ? usable(bin.room, extent, dimension) : 0) };
     }).filter((_, dimension) => extent.largest[dimension]! > 0);
   });
-  return { measures: [...byDimension, ...capMeasures(kinds)], cohorts };
+  const clienteles = served
+    .slice(0, BLENDED_SETS)
+    .map(({ members, isOpen }) => ({ items: ([] as Item[]).concat(...members.map((it) => it.items)), isOpen }));
+  const isBlended = items.reduce((total, { count }) => total + count, 0) >= MIN_PODS_TO_BLEND;
+  const blends = isBlended ? blendsOf(packing, clienteles) : [];
+  return { measures: [...byDimension, ...capMeasures(kinds)], blends, cohorts };
 }
 
 function distinctBins(items: readonly Item[]): Bits[] {

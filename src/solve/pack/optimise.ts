@@ -30,7 +30,7 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
   const { packing } = draft;
   const pods = packing.items.reduce((total, { count }) => total + count, 0);
   const ranking = new Ranking(packing);
-  const workshop = { cover: new Cover(packing, packing.items, budget), ranking, budget };
+  const workshop = { cover: new Cover(packing, budget), ranking, budget };
   const base = draft.keeping(() => false);
   if (packing.running.length > 0) fillRunning(base, workshop, surveyOf(base, workshop).values);
   const { bins, ...covered } = surveyOf(base, workshop);

@@ -188,9 +188,9 @@ export class PatternLp {
   /** The pattern that holds the item, and no other, most cheaply. */
   private addAlone(item: Item): void {
     const most = (bin: Bin): number => Math.min(mostOf(item, bin), this.demand[item.id]!);
+    const costOf = (bin: Bin): number => costAt(this.prices, bin) / most(bin);
     let best: Bin | undefined;
-    for (const bin of this.bins)
-      if (most(bin) > 0 && (!best || bin.cost / most(bin) < best.cost / most(best))) best = bin;
+    for (const bin of this.bins) if (most(bin) > 0 && (!best || costOf(bin) < costOf(best))) best = bin;
     this.budget.steps += this.bins.length * 4;
     if (best) this.add(new Load(best, [item], [most(best)]));
   }
