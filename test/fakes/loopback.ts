@@ -36,11 +36,17 @@ export async function serve(handle: Handler, tls?: { key: string; cert: string }
   const options = { maxHeaderSize: 2 ** 17 };
   const server = tls ? createTlsServer({ ...tls, ...options }) : createServer(options);
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `${tls ? "https" : "http"}://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const scheme = tls ? "https" : "http";
+  const url = `${scheme}://127.0.0.1:${(server.address() as AddressInfo).port}`;
   server.on("request", async (request, response) => {
     try {
       const { method, headers } = request;
-      const reply = await handle({ method, headers, url: new URL(request.url, url), body: await text(request) });
+      const reply = await handle({
+        method,
+        headers,
+        url: new URL(request.url, `${scheme}://${headers.host}`),
+        body: await text(request),
+      });
       if (reply === "hang up") response.destroy();
       else response.writeHead(reply.status ?? 200, reply.headers).end(reply.body);
     } catch (error) {

@@ -88,3 +88,10 @@ test("a selector that matches nothing drifts no node", async () => {
     "no vSwitches or security groups",
   );
 });
+
+test("a NodeClass with no spec is refused, though a plan would assume one", async () => {
+  const { driver } = await openAccount();
+  expect(complaintsOf(await driver.resolve({ metadata: { name: "bare" } }))).toEqual([
+    expect.stringContaining("spec.vSwitchSelectorTerms: is required"),
+  ]);
+});

@@ -16,7 +16,7 @@ const MAX_TAGS = 13;
 export async function resolve({ account, vSwitches }: Parts, nodeClass: NodeClass): Promise<Resolution> {
   let blueprint: Blueprint;
   try {
-    blueprint = readBlueprint(nodeClass);
+    blueprint = readBlueprint({ ...nodeClass, spec: nodeClass.spec ?? {} });
   } catch (error) {
     return invalidSpec(nodeClass, error);
   }

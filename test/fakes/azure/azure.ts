@@ -33,7 +33,7 @@ export class FakeAzure {
   poolMode?: string = "Machines";
   pageSize = 5;
   /** It may throw a `Refusal`. */
-  intercept: (call: Call, proceed: () => FakeReply) => Reply = (_call, proceed) => proceed();
+  intercept: (call: Call, proceed: () => FakeReply) => Reply | Promise<Reply> = (_call, proceed) => proceed();
   private readonly limits;
 
   constructor(

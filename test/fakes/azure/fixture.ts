@@ -5,7 +5,7 @@ import type { Connection } from "../../../src/cloud/provider.js";
 import { SECOND } from "../../../src/model/duration.js";
 import type { Purchase } from "../../../src/model/plan.js";
 import { VirtualClock } from "../../../src/sim/clock.js";
-import { CloudDriver, connectionTo, letTimePass } from "../driver.js";
+import { CloudDriver, connectionTo, keptLog, letTimePass } from "../driver.js";
 import { cloudWorld } from "../world.js";
 import { FakeAzure } from "./azure.js";
 import { joinCluster } from "./boot.js";
@@ -22,15 +22,21 @@ export function choice(size = "D2s_v5", more: Partial<Purchase> = {}): Purchase 
 
 export async function openSubscription(settings = {}, skus?: FakeSku[], more: Partial<Connection> = {}) {
   const clock = new VirtualClock();
+  const log = keptLog();
   const azure = new FakeAzure(clock, skus);
   const connect = async () =>
     letTimePass(
-      await connectAzure(connectionTo(clock, { ...IN_PROCESS, ...settings }, more), inProcess(azure.handle)),
+      await connectAzure(
+        connectionTo(clock, { ...IN_PROCESS, ...settings }, { log, ...more }),
+        inProcess(azure.handle),
+      ),
       clock,
     );
   const cloud = await connect();
   const driver = new CloudDriver(cloud, { nodeClass: aksNodeClass, choice });
-  return { clock, azure, fleet: azure.fleet, cloud, driver, connect };
+  /** The body of each launch so far. */
+  const bodies = () => azure.callsOf("machines/write").map(({ body }) => JSON.parse(body));
+  return { clock, log, azure, fleet: azure.fleet, cloud, driver, connect, bodies };
 }
 
 /** The real controller and provider, between the cluster in memory and a fake subscription. */

@@ -33,7 +33,7 @@ const dnsOverrides = z.record(
 
 export const MACHINE_NAME = /^[a-zA-Z0-9][-_a-zA-Z0-9]{0,39}$/;
 
-/** The specification marks `zones`, `network` and `nodeImageVersion` read-only, but Karpenter relies on sending them. */
+/** Stricter than the specification in the labels and tags that it takes, as AKS is. */
 export function machineSchema(apiVersion: string) {
   const later = (shape) => (apiVersion > "2025-10-02-preview" ? shape : {});
   const linuxOSConfig = fields({

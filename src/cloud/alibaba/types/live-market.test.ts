@@ -3,13 +3,14 @@ import { ecsNodeClass, ecsType, ZONES } from "../../../../test/fakes/alibaba/acc
 import { openAccount } from "../../../../test/fakes/alibaba/fixture.js";
 import { Refusal } from "../../../../test/fakes/alibaba/wire.js";
 import { HOUR, MINUTE } from "../../../model/duration.js";
+import type { NodeClass } from "../../cloud.js";
 
 const [G7, R7] = ["ecs.g7.large", "ecs.r7.large"];
 
 async function open(spec = {}, settings = {}) {
   const account = await openAccount(settings);
   const { cloud, clock, driver } = account;
-  let nodeClass;
+  let nodeClass: NodeClass;
   async function catalog() {
     nodeClass ??= await driver.resolve(ecsNodeClass(spec));
     return cloud.catalog(nodeClass);

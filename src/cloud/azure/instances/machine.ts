@@ -54,7 +54,8 @@ export function phaseOf(machine: Machine, now: number): Phase {
   const { provisioningState, status } = machine.properties ?? {};
   if (provisioningState === "Deleting") return "deleting";
   if (provisioningState === "Creating") return "creating";
-  if (provisioningState !== "Failed") return status?.vmState === "Deleted" ? "vanished" : "running";
+  if (provisioningState !== "Failed" && provisioningState !== "Canceled")
+    return status?.vmState === "Deleted" ? "vanished" : "running";
   // An update that fails, as of tags, leaves a working node Failed too.
   const isNew = now - (createdAt(machine) ?? 0) < CREATION_MS;
   return isNew || status?.vmState !== "Running" ? "stillborn" : "running";

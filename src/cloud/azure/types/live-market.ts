@@ -1,4 +1,5 @@
-import { HOUR, MINUTE } from "../../../model/duration.js";
+import { CANCELLED } from "../../../host/abort.js";
+import { HOUR, MINUTE, SECOND } from "../../../model/duration.js";
 import type { Catalog } from "../../../model/instance-type.js";
 import { Cached, Memo } from "../../cached.js";
 import type { Account } from "../account.js";
@@ -17,17 +18,21 @@ interface Usage {
   readonly currentValue?: number;
 }
 
+const PRICES_WAIT_MS = 30 * SECOND;
+
 /** The region's sizes, prices and quota, and each NodeClass's catalog of them. The last good one outlasts an outage. */
 export class LiveMarket {
   readonly skus: Cached<readonly Sku[]>;
   /** Free vCPUs by family. */
   readonly quota: Cached<ReadonlyMap<string, number>>;
   private readonly prices: Cached<Prices>;
+  private readonly builtIn: Prices;
   private readonly built = new Memo<Catalog>();
 
   constructor(private readonly account: Account) {
     const { clock, log, retail, settings } = account;
     const builtIn = builtInPrices(settings.region);
+    this.builtIn = builtIn;
     const slowly = { clock, log, maxAgeMs: 12 * HOUR, retryMs: 5 * MINUTE };
     this.skus = new Cached({ ...slowly, name: "VM sizes" }, () => loadSkus(account));
     this.prices = new Cached(
@@ -41,7 +46,7 @@ export class LiveMarket {
   async catalog(blueprint: Blueprint): Promise<Catalog> {
     const [skus, prices, quota] = await Promise.all([
       this.skus.getWithoutWaiting(),
-      this.prices.getWithoutWaiting(),
+      this.pricesInTime(),
       this.quota.getWithoutWaiting(),
     ]);
     const over = skus
@@ -55,6 +60,16 @@ export class LiveMarket {
 
   forget(nodeClass: string): void {
     this.built.forget(nodeClass);
+  }
+
+  /** Behind a firewall that drops its packets, the first read takes minutes to fail. No launch should wait for that. */
+  private async pricesInTime(): Promise<Prices> {
+    const { clock, settings } = this.account;
+    const read = this.prices.getWithoutWaiting();
+    if (!settings.clusterName) return read;
+    const waiting = new AbortController();
+    const late = clock.sleep(PRICES_WAIT_MS, waiting.signal).then(() => this.builtIn);
+    return Promise.race([read, late]).finally(() => waiting.abort(CANCELLED));
   }
 }
 
