@@ -5,7 +5,7 @@ import { parseQuantity } from "../model/quantity.js";
 import type { Resources } from "../model/resources.js";
 import { parseObject } from "./schema/parse.js";
 
-export const DEFAULT_NAMESPACE = "default";
+const DEFAULT_NAMESPACE = "default";
 
 export const text = z.string();
 /** A whole number counts as its digits. Any other bare scalar is refused, since `1.10` and `no` don't read back. */

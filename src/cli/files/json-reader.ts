@@ -7,7 +7,7 @@ import { countLines, readText, sourceOf } from "./text.js";
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|["[\]{}]/gs;
 
 /** V8's messages quote the text, which may hold a secret, so only the place is kept. */
-export function parseJson(text: string, firstLine = 1): unknown {
+function parseJson(text: string, firstLine = 1): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
