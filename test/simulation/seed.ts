@@ -1,4 +1,5 @@
 /** One simulated history: a generated cluster, a storm of faults, a calm, and often a wind-down to nothing. */
+
 import { silentLog } from "../../src/host/log.js";
 import { formatDuration, HOUR, MINUTE, SECOND } from "../../src/model/duration.js";
 import { ZONE } from "../../src/model/labels.js";
@@ -10,6 +11,8 @@ import { World } from "../../src/sim/world.js";
 import { ZONES } from "../build.js";
 import { dice } from "../generate/dice.js";
 import { CALL_FAULTS, interceptWith, MAX_FLIGHT_MS } from "./call-faults.js";
+import type { Fleet } from "./fleet.js";
+import { GroupFleet } from "./groups.js";
 import { MISHAPS, type Mishap, QUIRKS, rescale, type Scene } from "./mishaps.js";
 import { NodePoolFleet } from "./node-pools.js";
 import { FOREIGN_NODE, Referee } from "./referee.js";
@@ -20,6 +23,8 @@ import { trace } from "./trace.js";
 /** Longer than any wait of a scenario's pools before they give up a node, with the wait before a move. */
 const QUIET_MS = 3 * MINUTE;
 const MAX_CALM_MS = 2 * HOUR;
+/** From this seed on, the pools are Auto Scaling groups. */
+export const FIRST_GROUP_SEED = 1_000_000;
 const PAUSE = "pause past the lease";
 
 export interface Outcome {
@@ -46,7 +51,7 @@ export function describeFailure(seed: number, violation: string): string {
 export async function runSeed(seed: number, print?: (line: string) => void): Promise<Outcome> {
   const roll = dice(seed);
   const scenario = generateScenario(roll);
-  const fleet = new NodePoolFleet(roll);
+  const fleet: Fleet = seed < FIRST_GROUP_SEED ? new NodePoolFleet(roll) : new GroupFleet(roll);
   const weather: Weather = {
     callFaults: Object.keys(CALL_FAULTS).filter(() => roll.chance(0.25)),
     mishaps: Object.entries({ ...MISHAPS, ...fleet.mishaps }).filter(() => roll.chance(0.25)),

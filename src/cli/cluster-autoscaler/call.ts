@@ -69,7 +69,8 @@ function runSettings(values: FlagValues, given: SettingValues, servesNodePools: 
   const { qps, verbosity, elects, cutoff, buffers } = readFlags(PROCESS_FLAGS, values);
   const defaults = {
     EXPENDABLE_PODS_PRIORITY_CUTOFF: String(cutoff),
-    ...(!servesNodePools && { METRICS_PORT: "0", HEALTH_PROBE_PORT: "0" }),
+    // Cluster Autoscaler buys no node for a preference.
+    ...(!servesNodePools && { METRICS_PORT: "0", HEALTH_PROBE_PORT: "0", PREFERENCE_POLICY: "Ignore" }),
   };
   const settings = parseSettings({
     ...defaults,

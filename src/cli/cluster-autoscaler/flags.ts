@@ -124,7 +124,7 @@ export const WITHOUT_EFFECT: readonly Flag[] = [
 /** To pass over one of these would do harm. An empty or false value is allowed, since it asks for nothing. */
 export const REFUSED: readonly Flag[] = [
   ...because("use --kubeconfig", { text: "kubernetes" }),
-  ...because("give endpoints in AWS_ENDPOINT_URL or AWS_ENDPOINT_URL_<SERVICE>", { text: "cloud-config" }),
+  ...because("give endpoints in AWS_ENDPOINT_URL or a service's own such variable", { text: "cloud-config" }),
   ...because("the pods of every scheduler would get nodes", { text: "allowed-scheduler-names" }),
   ...because("CapacityQuotas would not be kept; use the --*-total flags", { boolean: "capacity-quotas-enabled" }),
   ...because("Dovetail answers only the requests that name no instance", { text: "check-capacity-processor-instance" }),

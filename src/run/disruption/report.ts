@@ -21,6 +21,10 @@ const UNCONSOLIDATABLE: ReadonlySet<string> = new Set([
   "no place",
   "headroom",
   "consolidateAfter",
+  "utilization",
+  "minimum",
+  "cooldown",
+  "next scan",
 ]);
 const BUDGET_REASONS = ["Empty", "Underutilized", "Drifted"] as const;
 

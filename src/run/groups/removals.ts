@@ -1,9 +1,11 @@
 /** Drains and ends the nodes that are marked for removal, and puts back those that can't go. */
+
 import type { NodeRecord } from "../../api/node/record.js";
 import type { PodRecord } from "../../api/pod/record.js";
 import { NODE, POD } from "../../kube/kinds.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
+import { memo } from "../../model/memo.js";
 import { belongsToNode } from "../../model/pod.js";
 import { DISRUPTED_TAINT, tolerates } from "../../model/taint.js";
 import { unmark } from "../disruption/marks.js";
@@ -26,10 +28,8 @@ const DAEMON_EVICTION = "cluster-autoscaler.kubernetes.io/enable-ds-eviction";
 interface Turn {
   /** It had pods to move when its turn came. */
   readonly drains: boolean;
-  /** The pods that it has evicted, by uid. */
-  readonly evicted: Set<string | undefined>;
-  /** What it waits for, and since when. */
-  wait?: { readonly what: string; readonly since: number };
+  /** When it began to wait for each thing. */
+  readonly waits: Map<"eviction" | "volumes" | "delay" | "cloud", number>;
 }
 
 export class Removals {
@@ -71,41 +71,36 @@ export class Removals {
   }
 
   private async advance(node: NodeRecord, note: RemovalNote, seating: Seating): Promise<number | undefined> {
-    const { groups, clock } = this.context;
-    const { settings } = groups;
+    const { groups, cluster, clock } = this.context;
+    const { afterTaintMs, evictionMs, deletionDelayMs } = groups.settings;
     const { name, annotations } = node.metadata;
-    const early = note.at + settings.afterTaintMs - clock.now();
+    const early = note.at + afterTaintMs - clock.now();
     if (early > 0) return early;
     const turn = this.turns.get(name) ?? this.takeTurn(name);
     if (!turn) return POLL_MS;
+    const hasWaited = (what: Parameters<Turn["waits"]["get"]>[0], limitMs: number): boolean =>
+      clock.now() >= memo(turn.waits, what, () => clock.now()) + limitMs;
     const evicts = (record: PodRecord): boolean => this.evicts(record, note, turn);
-    const progress = await drain(this.context, name, { evicts });
-    this.reportEvictions(name, turn);
-    const isOver = (what: string, limitMs: number): boolean => {
-      if (turn.wait?.what !== what) turn.wait = { what, since: clock.now() };
-      return clock.now() >= turn.wait.since + limitMs;
-    };
     const isBusy = (): boolean =>
-      remaining(this.context.cluster.podsOn(name), clock.now(), evicts).some(({ pod }) => !belongsToNode(pod));
-    if (isBusy() && !progress.blocked) turn.wait = undefined;
-    if (isBusy())
-      return progress.blocked && isOver("eviction", settings.evictionMs)
-        ? this.fail(node, seating, progress.message)
-        : POLL_MS;
-    if (!turn.wait || ["eviction", "drain"].includes(turn.wait.what)) {
-      if (progress.stage !== "done" && !isOver("drain", PATIENCE_MS)) return POLL_MS;
-    }
+      remaining(cluster.podsOn(name), clock.now(), evicts).some(({ pod }) => !belongsToNode(pod));
+
+    const { stage, blocked, message } = await drain(this.context, name, {
+      evicts,
+      observe: (...tried) => this.reportEviction(...tried),
+    });
+    if (!blocked) turn.waits.delete("eviction");
+    if (isBusy()) return blocked && hasWaited("eviction", evictionMs) ? this.fail(node, seating, message) : POLL_MS;
+    if (stage !== "done" && !hasWaited("volumes", PATIENCE_MS)) return POLL_MS;
     const isDelayed = Object.keys(annotations).some((key) => key.startsWith(DELAY_DELETION));
-    if (isDelayed && turn.wait?.what !== "cloud" && !isOver("delay", settings.deletionDelayMs)) return POLL_MS;
+    if (isDelayed && !hasWaited("delay", deletionDelayMs)) return POLL_MS;
     try {
-      const ended = await endInstance(this.context, seating.roster, seating.seat, () => !isBusy());
-      if (!ended) return isBusy() ? POLL_MS : this.fail(node, seating, "its group is at its minimum");
+      if (await endInstance(this.context, seating.roster, seating.seat, () => !isBusy()))
+        return this.report(node, note, seating, turn);
     } catch (error) {
-      if (isOver("cloud", PATIENCE_MS)) return this.fail(node, seating, messageOf(error));
-      throw error;
+      if (!hasWaited("cloud", PATIENCE_MS)) throw error;
+      return this.fail(node, seating, messageOf(error));
     }
-    this.report(node, note, seating, turn);
-    return 0;
+    return isBusy() ? POLL_MS : this.fail(node, seating, "its group is at its minimum");
   }
 
   private takeTurn(name: string): Turn | undefined {
@@ -114,7 +109,7 @@ export class Removals {
     const drains = cluster.podsOn(name).some(({ pod }) => !belongsToNode(pod));
     const draining = [...this.turns.values()].filter((turn) => turn.drains).length;
     if (this.turns.size >= parallelism || (drains && draining >= drainParallelism)) return undefined;
-    const turn = { drains, evicted: new Set<string | undefined>() };
+    const turn = { drains, waits: new Map() };
     this.turns.set(name, turn);
     return turn;
   }
@@ -132,38 +127,27 @@ export class Removals {
     );
   }
 
-  private reportEvictions(name: string, { evicted }: Turn): void {
-    const { cluster, events, metrics } = this.context;
-    for (const { metadata: object } of cluster.podsOn(name)) {
-      if (!object.deletionTimestamp || evicted.has(object.uid)) continue;
-      evicted.add(object.uid);
-      metrics.count("cluster_autoscaler_evicted_pods_total", { eviction_result: "succeeded" });
-      events.record({
-        kind: POD,
-        object,
-        type: "Normal",
-        reason: "ScaleDown",
-        message: "deleting pod for node scale down",
-      });
-    }
+  private reportEviction({ metadata: object }: PodRecord, evicted: boolean): void {
+    const { events, metrics } = this.context;
+    metrics.count("cluster_autoscaler_evicted_pods_total", { eviction_result: evicted ? "succeeded" : "failed" });
+    const event = evicted
+      ? ({ type: "Normal", reason: "ScaleDown", message: "deleting pod for node scale down" } as const)
+      : ({ type: "Warning", reason: "ScaleDownFailed", message: "failed to delete pod for ScaleDown" } as const);
+    events.record({ kind: POD, object, ...event });
   }
 
   private async fail({ metadata: object }: NodeRecord, { roster }: Seating, cause: string): Promise<undefined> {
-    const { groups, cluster, clock, events, metrics, log } = this.context;
-    const event = {
-      type: "Warning",
-      reason: "ScaleDownFailed",
-      message: `failed to remove the node: ${cause}`,
-    } as const;
-    for (const { pod, metadata } of cluster.podsOn(object.name)) {
-      if (belongsToNode(pod) || metadata.deletionTimestamp) continue;
-      metrics.count("cluster_autoscaler_evicted_pods_total", { eviction_result: "failed" });
-      events.record({ kind: POD, object: metadata, ...event });
-    }
+    const { groups, clock, events, log } = this.context;
     roster.last.failure = clock.now();
     await editNode(this.context, object.name, (node) => restored(node, groups.settings));
     await unmark(this.context, object.name);
-    events.record({ kind: NODE, object, ...event });
+    events.record({
+      kind: NODE,
+      object,
+      type: "Warning",
+      reason: "ScaleDownFailed",
+      message: `failed to remove the node: ${cause}`,
+    });
     log.warn({ node: object.name, error: cause }, "could not remove a node, and put it back");
     return undefined;
   }
@@ -173,7 +157,7 @@ export class Removals {
     { reason }: RemovalNote,
     { roster }: Seating,
     { drains }: Turn,
-  ): void {
+  ): number {
     const { groups, clock, events, metrics, log } = this.context;
     roster.last.delete = clock.now();
     log.info({ node: object.name, group: roster.name, reason }, "removed a node from its group");
@@ -191,5 +175,6 @@ export class Removals {
       drains ? "ScaleDown" : "ScaleDownEmpty",
       `Scale-down: removed node ${object.name}`,
     );
+    return 0;
   }
 }

@@ -25,7 +25,7 @@ export interface Seat {
   kept?: Hold;
 }
 
-export const NOT_JUDGED: Hold = { rule: "turn", message: "it has not been judged yet" };
+export const NOT_JUDGED: Hold = { rule: "next scan", message: "it waits for the next scan of its group" };
 const STALE_READ_MS = MINUTE;
 
 export class Roster {

@@ -6,6 +6,7 @@ import { TEMPLATE_TAG } from "../../../test/fakes/aws/groups.js";
 import { daemonSet, deployment, onePerNode, pdb, pod } from "../../../test/objects.js";
 import { ApiError } from "../../kube/api.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
+import { referenceTo } from "../../sim/cluster/owners.js";
 import { PrometheusMetrics } from "../metrics/prometheus.js";
 
 const CA = "cluster-autoscaler.kubernetes.io";
@@ -19,18 +20,18 @@ async function running(flags, spec = {}, options = {}) {
   const group = made.aws.groups.add("web", { desired: 2, ...spec });
   await made.clock.advance(MINUTE);
   const names = group.instances.map(({ PrivateDnsName }) => PrivateDnsName);
-  return { ...made, group, names };
-}
-
-/** Bound to the node, as a pod of a ReplicaSet unless `metadata` says otherwise. */
-function podOn(nodeName, name, cpu, spec = {}, metadata = {}) {
-  const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name, uid: name, controller: true }];
-  return pod(name, { cpu }, { nodeName, ...spec }, { ownerReferences, ...metadata });
+  const anchor = { ...referenceTo(made.cluster.find("EC2NodeClass", "default")), controller: false };
+  /** A Job's pod, unless `metadata` says otherwise. A second owner, which exists, keeps it from being collected. */
+  function podOn(nodeName, name, cpu, podSpec = {}, { owner = "Job", ...metadata } = {}) {
+    const controller = owner ? [{ apiVersion: "batch/v1", kind: owner, name, uid: name, controller: true }] : [];
+    return pod(name, { cpu }, { nodeName, ...podSpec }, { ownerReferences: [...controller, anchor], ...metadata });
+  }
+  return { ...made, group, names, podOn };
 }
 
 describe("a node with one small pod, beside a busy one that has room for it", () => {
   const scratch = { volumes: [{ name: "scratch", emptyDir: {} }] };
-  const custom = { ownerReferences: [{ apiVersion: "a.io/v1", kind: "Spark", name: "s", uid: "s", controller: true }] };
+  const custom = { owner: "SparkApplication" };
   const annotated = (key, value) => ({ annotations: { [`${CA}/${key}`]: value } });
   const system = { namespace: "kube-system" };
   test.each([
@@ -41,15 +42,9 @@ describe("a node with one small pod, beside a busy one that has room for it", ()
     ["stays", "at the minimum of --nodes", ["--nodes=2:9:web"], {}, {}],
     ["stays", "when the pod isn't safe to evict", [], {}, annotated("safe-to-evict", "false")],
     ["stays", "until the pod completes", [], {}, annotated("safe-to-evict", "on-completion")],
-    ["stays", "when the pod has no controller", [], {}, { ownerReferences: [] }],
-    [
-      "goes",
-      "when such a pod is safe to evict",
-      [],
-      {},
-      { ownerReferences: [], ...annotated("safe-to-evict", "true") },
-    ],
-    ["goes", "when such a pod is expendable", [], { priority: -11 }, { ownerReferences: [] }],
+    ["stays", "when the pod has no controller", [], {}, { owner: "" }],
+    ["goes", "when such a pod is safe to evict", [], {}, { owner: "", ...annotated("safe-to-evict", "true") }],
+    ["goes", "when such a pod is expendable", [], { priority: -11 }, { owner: "" }],
     ["stays", "for a custom controller's pod", [], {}, custom],
     ["goes", "when told to evict those", ["--skip-nodes-with-custom-controller-pods=false"], {}, custom],
     ["goes", "when that pod is a daemon", [], {}, { ...custom, ...annotated("daemonset-pod", "true") }],
@@ -60,7 +55,7 @@ describe("a node with one small pod, beside a busy one that has room for it", ()
     ["stays", "for a lone replica", ["--min-replica-count=2"], {}, {}],
     ["stays", "when the pod has no other place", [], onePerNode("busy"), {}],
   ])("%s %s", async (fate, _, flags, spec, metadata) => {
-    const { cluster, clock, start, group, names } = await running(flags);
+    const { cluster, clock, start, group, names, podOn } = await running(flags);
     cluster.apply(podOn(names[0], "busy", "1200m"), podOn(names[1], "small", "400m", spec, metadata));
     await start();
     await clock.advance(4 * MINUTE);
@@ -70,7 +65,7 @@ describe("a node with one small pod, beside a busy one that has room for it", ()
 
 test("an unneeded node gets the soft taint, keeps its timer through a restart, and loses both when it is needed", async () => {
   const tags = { [`${TEMPLATE_TAG}autoscaling-options/scaledownunneededtime`]: "6m" };
-  const { cluster, clock, start, group, names } = await running([], { desired: 3, tags });
+  const { cluster, clock, start, group, names, podOn } = await running([], { desired: 3, tags });
   await start();
   await clock.advance(4 * MINUTE);
   expect(cluster.all("Node").map(taintsOf)).toEqual(Array(3).fill(["DeletionCandidateOfClusterAutoscaler"]));
@@ -114,7 +109,7 @@ test("thin nodes are drained one at a time, and their pods keep running", async 
 test("a group that evens its zones is never left uneven, and one with AZRebalance suspended may be", async () => {
   const sizes = [];
   for (const fields of [{}, { SuspendedProcesses: [{ ProcessName: "AZRebalance" }] }]) {
-    const { cluster, clock, start, group, names } = await running([], { desired: 6, zones: ZONES, fields });
+    const { cluster, clock, start, group, names, podOn } = await running([], { desired: 6, zones: ZONES, fields });
     cluster.apply(podOn(names[0], "one", "1500m"), podOn(names[3], "two", "1500m"));
     await start();
     await clock.advance(5 * MINUTE);
@@ -136,7 +131,7 @@ describe("F27: after a restart", () => {
   });
 
   test("a busy node that Cluster Autoscaler left cordoned is put back", async () => {
-    const { cluster, clock, start, names } = await running([], { desired: 1 });
+    const { cluster, clock, start, names, podOn } = await running([], { desired: 1 });
     cluster.apply(podOn(names[0], "busy", "1500m"));
     const taints = [{ key: "ToBeDeletedByClusterAutoscaler", value: "1767571200", effect: "NoSchedule" }];
     cluster.patch("Node", { name: names[0] }, { spec: { unschedulable: true, taints } });
@@ -155,7 +150,7 @@ test.each([
   ["an eviction that is refused", ({ verb }) => verb === "evict", "the eviction of pod"],
   ["a termination that is denied", ({ body }) => body?.body?.includes("TerminateInstanceIn"), "no"],
 ])("after %s for two minutes, the node is put back", async (_, isRefused, words) => {
-  const { world, cluster, clock, start, group, names, events } = await running([]);
+  const { world, cluster, clock, start, group, names, podOn, events } = await running([]);
   cluster.apply(podOn(names[0], "busy", "1200m"), podOn(names[1], "small", "400m"));
   world.intercept = (call, proceed) => (isRefused(call) ? Promise.reject(new ApiError(403, "no")) : proceed());
   await start();
@@ -167,7 +162,7 @@ test.each([
     false,
     {},
   ]);
-  expect(events("ScaleDownFailed")[0]).toContain(words);
+  expect(events("ScaleDownFailed").at(-1)).toContain(words);
 });
 
 test("a PodDisruptionBudget keeps a node", async () => {
@@ -189,7 +184,7 @@ test.each([
     { terminationGracePeriodSeconds: 3600, container: { lifecycle: { preStop: { sleep: { seconds: 3000 } } } } },
   ],
 ])("%s holds the instance, but only for so long", async (_, flags, waitMs, metadata, spec) => {
-  const { cluster, clock, start, group, names } = await running(flags);
+  const { cluster, clock, start, group, names, podOn } = await running(flags);
   cluster.apply(podOn(names[0], "busy", "1200m"), podOn(names[1], "small", "400m", spec));
   cluster.patch("Node", { name: names[1] }, { metadata });
   await start();
@@ -201,9 +196,12 @@ test.each([
 });
 
 test("an unready node goes by its own timer, unless so many are unready that groups are left alone", async () => {
-  const { world, cluster, clock, start, group, names, events } = await running(["--scale-down-unready-time=4m"], {
-    desired: 5,
-  });
+  const { world, cluster, clock, start, group, names, podOn, events } = await running(
+    ["--scale-down-unready-time=4m"],
+    {
+      desired: 5,
+    },
+  );
   for (const name of names) world.kubelets.setCondition(name, "Ready", "False");
   await clock.advance(16 * MINUTE);
   await start();

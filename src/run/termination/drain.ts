@@ -20,6 +20,8 @@ export interface DrainOptions {
   readonly deadline?: number;
   /** The pods to evict and wait for, where they are not Karpenter's choice. */
   readonly evicts?: (record: PodRecord) => boolean;
+  /** Hears of each eviction that is tried. */
+  readonly observe?: (record: PodRecord, evicted: boolean) => void;
 }
 
 export interface Progress {
@@ -34,7 +36,7 @@ export interface Progress {
 export async function drain(
   context: Context,
   nodeName: string,
-  { deadline = Infinity, evicts }: DrainOptions = {},
+  { deadline = Infinity, evicts, observe }: DrainOptions = {},
 ): Promise<Progress> {
   const { cluster, clock } = context;
   await editNode(context, nodeName, ({ taints }) => ({
@@ -58,13 +60,18 @@ export async function drain(
   const [obstacle] = await evictAll(
     context,
     wave.filter(({ metadata }) => !metadata.deletionTimestamp),
+    observe,
   );
   const progress: Progress = { stage: "pods", message: obstacle ?? "Waiting for pods to end" };
   return obstacle ? report(context, nodeName, "FailedDraining", { ...progress, blocked: true }) : progress;
 }
 
 /** Gives what stood in the way of those that stay. */
-async function evictAll(context: Context, pods: readonly PodRecord[]): Promise<string[]> {
+async function evictAll(
+  context: Context,
+  pods: readonly PodRecord[],
+  observe: DrainOptions["observe"],
+): Promise<string[]> {
   const { cluster, clock, steering } = context;
   const budgets = pods.length > 0 ? [...cluster.budgets.values()].map((budget) => toBudget(budget)) : [];
   const obstacles: string[] = [];
@@ -86,6 +93,7 @@ async function evictAll(context: Context, pods: readonly PodRecord[]): Promise<s
       reserved = true;
     }
     const obstacle = hold?.message ?? (await evict(context, record, covering));
+    observe?.(record, !obstacle);
     if (obstacle) obstacles.push(`Can't drain, since ${obstacle}`);
   }
   return obstacles;

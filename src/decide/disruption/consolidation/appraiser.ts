@@ -32,11 +32,15 @@ export class Appraiser {
     const known = memo(this.known, this.draft.snapshot, () => new Map());
     return memo(known, `${effort} ${[...namesOf(removed)].sort()}`, () => {
       const pools = this.poolsFor(removed);
-      const first = this.judge(propose(this.draft, removed, { pools, effort }));
+      // As under Cluster Autoscaler, a preference keeps no node of a group.
+      const relaxed = removed.every(({ pool }) => pool.group);
+      const first = this.judge(propose(this.draft, removed, { pools, effort, relaxed }));
       // The solver follows weight before price, so a heavier pool can hide a saving within the nodes' own.
       const own = pools.filter((pool) => removed.some((candidate) => candidate.pool === pool));
       const strayed = first.proposal.launches.some(({ pool }) => !own.some(({ name }) => name === pool));
-      return first.gain < 0 && strayed ? this.judge(propose(this.draft, removed, { pools: own, effort })) : first;
+      return first.gain < 0 && strayed
+        ? this.judge(propose(this.draft, removed, { pools: own, effort, relaxed }))
+        : first;
     });
   }
 

@@ -1,14 +1,17 @@
+import * as autoScaling from "@aws-sdk/client-auto-scaling";
 import * as ec2 from "@aws-sdk/client-ec2";
 import { CreateClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { CreateRoleCommand, IAMClient } from "@aws-sdk/client-iam";
 import { CreateQueueCommand, SendMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { expect, test } from "vitest";
-import { ACCOUNT, CLUSTER, ec2NodeClass, NODE_ROLE, QUEUE, REGION } from "../../../test/fakes/aws/account.js";
-import { claimOf, complaintsOf, connectionOf, Driver } from "../../../test/fakes/aws/fixture.js";
-import { describeMoto } from "../../../test/fakes/aws/moto.js";
-import { overridesFor } from "../../../test/fakes/aws/transport.js";
-import { systemClock } from "../../host/clock.js";
-import { connectAws } from "./connect.js";
+import { connectAws } from "../src/cloud/aws/connect.js";
+import { connectGroups } from "../src/cloud/aws-groups/connect.js";
+import { liveInstances } from "../src/cloud/groups.js";
+import { systemClock } from "../src/host/clock.js";
+import { ACCOUNT, CLUSTER, ec2NodeClass, NODE_ROLE, QUEUE, REGION } from "./fakes/aws/account.js";
+import { claimOf, complaintsOf, connectionOf, Driver } from "./fakes/aws/fixture.js";
+import { describeMoto } from "./fakes/aws/moto.js";
+import { overridesFor } from "./fakes/aws/transport.js";
 
 describeMoto("AWS on moto", (endpoint) => {
   test("a NodeClass resolves, and an instance is launched, found, tagged, interrupted and ended", async () => {
@@ -52,5 +55,37 @@ describeMoto("AWS on moto", (endpoint) => {
 
     expect([await cloud.terminate(providerId), await cloud.terminate(providerId)]).toEqual(["terminating", "gone"]);
     await cloud.release(nodeClass);
+  });
+
+  test("groups are found by tags and by name, grow, are protected, and lose an instance by its id", async () => {
+    const config = { region: REGION, ...overridesFor(endpoint()) };
+    const [compute, scaling] = [new ec2.EC2Client(config), new autoScaling.AutoScalingClient(config)];
+    const { Images } = await compute.send(new ec2.DescribeImagesCommand({ Owners: ["amazon"] }));
+    const data = { ImageId: Images.find(({ Platform }) => !Platform).ImageId, InstanceType: "m5.large" };
+    await compute.send(new ec2.CreateLaunchTemplateCommand({ LaunchTemplateName: "web", LaunchTemplateData: data }));
+    await scaling.send(new autoScaling.CreateLaunchConfigurationCommand({ LaunchConfigurationName: "old", ...data }));
+    const create = (AutoScalingGroupName, more) => {
+      const sizes = { MinSize: 0, MaxSize: 5, DesiredCapacity: 0, AvailabilityZones: [`${REGION}a`] };
+      return scaling.send(new autoScaling.CreateAutoScalingGroupCommand({ AutoScalingGroupName, ...sizes, ...more }));
+    };
+    const Tags = [{ Key: "scaled", Value: "yes" }];
+    await create("web", { LaunchTemplate: { LaunchTemplateName: "web", Version: "1" }, Tags });
+    await create("old", { LaunchConfigurationName: "old" });
+    await create("other", { LaunchConfigurationName: "old" });
+
+    const discovery = { named: [{ name: "old", minSize: 0, maxSize: 2 }], tagged: [{ scaled: "yes" }] };
+    const connection = connectionOf(systemClock, { ISOLATED_VPC: "true" });
+    const cloud = await connectGroups(connection, { discovery, staticTypes: true }, overridesFor(endpoint()));
+    const found = (await cloud.list()).map(({ name, maxSize, template }) => [name, maxSize, template.types[0].name]);
+    expect(found).toEqual([
+      ["old", 2, "m5.large"],
+      ["web", 5, "m5.large"],
+    ]);
+    await cloud.resize("web", 2);
+    const [first, second] = (await cloud.get("web")).instances.map(({ providerId }) => providerId);
+    expect(await cloud.protect("web", [second], true)).toBe(true);
+    await cloud.terminate(first);
+    const group = await cloud.get("web");
+    expect([group.desired, liveInstances(group)]).toMatchObject([1, [{ providerId: second, protected: true }]]);
   });
 });
