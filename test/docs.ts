@@ -18,7 +18,12 @@ export function expectInDocs(page: string, name: string, text: string): void {
   expect(start >= 0 && end > start, `docs/${page} has the marks of "${name}"`).toBe(true);
   const wanted = `${content.slice(0, start)}${open}${text}\n${content.slice(end)}`;
   if (process.env.UPDATE_DOCS) writeFileSync(file, wanted);
-  else expect(content, `docs/${page} is out of date: run the test with UPDATE_DOCS=1`).toBe(wanted);
+  else expect(unpadded(content), `docs/${page} is out of date: run the test with UPDATE_DOCS=1`).toBe(unpadded(wanted));
+}
+
+/** The formatter lines a table's columns up. */
+function unpadded(markdown: string): string {
+  return markdown.replace(/^\|.*/gm, (row) => row.replace(/ +/g, " ").replace(/\| -{3,}(?= )/g, "| ---"));
 }
 
 /** Holds a cloud's page to its table of settings. */

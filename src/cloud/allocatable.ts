@@ -53,7 +53,7 @@ export function limitPodsPerCore(pods: number, cores: number, podsPerCore = 0): 
 }
 
 /** A threshold such as `500Mi` or `5%` in bytes, or undefined if it is neither. The kubelet reads 100% as off. */
-export function evictionThreshold(capacity: number, threshold: string): number | undefined {
+function evictionThreshold(capacity: number, threshold: string): number | undefined {
   const percent = /^(\d+(?:\.\d*)?|\.\d+)%$/.exec(threshold)?.[1];
   if (percent === undefined) return parseQuantity("memory", threshold);
   return Number(percent) > 100 ? undefined : Math.ceil((capacity / 100) * (Number(percent) % 100));

@@ -14,7 +14,7 @@ export class Refusal extends Error {
   }
 }
 
-export interface SoldOut {
+interface SoldOut {
   readonly vmSize?: string;
   /** Azure's number. */
   readonly zone?: string;

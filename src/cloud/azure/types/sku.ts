@@ -4,7 +4,7 @@ import { type GpuSupport, gpuSupport } from "./gpus.js";
 import { parseSizeName, type SizeName } from "./size-name.js";
 
 /** A local disk that can hold an ephemeral OS disk. */
-export interface LocalDisk {
+interface LocalDisk {
   readonly placement: "NvmeDisk" | "CacheDisk" | "ResourceDisk";
   readonly bytes: number;
 }
