@@ -28,13 +28,14 @@ export function podText(explanation: PodExplanation, { currency, colour }: View)
   const { workload, requests, rejections, pools, nearest } = explanation;
   const asked = Object.entries(requests).filter(([name]) => name !== "pods");
   const amounts = asked.map(([name, amount]) => `${name} ${describeQuantity(name, amount)}`).join(", ");
+  const owner = workload.startsWith("Pod ") ? "" : `belongs to ${workload}, and `;
   const poolLines = pools.flatMap(({ pool, refusal, changes = [] }) => [
     `${pool}: ${refusal ? `${refusal.message} (${refusal.rule})` : "can launch a node for it"}`,
     ...(changes.length > 0 ? [`  It could if you ${changes.join(", and ")}.`] : []),
   ]);
   const nodeLines = rejections.map(({ rule, nodes, example }) => `${counted(nodes, "node")} by ${rule}, as ${example}`);
   return render(
-    [podHeadline(explanation, currency), `It is of ${workload}, and requests ${amounts || "nothing"}.`],
+    [podHeadline(explanation, currency), `It ${owner}requests ${amounts || "nothing"}.`],
     [
       titled("Running nodes refuse it:", nodeLines),
       titled("Pools:", poolLines),

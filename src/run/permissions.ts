@@ -1,5 +1,11 @@
 /** All that the controller asks of the API server. The chart grants this and no more. */
-import { CAPACITY_BUFFER_KIND, NODE_CLAIM_KIND, NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../api/schema/kinds.js";
+import {
+  CAPACITY_BUFFER_KIND,
+  NODE_CLAIM_KIND,
+  NODE_OVERLAY_KIND,
+  NODE_POOL_KIND,
+  PROVISIONING_REQUEST_KIND,
+} from "../api/schema/kinds.js";
 import type { Kind } from "../kube/api.js";
 import * as kinds from "../kube/kinds.js";
 import { DNS_SERVICE } from "./connection.js";
@@ -25,7 +31,7 @@ function may(verbs: string, all: readonly Kind[], { part, ...narrowing }: Narrow
   );
 }
 
-const WATCHED = [
+export const WATCHED = [
   kinds.POD,
   kinds.NODE,
   kinds.NAMESPACE,
@@ -36,7 +42,7 @@ const WATCHED = [
   kinds.STORAGE_CLASS,
   kinds.CSI_NODE,
 ];
-const ADMISSION = [kinds.LIMIT_RANGE, kinds.RUNTIME_CLASS, kinds.PRIORITY_CLASS];
+export const ADMISSION = [kinds.LIMIT_RANGE, kinds.RUNTIME_CLASS, kinds.PRIORITY_CLASS];
 const BUFFERED = [kinds.POD_TEMPLATE, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.JOB];
 export const SURGES = "surges";
 
@@ -44,7 +50,11 @@ export function permissionsOf(settings: RunSettings, nodeClass: Kind): Permissio
   const { NodeOverlay, CapacityBuffer } = settings.featureGates;
   const lease = leaseOf(settings);
   const own = [NODE_CLAIM_KIND, NODE_POOL_KIND, nodeClass];
-  const gated = [...(NodeOverlay ? [NODE_OVERLAY_KIND] : []), ...(CapacityBuffer ? [CAPACITY_BUFFER_KIND] : [])];
+  const gated = [
+    ...(NodeOverlay ? [NODE_OVERLAY_KIND] : []),
+    ...(CapacityBuffer ? [CAPACITY_BUFFER_KIND] : []),
+    ...(settings.provisioningRequests ? [PROVISIONING_REQUEST_KIND] : []),
+  ];
   return [
     ...may("list watch", [...WATCHED, ...own, ...gated]),
     ...may("list watch", ADMISSION, { serves: "the admission defaults of DaemonSets" }),
@@ -62,7 +72,7 @@ export function permissionsOf(settings: RunSettings, nodeClass: Kind): Permissio
       part: "finalizers",
       serves: "owner references on OpenShift",
     }),
-    ...may("get", CapacityBuffer ? BUFFERED : []),
+    ...may("get", CapacityBuffer ? BUFFERED : settings.provisioningRequests ? [kinds.POD_TEMPLATE] : []),
     ...may("get", [kinds.SERVICE], { ...DNS_SERVICE, serves: "the cluster's DNS address in user data" }),
     ...may("get patch", settings.disableLeaderElection ? [] : [kinds.LEASE], lease),
     ...may("create", settings.disableLeaderElection ? [] : [kinds.LEASE], { namespace: lease.namespace }),

@@ -9,25 +9,13 @@ import type { Selection } from "../../kube/http/kubeconfig.js";
 import * as kinds from "../../kube/kinds.js";
 import { InputError, messageOf, naming } from "../../model/errors.js";
 import { belongsToNode } from "../../model/pod.js";
+import { ADMISSION, WATCHED } from "../../run/permissions.js";
 import { cloudOfKind, loadProvider } from "../clouds.js";
 
 const SOURCE = "the cluster";
 
 /** A cluster's pods are the truth, so its workloads are not listed. */
-const BUILT_IN: readonly Kind[] = [
-  kinds.NODE,
-  kinds.POD,
-  kinds.NAMESPACE,
-  kinds.DAEMON_SET,
-  kinds.POD_DISRUPTION_BUDGET,
-  kinds.PERSISTENT_VOLUME_CLAIM,
-  kinds.PERSISTENT_VOLUME,
-  kinds.STORAGE_CLASS,
-  kinds.CSI_NODE,
-  kinds.LIMIT_RANGE,
-  kinds.PRIORITY_CLASS,
-  kinds.RUNTIME_CLASS,
-];
+const BUILT_IN: readonly Kind[] = [...WATCHED, ...ADMISSION];
 const WORKLOADS: readonly Kind[] = [kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.REPLICA_SET];
 
 /** Adds the cluster's objects, and then those of `readFiles`, as if they were applied to it. */
