@@ -186,3 +186,27 @@ test("a spot warning drains the node, and its offering is not bought again at on
   expect([instanceType, zone]).not.toEqual([warned.instanceType, warned.zone]);
   expect(events(world, "SpotInterrupted")).not.toEqual([]);
 });
+
+test("pods that the scheduler has yet to try join a plan, unless they might preempt or have another scheduler", async () => {
+  const world = await stage([nodePool("default"), pod("failed", { cpu: "100m" })]);
+  const untried = (name: string, spec = {}) => {
+    world.cluster.apply(pod(name, { cpu: "100m" }, spec));
+    return name;
+  };
+  const hidden = [untried("plain"), untried("urgent", { priority: 10 }), untried("queued", { schedulerName: "gangs" })];
+  await world.clock.advance(SECOND);
+  world.intercept = async (call, proceed) => {
+    const reply = await proceed();
+    if (call.verb !== "list" || call.kind !== "Pod" || !reply.value) return reply;
+    const items = reply.value.items.map((each) =>
+      hidden.includes(each.metadata.name) ? { ...each, status: {} } : each,
+    );
+    return { ...reply, value: { ...reply.value, items } };
+  };
+  world.start();
+  await world.clock.advance(5 * SECOND);
+  expect(JSON.parse(only(claims(world)).metadata.annotations["dovetail.sh/plan"]).pods.sort()).toEqual([
+    "default/failed",
+    "default/plain",
+  ]);
+});

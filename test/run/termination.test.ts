@@ -183,3 +183,15 @@ test("deleting a NodePool ends its nodes, and its NodeClass waits for them", asy
   await world.clock.advance(2 * MINUTE);
   expect([world.cloud.running(), nodes(world), world.cluster.all("KWOKNodeClass")]).toEqual([[], [], []]);
 });
+
+test("a pod that no cache shows yet holds its node's instance until it has been evicted", async () => {
+  const world = await served([nodePool("default", NO_CONSOLIDATION), deployment("web", 1, { cpu: "500m" })]);
+  const { id, nodeClaim } = only(world.cloud.running());
+  world.watchDelay = (kind) => (kind === "Pod" ? 25 * SECOND : 0);
+  world.cluster.scale("web", 2);
+  await world.clock.advance(SECOND);
+  const calls = recordCalls(world);
+  world.cluster.remove("NodeClaim", { name: nodeClaim });
+  await world.clock.until(() => !world.cloud.running().some((instance) => instance.id === id), 5 * MINUTE);
+  expect(new Set(calls.filter(({ verb }) => verb === "evict").map(({ name }) => name)).size).toBe(2);
+});

@@ -24,6 +24,8 @@ import type { Allocation } from "./requests.js";
 import { shapeOf } from "./shape.js";
 import { type PodSpec, podSpec } from "./spec.js";
 
+const DEFAULT_SCHEDULER = "default-scheduler";
+
 const containerStatuses = list(
   z.object({
     name: text,
@@ -65,6 +67,8 @@ export interface PodRecord {
   readonly gated: boolean;
   /** The scheduler has tried it, and found no node. */
   readonly unschedulable: boolean;
+  /** The default scheduler has yet to try it. Another scheduler may be holding its pods back on purpose. */
+  readonly untried: boolean;
   readonly nominatedNodeName?: string;
   readonly terminationGracePeriodSeconds: number;
   readonly priorityClassName?: string;
@@ -114,6 +118,7 @@ export function toPodRecord({ metadata, spec, status }: PodObject, admission: Ad
     finished: status.phase === "Succeeded" || status.phase === "Failed",
     gated: spec.schedulingGates.length > 0,
     unschedulable: scheduled?.status === "False" && scheduled.reason === "Unschedulable",
+    untried: !spec.nodeName && !scheduled && (spec.schedulerName || DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER,
     nominatedNodeName: status.nominatedNodeName || undefined,
     terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
     priorityClassName: spec.priorityClassName,

@@ -94,6 +94,7 @@ export const podSpec = z.object({
   tolerations,
   hostNetwork: z.boolean().optional(),
   priority: z.int().optional(),
+  schedulerName: text.optional(),
   priorityClassName: text.optional(),
   runtimeClassName: text.optional(),
   schedulingGates: list(z.object({})),

@@ -1,10 +1,8 @@
 /** The cluster as a step finds it. */
-import { type PodRecord, readPod } from "../../api/pod/record.js";
+import type { PodRecord } from "../../api/pod/record.js";
 import { Blockers } from "../../decide/disruption/blockers.js";
 import { type Candidate, candidateOf } from "../../decide/disruption/candidate.js";
 import { budgetObjection, objectionTo } from "../../decide/disruption/confirm.js";
-import { POD } from "../../kube/kinds.js";
-import { listAll } from "../../kube/list.js";
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Hold, MoveReason } from "../../model/move.js";
@@ -27,12 +25,6 @@ export function isKnown(cluster: Cluster): boolean {
 /** Moves that wait look often, and mostly at a cluster that has not changed. */
 export function snapshotOf(cluster: Cluster): Snapshot {
   return memo(snapshots, cluster, () => new Derived()).get([cluster.revision], () => cluster.snapshot());
-}
-
-/** From the API server itself: the cache may not show a pod that was bound just before the taint. */
-export async function readPodsOn({ kube }: Context, names: readonly string[]): Promise<PodRecord[]> {
-  const lists = await Promise.all(names.map((name) => listAll(kube, POD, { fieldSelector: `spec.nodeName=${name}` })));
-  return lists.flatMap((pods) => pods.map(readPod)).filter(({ finished }) => !finished);
 }
 
 /** Some nodes of a move with their pods, tested against the rules and budgets as they now stand. */

@@ -18,14 +18,14 @@ export function demandOf(context: Context): Demand | undefined {
 }
 
 /**
- * The scheduler tries a few hundred pods a second. Replicas that it has yet to try will fare as their siblings did, and
- * one plan for them all is cheaper than one for each batch.
+ * The scheduler tries a few hundred pods a second, and one plan for a whole burst is cheaper than one for each part.
+ * So the pods that it has yet to try join those that it has failed, unless they might preempt or wait for a volume.
  */
-function withReplicas(unbound: readonly PodRecord[]): PodRecord[] {
-  const ownerByShape = new Map(unbound.filter(needsNode).map(({ pod }) => [pod.shape, pod.owner?.name]));
-  const isUntriedReplica = ({ pod: { shape, owner }, claims, nominatedNodeName }: PodRecord): boolean =>
-    owner !== undefined && ownerByShape.get(shape) === owner.name && claims.length === 0 && !nominatedNodeName;
-  return unbound.filter((record) => needsNode(record) || isUntriedReplica(record));
+function withUntried(unbound: readonly PodRecord[]): PodRecord[] {
+  const failed = unbound.filter(needsNode).reduce((top, { pod }) => Math.max(top, pod.shape.priority), -Infinity);
+  const joins = ({ untried, pod, claims }: PodRecord): boolean =>
+    untried && pod.shape.priority <= failed && claims.length === 0 && pod.owner?.kind !== "DaemonSet";
+  return unbound.filter((record) => needsNode(record) || joins(record));
 }
 
 /** The pods that have no place: those that need a node, those of nodes that are being deleted, and the extra ones. */
@@ -39,7 +39,7 @@ export function podsToPlace({ cluster, settings }: Context): Pod[] {
     );
   const deferrals = [...cluster.deferrals];
   const isDue = ({ pod }: PodRecord): boolean => !deferrals.some((defers) => defers(pod));
-  const real = [...withReplicas(cluster.unboundPods().filter(isDue)), ...displaced]
+  const real = [...withUntried(cluster.unboundPods().filter(isDue)), ...displaced]
     .filter(({ pod }) => pod.shape.priority >= settings.priorityCutoff && !cluster.places.of(pod.id))
     .map((record) => cluster.podOf(record));
   return [...real, ...[...cluster.extraPods].flatMap((extra) => extra())];

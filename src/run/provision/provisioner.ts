@@ -34,6 +34,7 @@ export function planning(context: Context, act: Act): Promise<void> {
   cluster.pods.subscribe((id, record, previous) => {
     const wasWaiting = previous && previous.metadata.uid === record?.metadata.uid && needsNode(previous);
     if (record && needsNode(record) && !wasWaiting && !cluster.places.of(id)) cluster.wantPlan();
+    else if (record?.untried && !previous && provisioner.batch.isOpen) provisioner.batch.add();
   });
   return loop.run(signal);
 }

@@ -138,7 +138,7 @@ function judge<T, S extends KubeObject>(stored: S, read: (raw: unknown) => T): J
 }
 
 /** A pod that can't be read still holds its node, and is told why it gets no other. */
-function readAnyPod(raw: KubeObject): PodRecord {
+export function readAnyPod(raw: KubeObject): PodRecord {
   try {
     return readPod(raw);
   } catch (error) {

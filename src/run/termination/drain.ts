@@ -10,6 +10,7 @@ import type { PodDisruptionBudget } from "../../model/snapshot.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
 import { editNode, withTaints } from "../edit.js";
+import { readPodsOn } from "../state/read-pods.js";
 import { lingeringVolumes } from "./volumes.js";
 import { firstWave, remaining } from "./waves.js";
 
@@ -56,7 +57,8 @@ export async function drain(
       message: `Waiting for volumes to detach: ${volumes.join(", ")}`,
     });
   }
-  if (pods.length === 0) return { stage: "done", message: "" };
+  if (pods.length === 0 && remaining(await readPodsOn(context, [nodeName]), clock.now()).length === 0)
+    return { stage: "done", message: "" };
   const [obstacle] = await evictAll(
     context,
     wave.filter(({ metadata }) => !metadata.deletionTimestamp),
