@@ -2,7 +2,7 @@ import type { Effort } from "../model/plan.js";
 import { type Random, seededRandom } from "../model/random.js";
 import type { SolveHooks } from "../model/solver.js";
 
-/** How hard each phase tries. A step is about one candidate weighed, or 10 ns. */
+/** How hard each phase tries. A step is about one candidate weighed, or 20 ns. */
 export interface Zeal {
   /** How often the covering LP is asked again, when a bin fills worse than it assumed, before nodes are bought. */
   readonly doubts: number;
@@ -18,6 +18,8 @@ export interface Zeal {
   readonly searchSteps: number;
   /** Neither of those phases gets more than this for each pod. */
   readonly stepsPerPod: number;
+  /** With more than the usual number of pods, their steps grow in proportion, up to this many times. */
+  readonly growth: number;
   /** The work ends this near an LP's cost, as a share of it. */
   readonly closeEnough: number;
   /** A bound within this share of the price is not worked on further. */
@@ -38,6 +40,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     branchSteps: 0,
     searchSteps: 5e5,
     stepsPerPod: 4e3,
+    growth: 1,
     closeEnough: 0.03,
     boundGap: 1,
     restarts: 0,
@@ -52,9 +55,10 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     branchSteps: 2e4,
     searchSteps: 1e7,
     stepsPerPod: 4e4,
+    growth: 2.5,
     closeEnough: 0.003,
     boundGap: 0.03,
-    restarts: 2,
+    restarts: 3,
     squeezes: 3,
   },
   thorough: {
@@ -66,15 +70,17 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     branchSteps: 1e6,
     searchSteps: 6e8,
     stepsPerPod: 3e6,
+    growth: 1,
     closeEnough: 0.0002,
     boundGap: 0.002,
-    restarts: 12,
+    restarts: 24,
     squeezes: 5,
   },
 };
 
 /** A plan with fewer pods gets fewer steps for each, since it has far fewer ways to be packed. */
-const PODS_AT_FULL_RATE = 60;
+const PODS_AT_FULL_RATE = 30;
+const USUAL_PODS = 5000;
 const STEPS_BETWEEN_POLLS = 2e5;
 
 /** Counts the work of one solve. Effort is in steps and not in time, so that a plan is the same on any machine. */
@@ -109,11 +115,11 @@ export class Budget {
   }
 
   patternSteps(pods: number): number {
-    return Math.min(this.zeal.patternSteps, this.stepsFor(pods));
+    return this.stepsFor(pods, this.zeal.patternSteps);
   }
 
   searchSteps(pods: number): number {
-    return Math.min(this.zeal.searchSteps, this.stepsFor(pods));
+    return this.stepsFor(pods, this.zeal.searchSteps);
   }
 
   /** Whether the pattern LP is worth its time, for this demand by row on about so many nodes. */
@@ -133,8 +139,10 @@ export class Budget {
     return Math.floor(this.random() * count);
   }
 
-  private stepsFor(pods: number): number {
-    return this.zeal.stepsPerPod * pods * Math.min(pods / PODS_AT_FULL_RATE, 1);
+  private stepsFor(pods: number, usual: number): number {
+    const { stepsPerPod, growth } = this.zeal;
+    const most = usual * Math.min(Math.max(pods / USUAL_PODS, 1), growth);
+    return Math.min(stepsPerPod * pods * Math.min(pods / PODS_AT_FULL_RATE, 1), most);
   }
 
   private report(): void {

@@ -1,4 +1,4 @@
-import { HOSTNAME } from "../model/labels.js";
+import { HOSTNAME, ZONE } from "../model/labels.js";
 import type { PlannedNode, Solution } from "../model/plan.js";
 import { Alternatives } from "./alternatives.js";
 import { addTo } from "./counts.js";
@@ -61,11 +61,13 @@ function nodeNamer({ problem }: Layout): (pool: string) => string {
   };
 }
 
-/** Where a node may be in any zone at one price, it goes to the one with the fewest new nodes. */
+/** Where a node may be in any zone at one price, it goes to the one with the fewest nodes. */
 function evenOutZones(layout: Layout): void {
   const { problem } = layout;
   const { options, prices, forSale } = problem.market;
   const nodesIn = new Map<string, number>();
+  for (const { labels, phase } of layout.launched.length > 0 ? problem.snapshot.nodes : [])
+    if (phase !== "leaving") addTo(nodesIn, labels[ZONE] ?? "", 1);
   const crowd = (option: number): number => nodesIn.get(options[option]!.offering.zone) ?? 0;
   const isTwin = (host: NewHost, option: number): boolean =>
     options[option]!.type === options[host.fitting.option]!.type &&

@@ -61,7 +61,9 @@ function patternBound({ packing, launched }: Relaxation, guess: Prices, layout: 
   let best = 0;
   for (let round = 1, until = budget.steps + steps; budget.allows(until); round *= 4) {
     if (!lp.improve(budget.steps + steps * PRICING_SHARE, boundGap / 10, branchSteps * round)) break;
-    best = Math.max(best, proven(packing, digest, lp, steps * PROVING_SHARE, budget));
+    const bound = proven(packing, digest, lp, steps * PROVING_SHARE, budget);
+    if (bound === best) break;
+    best = Math.max(best, bound);
     if (best >= Math.min(lp.objective, layout.price) * (1 - boundGap / 2)) break;
   }
   return best;
@@ -78,7 +80,8 @@ function proven(packing: Packing, digest: Digest, lp: PatternLp, steps: number, 
   const outlay = ({ cost, charges }: Bin): number => cost + tollOn(charges, tolls);
   const forSale = ceilings(digest.packing, digest.packing.shop, values, outlay, steps, budget);
   const bound = certify(packing, worth, (bin) => forSale[digest.shapeOf(bin).id]!.ceiling, tolls);
-  for (const { best } of forSale) if (lp.add(best)) lp.heed(best);
+  for (const { best } of forSale.filter(({ best }) => best.worth(values) > outlay(best.bin)))
+    if (lp.add(best)) lp.heed(best);
   return bound;
 }
 

@@ -84,22 +84,25 @@ export class Digest {
     return Load.of(this.shapeOf(bin), contents);
   }
 
-  /** A load of the items that are `left` which follows the pattern, at the site where it uses most awkward ones. */
-  realise(pattern: Load, left: Int32Array, awkwardness: (item: Item) => number): Load | undefined {
+  /**
+   * A load of the items that are `left` which follows the pattern as far as it can, at the site where it has most of
+   * them, and then most awkward ones.
+   */
+  realise(pattern: Load, left: Int32Array, values: Float64Array, awkwardness: (item: Item) => number): Load {
     const twins = this.twins[pattern.bin.id]!;
     const rows = pattern.items.map(({ id }) =>
       this.members[id]!.filter((item) => left[item.id]! > 0).sort(
         (a, b) => awkwardness(b) - awkwardness(a) || left[b.id]! - left[a.id]!,
       ),
     );
-    let best: { load?: Load; score: number } = { score: -1 };
+    const loads = twins.map((_, at) => assemble(twins[(this.turn + at) % twins.length]!, rows, pattern.amounts, left));
     this.turn++;
-    for (let step = 0; step < twins.length; step++) {
-      const load = assemble(twins[(this.turn + step) % twins.length]!, rows, pattern.amounts, left);
-      const score = load?.items.reduce((total, item, at) => total + awkwardness(item) * load.amounts[at]!, 0) ?? -1;
-      if (score > best.score) best = { load, score };
-    }
-    return best.load;
+    const scoreOf = (load: Load): number =>
+      load.items.reduce((total, item, at) => total + awkwardness(item) * load.amounts[at]!, 0);
+    return loads.reduce((best, load) => {
+      const gain = load.worth(values) - best.worth(values);
+      return (Math.abs(gain) > 1e-9 * load.bin.cost ? gain : scoreOf(load) - scoreOf(best)) > 0 ? load : best;
+    });
   }
 }
 
@@ -107,8 +110,8 @@ function shapeOf({ cost, tier, room, counts, charges }: Bin): string {
   return `${cost} ${tier} ${room} ${[...counts]} ${charges.map(({ limit, amount }) => `${limit}:${amount}`)}`;
 }
 
-/** Takes `amounts[row]` items from each row, if the bin and their caps allow. */
-function assemble(bin: Bin, rows: readonly Item[][], amounts: readonly number[], left: Int32Array): Load | undefined {
+/** Takes up to `amounts[row]` items from each row, as the bin and their caps allow. */
+function assemble(bin: Bin, rows: readonly Item[][], amounts: readonly number[], left: Int32Array): Load {
   const caps = new CapCounts(bin);
   const contents = new Map<Item, number>();
   for (const [row, members] of rows.entries()) {
@@ -119,7 +122,6 @@ function assemble(bin: Bin, rows: readonly Item[][], amounts: readonly number[],
       if (amount > 0) contents.set(item, amount);
       wanted -= amount;
     }
-    if (wanted > 0) return undefined;
   }
   return Load.of(bin, contents);
 }

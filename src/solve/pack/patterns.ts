@@ -20,6 +20,8 @@ const DETERRENT = 100;
 const MIN_GAIN = 2e-5;
 /** Patterns are sought at prices this far from the steady ones towards the LP's, which swing from round to round. */
 const STRIDE = 0.5;
+/** When the quick fillings find fewer patterns than this, a short search looks for more. */
+const FEW_FINDS = 8;
 
 /** What a pattern must be worth to be of use. */
 function costAt({ tolls }: Prices, { cost, charges }: Bin): number {
@@ -44,8 +46,6 @@ export class PatternLp {
   private readonly limitRows = new Map<number, { readonly row: number; unit: number }>();
   private readonly seen = new Set<string>();
   private readonly knapsack: Knapsack;
-  /** The bins that gave a pattern in the last round. */
-  private promising: readonly Bin[] = [];
 
   /** `guess` is what the items are thought to be worth, too little rather than too much. */
   constructor(
@@ -112,7 +112,10 @@ export class PatternLp {
           probe[part][at] = prices[part][at]! + STRIDE * (duals[part][at]! - prices[part][at]!);
       this.valued = this.items.filter(({ id }) => probe.values[id]! > 0);
       const known = this.patterns.length;
-      if (!this.vary() && !this.sweep(this.bins, 0)) this.sweep(this.bins, branchSteps);
+      this.vary();
+      this.sweep(0);
+      if (this.patterns.length < known + FEW_FINDS) this.sweep(branchSteps / 16);
+      if (this.patterns.length === known) this.sweep(branchSteps);
       if (this.patterns.length > known) solved = this.solve();
       else if (this.worthAt(probe) <= this.worthAt(prices)) return true;
       else for (const part of ["values", "tolls"] as const) prices[part].set(probe[part]);
@@ -120,10 +123,19 @@ export class PatternLp {
     return false;
   }
 
-  /** Lowers the steady prices if the pattern is worth more than it costs at them. A search cut short can miss one. */
+  /**
+   * Mends the steady prices if the pattern is worth more than it costs at them, as when a search was cut short. It lowers
+   * all values or raises one toll, whichever loses less.
+   */
   heed(pattern: Load): void {
-    const excess = pattern.worth(this.prices.values) / costAt(this.prices, pattern.bin);
-    if (excess > 1 && excess < Infinity) for (const { id } of this.items) this.prices.values[id]! /= excess;
+    const { values, tolls } = this.prices;
+    const worth = pattern.worth(values);
+    const excess = worth - costAt(this.prices, pattern.bin);
+    if (excess <= 0) return;
+    const loss = (this.worthAt(this.prices) * excess) / worth;
+    const scarce = pattern.bin.charges.find(({ limit, amount }) => (excess * this.headroom[limit]!) / amount < loss);
+    if (scarce) tolls[scarce.limit]! += excess / scarce.amount;
+    else for (const { id } of this.items) values[id]! *= 1 - excess / worth;
   }
 
   /** The patterns in use, each with its amount. */
@@ -135,7 +147,7 @@ export class PatternLp {
     const { lp, duals } = this;
     const before = lp.work;
     const solved = lp.solve();
-    this.budget.steps += (lp.work - before) / 5;
+    this.budget.steps += (lp.work - before) / 10;
     for (const [row, { id }] of this.items.entries()) duals.values[id] = Math.max(lp.duals[row]!, 0);
     duals.tolls.fill(0);
     for (const [limit, { row, unit }] of this.limitRows) duals.tolls[limit] = Math.max(lp.duals[row]!, 0) / unit;
@@ -147,42 +159,39 @@ export class PatternLp {
     return tolls.reduce((rest, toll, limit) => rest - toll * Math.max(this.headroom[limit]!, 0), worth);
   }
 
-  /** Makes exchanges in the patterns in use, which are all worth about their cost. Whether that gave enough new ones. */
-  private vary(): boolean {
+  /** Makes exchanges in the patterns in use, which are all worth about their cost. */
+  private vary(): void {
     const { knapsack, probe } = this;
-    let found = 0;
     for (const { pattern } of this.solution()) {
       // The knapsack adds what is aboard to what is left.
       pattern.countInto(this.demand, -1);
       knapsack.offer(pattern, this.valued, probe.values, this.demand);
       pattern.countInto(this.demand, 1);
       knapsack.fill();
-      if (this.keepsChoice()) found++;
+      this.keepChoice();
     }
-    return this.sweep(this.promising, 0) || found > 2;
   }
 
-  /** Looks in each bin for a pattern that is worth more than it costs. Whether it found any. */
-  private sweep(bins: readonly Bin[], branchSteps: number): boolean {
+  /** Looks in each bin for a pattern that is worth more than it costs. */
+  private sweep(branchSteps: number): void {
     const { knapsack, branching, probe } = this;
-    this.promising = bins.filter((bin) => {
+    for (const bin of this.bins) {
       const cost = costAt(probe, bin);
       knapsack.offer(new Load(bin), this.valued, probe.values, this.demand);
-      if (branching.rulesOut(cost)) return false;
+      if (branching.rulesOut(cost)) continue;
       if (branchSteps === 0) knapsack.shake(0, this.budget.below(3)).fill();
       else if (branching.search(cost, branchSteps) > cost * (1 + MIN_GAIN)) knapsack.wander(cost, branchSteps);
-      return this.keepsChoice();
-    });
-    return this.promising.length > 0;
+      this.keepChoice();
+    }
   }
 
   /** Adds the knapsack's choice if it would lower the LP's cost. */
-  private keepsChoice(): boolean {
+  private keepChoice(): void {
     const { knapsack, probe, duals } = this;
-    if (knapsack.value <= costAt(probe, knapsack.bin)) return false;
+    if (knapsack.value <= costAt(probe, knapsack.bin)) return;
     const load = knapsack.load();
     this.heed(load);
-    return load.worth(duals.values) > costAt(duals, load.bin) && this.add(load);
+    if (load.worth(duals.values) > costAt(duals, load.bin)) this.add(load);
   }
 
   /** The pattern that holds the item, and no other, most cheaply. */

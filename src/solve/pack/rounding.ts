@@ -1,6 +1,7 @@
 import { affords } from "../problem/limits.js";
 import type { Workshop } from "./construct.js";
 import type { Digest } from "./digest.js";
+import { Knapsack, NOISE } from "./knapsack.js";
 import type { Load } from "./load.js";
 import type { Item } from "./packing.js";
 import { PatternLp } from "./patterns.js";
@@ -8,6 +9,8 @@ import type { Stowage } from "./stowage.js";
 
 /** The share of the steps that are left which one of the smaller LPs may use. */
 const SHARE_PER_LP = 0.08;
+/** The share of a pattern's worth that its node may lack, where the rules that the digest drops get in the way. */
+const MAX_LOSS = 0.01;
 
 /**
  * Buys the whole part of the pattern LP's answer, or else its largest fraction, and solves again for what is left. It
@@ -21,11 +24,23 @@ export function roundPatterns(
   until: number,
 ): void {
   const awkwardness = (item: Item): number => 1 - ranking.breadth[item.id]! + item.caps.length;
+  const { left, packing } = stowage;
+  const values = digest.originalValues(first.prices.values);
+  const appeal = ranking.appeal(values);
+  const knapsack = new Knapsack(packing, budget);
+  const mended = (load: Load): Load => {
+    load.countInto(left, -1);
+    knapsack.offer(load, packing.items, appeal, left);
+    load.countInto(left, 1);
+    return knapsack.fill().load();
+  };
   const buy = (pattern: Load, copies: number): void => {
+    const wanted = pattern.worth(first.prices.values);
     for (let copy = 0; copy < copies && affords(stowage.headroom, pattern.bin.charges); copy++) {
-      const load = digest.realise(pattern, stowage.left, awkwardness);
+      let load = digest.realise(pattern, left, values, awkwardness);
       budget.steps += 100 * pattern.items.length;
-      if (!load) return;
+      if (load.worth(values) < wanted * (1 - NOISE) && budget.allows(until)) load = mended(load);
+      if (load.items.length === 0 || load.worth(values) < wanted * (1 - MAX_LOSS)) return;
       stowage.buy(load);
     }
   };

@@ -259,7 +259,7 @@ class Greedy {
       const openings = problem.sites.lines.flatMap((line) => {
         const fitting = cheapestFitting(problem, line, this.layout.needsWith(variant), { headroom, lenient: true });
         if (!fitting) return [];
-        const price = problem.market.prices[fitting.option]! * (tactics.random ? 1 + tactics.random() : 1);
+        const price = problem.market.prices[fitting.option]! * (tactics.random ? 1 / (tactics.random() + 0.1) : 1);
         return [{ line, price, tieBreak: this.launched.get(line)?.length ?? 0 }];
       });
       return openings.sort((a, b) => a.price - b.price || a.tieBreak - b.tieBreak);

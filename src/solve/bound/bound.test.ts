@@ -1,0 +1,57 @@
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { seedRange } from "../../../test/generate/seeds.js";
+import { isOptimal, isSound, ruleTrial, sizeTrial } from "../../../test/solver/trials.js";
+import { checkSolution } from "../../check/check.js";
+import { seededRandom } from "../../model/random.js";
+import { Simplex } from "../lp/simplex.js";
+import { loadSolver } from "../solve.js";
+
+const unchecked = await loadSolver();
+const solve = (cluster, settings) => {
+  const solution = unchecked(cluster, settings);
+  expect(checkSolution(cluster, solution, settings)).toEqual([]);
+  return solution;
+};
+const run = (count, trial) => seedRange(count).map((seed) => ({ seed, ...trial(seed) }));
+const mean = (trials, of) => trials.reduce((total, trial) => total + Number(of(trial)), 0) / trials.length;
+const tightness = ({ bound, optimum }) => bound / optimum;
+
+describe("exhaustive search finds no plan under the bound (SEEDS=FIRST-LAST picks other inputs)", () => {
+  test("for a few pods under every rule, weight and preference", () => {
+    const trials = run(120, (seed) => ruleTrial(solve, seed, "normal", seed % 2 === 0));
+    expect(trials.filter((trial) => !isSound(trial))).toEqual([]);
+    expect(mean(trials, isOptimal)).toBeGreaterThan(0.8);
+  });
+
+  test("for replicas of three sizes", () => {
+    const trials = run(300, (seed) => sizeTrial(solve, seed, "normal"));
+    expect(trials.filter((trial) => !isSound(trial))).toEqual([]);
+    expect(mean(trials, isOptimal)).toBeGreaterThan(0.95);
+    expect(mean(trials, tightness)).toBeGreaterThan(0.9);
+  });
+});
+
+describe("when the LP solver", () => {
+  afterEach(() => vi.restoreAllMocks());
+  const random = seededRandom(1);
+  const real = Simplex.prototype.solve;
+
+  test.each([
+    ["fails", () => false],
+    [
+      "gives wrong prices",
+      function () {
+        const solved = real.call(this);
+        this.duals.set(this.duals.map((dual) => dual * 4 * (random() - 0.2)));
+        return solved;
+      },
+    ],
+  ])("%s, the plan is valid and the bound is weaker but sound", (_, fault) => {
+    const healthy = run(40, (seed) => sizeTrial(solve, seed, "normal"));
+    vi.spyOn(Simplex.prototype, "solve").mockImplementation(fault);
+    const trials = run(40, (seed) => sizeTrial(solve, seed, "normal"));
+    expect(trials.filter((trial) => !isSound(trial) || trial.price < trial.optimum - 1e-9)).toEqual([]);
+    expect(mean(trials, tightness)).toBeLessThan(mean(healthy, tightness));
+    expect(mean(trials, tightness)).toBeGreaterThan(0.3);
+  });
+});

@@ -1,0 +1,86 @@
+/** Tries every plan for a handful of pods. It shares nothing with the solver: `check/` says which plans are valid. */
+import { checkSolution } from "../../src/check/check.js";
+import { labelRefusal, taintRefusal } from "../../src/check/rules/node-choice.js";
+import { HOSTNAME } from "../../src/model/labels.js";
+import { isForSale, type NodeOption, nodeOptions } from "../../src/model/node-option.js";
+import { DEFAULT_PLAN_SETTINGS, type Placement, type PlannedNode } from "../../src/model/plan.js";
+import type { Pod } from "../../src/model/pod.js";
+import { lacking, sum } from "../../src/model/resources.js";
+import type { Snapshot } from "../../src/model/snapshot.js";
+
+/** The faults that placing more pods can mend. */
+const MAY_MEND: readonly string[] = ["pod affinity", "topology spread"];
+
+/** The price of the cheapest valid plan for these pods, or `known` if none is under it. */
+export function cheapestPrice(cluster: Snapshot, pods: readonly Pod[], known: number): number {
+  const shapes = cluster.pods.filter(({ nodeName }) => !nodeName).map(({ shape }) => shape);
+  const options = cluster.pools.flatMap((pool) => nodeOptions(pool, shapes)).filter(isForSale);
+  options.sort((a, b) => priceOf(a) - priceOf(b));
+  // Every node that could hold a set of the pods, cheapest first, by the set's bit mask.
+  const homes = Array.from({ length: 2 ** pods.length }, (_, mask) => {
+    const group = pods.filter((_, at) => mask & (1 << at));
+    const ids = group.map(({ id }) => id);
+    const running = cluster.nodes.filter((node) => mayHold(node, group)).map(({ name }) => ({ name, pods: ids }));
+    const launched = options.map((option) => nodeOf(option, `new-${mask}`, ids)).filter((node) => mayHold(node, group));
+    return { running, launched };
+  });
+  let best = known;
+  const visit = (left: number, nodes: PlannedNode[], existingNodes: Placement[], price: number): void => {
+    const faults = checkSolution(cluster, { nodes, existingNodes }, DEFAULT_PLAN_SETTINGS);
+    if (left === 0 && faults.length === 0) best = price;
+    if (faults.some(({ rule }) => !MAY_MEND.includes(rule))) return;
+    for (const [mask, { running, launched }] of homes.entries()) {
+      const hasFirst = (mask & left) === mask && (mask & left & -left) !== 0;
+      for (const host of hasFirst ? running : []) {
+        if (price < best - 1e-9 && !existingNodes.some(({ name }) => name === host.name))
+          visit(left - mask, nodes, [...existingNodes, host], price);
+      }
+      for (const node of hasFirst ? launched : []) {
+        if (price + node.pricePerHour + (floors[left - mask] ?? 0) >= best - 1e-9) break;
+        visit(left - mask, [...nodes, node], existingNodes, price + node.pricePerHour);
+      }
+    }
+  };
+  const floors = floorsOf(
+    homes.map(({ running, launched }) => (running.length > 0 ? 0 : (launched[0]?.pricePerHour ?? Infinity))),
+  );
+  visit(homes.length - 1, [], [], 0);
+  return best;
+}
+
+/** From what each set of pods costs on one node, to what it costs on several, with no rules between pods. */
+function floorsOf(alone: readonly number[]): number[] {
+  const floors = [0];
+  for (let set = 1; set < alone.length; set++) {
+    const splits = alone.map((price, part) =>
+      part > 0 && (part & set) === part ? price + (floors[set - part] ?? 0) : Infinity,
+    );
+    floors.push(Math.min(...splits));
+  }
+  return floors;
+}
+
+function priceOf({ offering }: NodeOption): number {
+  return offering.pricePerHour ?? Infinity;
+}
+
+function mayHold(
+  { labels, taints, allocatable }: Pick<PlannedNode, "labels" | "taints" | "allocatable">,
+  pods: readonly Pod[],
+): boolean {
+  return (
+    !lacking(sum(pods.map(({ shape }) => shape.requests)), allocatable) &&
+    pods.every(({ shape }) => !taintRefusal(shape, taints) && !labelRefusal(shape, labels))
+  );
+}
+
+function nodeOf(option: NodeOption, name: string, pods: readonly string[]): PlannedNode {
+  const { pool, type, offering, labels } = option;
+  const { zone, capacityType, stock } = offering;
+  const { capacity, allocatable, volumeLimits } = type;
+  return {
+    ...{ name, pool: pool.name, instanceType: type.name, zone, capacityType, stockId: stock?.id },
+    ...{ pricePerHour: priceOf(option), labels: { ...labels, [HOSTNAME]: name }, taints: pool.taints },
+    ...{ capacity, allocatable, volumeLimits, pods, alternatives: [] },
+  };
+}
