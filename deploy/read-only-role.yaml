@@ -30,9 +30,9 @@ rules:
     resources: [ec2nodeclasses, aksnodeclasses, ecsnodeclasses, kwoknodeclasses]
     verbs: [list, watch]
   - apiGroups: [autoscaling.x-k8s.io]
-    resources: [capacitybuffers]
+    resources: [capacitybuffers, provisioningrequests]
     verbs: [list, watch]
-  # The workloads that a manifest would change, or that a CapacityBuffer refers to.
+  # The workloads that a manifest would change, or that one of those two refers to.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [get]
