@@ -4,6 +4,7 @@ import { fillingsAround } from "../../decide/savings/filling.js";
 import { InputError } from "../../model/errors.js";
 import { planJson } from "../../report/plan-json.js";
 import { planText } from "../../report/plan-text.js";
+import { type GroupFlags, withGroupChoice } from "../cluster-autoscaler/plan-flags.js";
 import { printJson, printNotes, wantsColour, withProgress } from "../console.js";
 import { loadCluster } from "../load/cluster.js";
 import { readSources, readsCluster } from "../load/inventory.js";
@@ -26,12 +27,14 @@ Examples:
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
   addPlanSettings(addInputOptions(command))
     .addOption(outputOption("text", "json", "html"))
+    .option("--expander <list>", "how to choose among --groups, as in Cluster Autoscaler (default: the cheapest mix)")
+    .option("--balance-similar-node-groups", "share new nodes out among --groups that are alike")
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action(async (flags: InputFlags & { output: string }) => {
+  command.action(async (flags: InputFlags & GroupFlags & { output: string }) => {
     if (!flags.filename && !flags.kubeconfig && !flags.context)
       throw new InputError("name the manifests to plan with -f; `dovetail help plan` has examples");
-    const settings = planSettingsOf(command);
+    const settings = withGroupChoice(planSettingsOf(command), flags);
     const market = await marketOf(command);
     optimiseLessEagerly();
     const cluster = await loadCluster(await readSources(flags), { ...market, infersPools: readsCluster(flags) });

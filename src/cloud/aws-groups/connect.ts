@@ -10,6 +10,7 @@ import { HOUR, MINUTE } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { AwsApi, type ClientOverrides } from "../aws/api.js";
 import { isDenied } from "../aws/errors.js";
+import { instanceIdOf } from "../aws/instance.js";
 import { readSizing } from "../aws/settings.js";
 import { builtInShapes } from "../aws/types/built-in.js";
 import { describeShapes } from "../aws/types/live-market.js";
@@ -20,7 +21,7 @@ import { chunks } from "../pages.js";
 import type { Connection } from "../provider.js";
 import { AccountReferences } from "./account-references.js";
 import { discover } from "./discover.js";
-import { instanceIdOf, toGroup } from "./group.js";
+import { toGroup } from "./group.js";
 import { autoScalingGroup, readReply } from "./replies.js";
 import { shapesByName, type TypeSource, typesIn } from "./types.js";
 

@@ -1,8 +1,10 @@
 /** An Auto Scaling group as a `Group`. */
+
 import { messageOf } from "../../model/errors.js";
 import type { InstanceType } from "../../model/instance-type.js";
 import { describeQuantity } from "../../model/quantity.js";
 import { amountOf } from "../../model/resources.js";
+import { providerIdOf } from "../aws/instance.js";
 import { tagMap } from "../aws/tags.js";
 import type { Group, GroupInstance } from "../groups.js";
 import { declaredBy } from "./declared.js";
@@ -39,13 +41,9 @@ export async function toGroup(reply: AutoScalingGroup, references: References, t
   }
 }
 
-export function instanceIdOf(providerId: string): string {
-  return providerId.slice(providerId.lastIndexOf("/") + 1);
-}
-
 function toInstance(instance: AutoScalingGroup["Instances"][number]): GroupInstance {
   return {
-    providerId: `aws:///${instance.AvailabilityZone}/${instance.InstanceId}`,
+    providerId: providerIdOf(instance.AvailabilityZone, instance.InstanceId),
     zone: instance.AvailabilityZone,
     terminating: instance.LifecycleState.startsWith("Terminat"),
     protected: instance.ProtectedFromScaleIn,

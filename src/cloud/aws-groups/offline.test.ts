@@ -64,6 +64,14 @@ test("the NodePools of group-nodepools give the same nodes as the groups", async
   expect(essence(byPools)).toEqual(essence(byGroups));
 });
 
+test("plan takes an expander, and balances groups that are alike", async () => {
+  const web = write("web.json", deployment("web", 7, { cpu: "1500m" }, { tolerations: [TAINT] }));
+  const groups = write("alike.json", saved.replace(/team-\d/g, "team"));
+  const flags = ["--groups", groups, "--expander=least-waste", "--balance-similar-node-groups", "-o", "json"];
+  const { nodes } = JSON.parse((await dovetail(["plan", "-f", web, ...flags])).stdout);
+  expect(nodes.map(({ nodePool }) => nodePool).sort()).toEqual(KINDS.toSorted());
+});
+
 test("with the groups alone, those whose type the reply doesn't give are skipped with a warning", async () => {
   const { AutoScalingGroups } = JSON.parse(saved);
   const { status, nodes, stderr } = await plan(

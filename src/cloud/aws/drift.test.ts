@@ -30,7 +30,11 @@ test.each([
   ["SecurityGroupDrift", "one more group", (aws) => void aws.network.addSecurityGroup("more")],
   ["SubnetDrift", "a subnet that is no longer selected", (aws) => untag(aws.network.subnets[0])],
   ["CapacityReservationDrift", "a reservation that is no longer selected", (aws) => untag(aws.network.reservations[0])],
-  ["PlacementGroupDrift", "another placement group", (aws) => void (aws.network.placementGroups[0].GroupId = "pg-0b")],
+  [
+    "PlacementGroupDrift",
+    "another placement group",
+    (aws) => void Object.assign(aws.network.placementGroups[0], { GroupId: "pg-0b" }),
+  ],
 ])("%s: %s", async (reason, _change, change) => {
   const { aws, drift } = await launched();
   expect(await drift()).toBeUndefined();

@@ -96,7 +96,7 @@ class Trial {
     order: readonly Candidate[],
     private readonly floors: Resources,
   ) {
-    this.layout = new Layout(snapshot, "scheduler");
+    this.layout = new Layout(snapshot);
     const tried = new Set(order.map(({ node }) => node));
     const staying = snapshot.nodes.filter(({ phase }) => phase !== "leaving");
     const nodes = [...staying.filter((node) => !tried.has(node)), ...[...tried].reverse()];

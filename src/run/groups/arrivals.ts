@@ -1,43 +1,58 @@
 /** Follows each instance's Node until it is usable, and learns from it. */
+
 import { isDeepStrictEqual } from "node:util";
 import type { NodeRecord } from "../../api/node/record.js";
 import { formatDuration } from "../../model/duration.js";
 import { isReady } from "../../model/node.js";
 import { belongsToNode } from "../../model/pod.js";
+import type { Pool } from "../../model/pool.js";
 import { editNode } from "../edit.js";
 import { workOn } from "../loop.js";
 import { cordon } from "../steering/marks.js";
 import { bootedAt, lackOf } from "./describe.js";
 import { failScaleUp } from "./failures.js";
-import type { GroupContext } from "./groups.js";
+import type { GroupContext, Seating } from "./groups.js";
 import { learn } from "./lesson.js";
 import type { Roster, Seat } from "./roster.js";
 
 /** It writes nothing. */
 export function followArrivals(context: GroupContext, roster: Roster): void {
+  const pool = context.groups.poolOf(roster);
   const { groups, clock } = context;
   const usable: NodeRecord[] = [];
   for (const seat of roster.live()) {
     const node = groups.nodeOf(seat);
-    const state = node ? stateOf(context, roster, seat, node) : seat.state === "serving" ? "failed" : seat.state;
-    if (state !== seat.state) groups.touch();
+    const state = node
+      ? stateOf(context, { roster, seat }, node, pool)
+      : seat.state === "serving"
+        ? "failed"
+        : seat.state;
+    if (state !== seat.state) groups.touch(roster);
     if (state === "failed" && seat.state === "serving") seat.since = clock.now();
     seat.state = state;
     if (node && state === "serving" && isReady(node)) usable.push(node);
   }
+  const unready = roster.live().filter(({ state }) => state === "serving").length - usable.length;
+  if (unready !== roster.unready) groups.touch(roster);
+  roster.unready = unready;
   const { template } = roster.group;
   const lesson = template && learn(roster.lesson, template, usable, clock.now(), groups.settings);
   if (isDeepStrictEqual(lesson, roster.lesson)) return;
   roster.lesson = lesson;
-  groups.touch();
+  groups.touch(roster);
 }
 
-function stateOf(context: GroupContext, roster: Roster, seat: Seat, node: NodeRecord): Seat["state"] {
+function stateOf(
+  context: GroupContext,
+  { roster, seat }: Seating,
+  node: NodeRecord,
+  pool: Pool | undefined,
+): Seat["state"] {
   const { groups, cluster, clock } = context;
   const { settings } = groups;
   if (seat.state === "serving") return "serving";
   const ageMs = clock.now() - bootedAt(seat, node);
-  const lack = lackOf(node, groups.poolOf(roster), ageMs, settings);
+  const lack = lackOf(node, pool, ageMs, settings);
   if (lack && ageMs < settings.startupMs) return "coming";
   const isIdle = cluster.podsOn(node.metadata.name).every(({ pod }) => belongsToNode(pod));
   if (lack && seat.ordered && isIdle) {

@@ -20,7 +20,7 @@ export function endInstance(
     if (!context.leading()) throw new Error("this process is no longer the leader");
     await groups.cloud.terminate(seat.instance.providerId);
     roster.ended(seat, clock.now());
-    groups.touch();
+    groups.touch(roster);
     return true;
   });
 }

@@ -23,7 +23,7 @@ export function failScaleUp(context: GroupContext, roster: Roster, failure: Laun
     tellStatus(context, "Warning", event, `Scale-up failed for group ${roster.name}: ${message}`);
   }
   roster.backoff.fail(failure, clock.now(), groups.settings);
-  groups.touch();
+  groups.touch(roster);
   cluster.wantPlan();
 }
 

@@ -106,7 +106,6 @@ describeCluster("in Cluster Autoscaler's place", {}, (plane) => {
       .output()
       .split("\n")
       .filter((line) => /"level":"(warn|error)"/i.test(line));
-    console.log(complaints.join("\n"));
     expect(complaints.filter((line) => line.includes("may not patch pods"))).toHaveLength(1);
   });
 });

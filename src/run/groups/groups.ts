@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { NodeRecord } from "../../api/node/record.js";
 import { priceOf } from "../../cloud/group-pool.js";
 import type { Group, GroupCloud } from "../../cloud/groups.js";
@@ -46,7 +47,8 @@ export class Groups implements Source {
   status?: { readonly name: string; readonly namespace?: string; readonly uid?: string };
   private readonly startedAt: number;
   private readonly offered = new Derived<Map<string, Pool>>();
-  private readonly kept = new DerivedEach<Roster, Pool | undefined>();
+  private readonly made = new WeakMap<Roster, Pool>();
+  private readonly stale = new WeakSet<Roster>();
   private readonly index = new Derived<Map<string, Seating>>();
   private readonly described = new DerivedEach<Seat, Node>();
   private keysMade = 0;
@@ -64,14 +66,18 @@ export class Groups implements Source {
     return this.listedAt !== undefined || this.clock.now() >= this.startedAt + FIRST_LISTING_MS;
   }
 
-  touch(): void {
+  /** With no roster, every pool is made again. */
+  touch(roster?: Roster): void {
     this.revision++;
+    for (const each of roster ? [roster] : this.rosters.values()) this.stale.add(each);
   }
 
   add(group: Group): void {
     // Pods keep the tolerations of an earlier leader's keys.
     const newKey = (): string => `upcoming-${this.startedAt.toString(36)}-${++this.keysMade}`;
-    this.rosters.set(group.name, new Roster(group, newKey, this.clock.now()));
+    const roster = new Roster(group, newKey, this.clock.now());
+    this.rosters.set(group.name, roster);
+    this.touch(roster);
   }
 
   pools(): Pool[] {
@@ -172,8 +178,10 @@ export class Groups implements Source {
   private poolsByName(): Map<string, Pool> {
     return this.offered.get([this.revision], () => {
       const pools = [...this.rosters.values()].flatMap((roster) => {
-        const pool = poolOf(this, roster);
-        return this.kept.get(roster, [JSON.stringify(pool)], () => pool) ?? [];
+        const last = this.made.get(roster);
+        const pool = this.stale.delete(roster) || !last ? poolOf(this, roster) : last;
+        if (pool && pool !== last && !isDeepStrictEqual(pool, last)) this.made.set(roster, pool);
+        return this.made.get(roster) ?? [];
       });
       return new Map(pools.map((pool) => [pool.name, pool]));
     });

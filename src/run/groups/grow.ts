@@ -63,7 +63,7 @@ async function order(context: GroupContext, roster: Roster, count: number): Prom
   if (target > Math.max(desired, roster.live().length) && !(await raise(context, roster, target))) return [];
   const seats = [...standing, ...roster.seats.filter((seat) => !before.has(seat))];
   for (const seat of seats) Object.assign(seat, { state: "coming", since, ordered: true });
-  groups.touch();
+  groups.touch(roster);
   return seats;
 }
 

@@ -1,18 +1,19 @@
 /** What a group's newest node shows of those to come. It outweighs the group's own description. */
+import { isDeepStrictEqual } from "node:util";
 import type { NodeRecord } from "../../api/node/record.js";
 import { withStableLabels } from "../../api/selector.js";
 import type { GroupTemplate } from "../../cloud/groups.js";
 import type { InstanceType } from "../../model/instance-type.js";
-import { HOSTNAME, INSTANCE_TYPE, LABEL_ALIASES, type Labels, ZONE } from "../../model/labels.js";
+import { HOSTNAME, INSTANCE_TYPE, LABEL_ALIASES, type Labels, labelOf, ZONE } from "../../model/labels.js";
 import type { Resources } from "../../model/resources.js";
 import type { Taint } from "../../model/taint.js";
-import { sameTaint } from "../edit.js";
+import { sameTaint, withTaints } from "../edit.js";
 import { isLasting } from "./marks.js";
 import type { GroupSettings } from "./settings.js";
 
 export interface Lesson {
   /** The template that it corrects. */
-  readonly of: string;
+  readonly of: GroupTemplate;
   /** Only a node that was made at this time or later can teach more. */
   readonly from: number;
   readonly teacher?: string;
@@ -26,7 +27,7 @@ const OF_ONE_NODE = new RegExp(
   `^(${[HOSTNAME, ZONE, INSTANCE_TYPE].join("|")})$|/(zone-id|instance-id|eniConfig)$|^topology\\.k8s\\.aws/`,
 );
 
-/** `nodes` are usable. Once the template changes, those from before say nothing of the next. */
+/** `nodes` are usable. */
 export function learn(
   last: Lesson | undefined,
   template: GroupTemplate,
@@ -34,12 +35,7 @@ export function learn(
   now: number,
   settings: GroupSettings,
 ): Lesson {
-  const of = JSON.stringify([
-    template.labels,
-    template.taints,
-    template.types.map(({ name, allocatable }) => [name, allocatable]),
-  ]);
-  const known = last?.of === of ? last : { of, from: last ? now : 0, sizes: {} };
+  const known = last ? revised(last, template, now) : { of: template, from: 0, sizes: {} };
   const [node] = nodes.filter((each) => createdAt(each) >= known.from).sort((a, b) => createdAt(b) - createdAt(a));
   if (!node) return known;
   const { name } = node.metadata;
@@ -49,7 +45,7 @@ export function learn(
     known.teacher !== name || (known.taints ?? []).some((old) => sameTaint(old, taint));
   const size = { capacity: present(node.capacity), allocatable: present(node.allocatable) };
   return {
-    of,
+    of: template,
     from: createdAt(node),
     teacher: name,
     labels: Object.fromEntries(
@@ -59,6 +55,27 @@ export function learn(
       .filter((taint) => isLasting(taint, settings) && had(taint))
       .map(({ key, value, effect }) => ({ key, value, effect })),
     sizes: { ...known.sizes, [labels[INSTANCE_TYPE] ?? template.types[0].name]: size },
+  };
+}
+
+/** What has changed in the template holds for the next node, and older nodes can no longer say otherwise. */
+function revised(lesson: Lesson, template: GroupTemplate, now: number): Lesson {
+  const { of: old, labels, taints } = lesson;
+  const sizesOf = ({ types }: GroupTemplate): unknown =>
+    types.map(({ name, allocatable, labels }) => [name, allocatable, labels]);
+  const isResized = !isDeepStrictEqual(sizesOf(old), sizesOf(template));
+  if (!isResized && isDeepStrictEqual([old.labels, old.taints], [template.labels, template.taints])) return lesson;
+  const labelsOf = ({ types, labels }: GroupTemplate): Labels => ({ ...types[0].labels, ...labels });
+  const [before, after] = [labelsOf(old), labelsOf(template)];
+  const isSame = ([key]: [string, string]): boolean => labelOf(before, key) === labelOf(after, key);
+  const changed = Object.entries(after).filter((label) => !isSame(label) && !OF_ONE_NODE.test(label[0]));
+  const undeclared = taints?.filter((taint) => !old.taints.some((other) => sameTaint(taint, other)));
+  return {
+    of: template,
+    from: now,
+    labels: labels && Object.fromEntries([...Object.entries(labels).filter(isSame), ...changed]),
+    taints: undeclared && withTaints(template.taints, undeclared),
+    sizes: isResized ? {} : lesson.sizes,
   };
 }
 

@@ -47,7 +47,6 @@ export class Listing {
     const { groups, log } = this.context;
     const { name, minSize, maxSize, desired } = group;
     groups.add(group);
-    groups.touch();
     log.info({ group: name, minSize, maxSize, desired }, "found a group");
   }
 
@@ -77,6 +76,6 @@ function apply({ groups, cluster, clock }: GroupContext, roster: Roster, group: 
   for (const zone of roster.update(group, clock.now()))
     roster.shunned.set(zone, clock.now() + groups.settings.backoffMs);
   if (isDeepStrictEqual(before, [roster.group, roster.seats])) return;
-  groups.touch();
+  groups.touch(roster);
   cluster.wantPlan();
 }

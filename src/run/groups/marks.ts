@@ -13,7 +13,7 @@ import type { GroupSettings } from "./settings.js";
 const TO_BE_DELETED = "ToBeDeletedByClusterAutoscaler";
 export const DELETION_CANDIDATE = "DeletionCandidateOfClusterAutoscaler";
 /** On a node that is being removed, so that any leader can finish that or undo it. */
-const REMOVAL_ANNOTATION = "dovetail.sh/removal";
+export const REMOVAL_ANNOTATION = "dovetail.sh/removal";
 /** On a node whose instance we protected from scale-in, and must set free again. */
 export const PROTECTED_ANNOTATION = "dovetail.sh/protected";
 

@@ -1,6 +1,5 @@
 import { groupPool } from "../../cloud/group-pool.js";
 import { liveInstances } from "../../cloud/groups.js";
-import { isReady } from "../../model/node.js";
 import type { Pool } from "../../model/pool.js";
 import { withGpuType } from "./describe.js";
 import type { Groups } from "./groups.js";
@@ -23,7 +22,7 @@ export function poolOf(groups: Groups, roster: Roster): Pool | undefined {
   const live = roster.live();
   const lost = live.filter((seat) => seat.instance && seat.state !== "coming" && !groups.nodeOf(seat)).length;
   // Budgets count an unready node as disrupted, and Cluster Autoscaler's parallelism doesn't.
-  const unready = live.filter((seat) => seat.state === "serving" && !isReady(groups.nodeOf(seat) ?? {})).length;
+  const { unready } = roster;
   const budgets = [
     { nodes: String(settings.parallelism + unready) },
     { nodes: String(settings.drainParallelism + unready), reasons: ["Underutilized" as const] },

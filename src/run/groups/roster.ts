@@ -31,6 +31,8 @@ const STALE_READ_MS = MINUTE;
 export class Roster {
   seats: Seat[] = [];
   lesson?: Lesson;
+  /** How many of its nodes have served, and are not Ready now. */
+  unready = 0;
   readonly backoff = new Backoff();
   /** Zones in which the group seems unable to launch, and until when. */
   readonly shunned = new Map<string, number>();

@@ -194,6 +194,19 @@ describe("a group at zero", () => {
   });
 });
 
+test("a change to a group's tags is laid over what its nodes taught", async () => {
+  const { aws, cluster, clock, start, sizes } = await groupWorld();
+  const group = aws.groups.add("web", { min: 1, untagged: true, labels: { team: "a" } });
+  await start();
+  await clock.advance(MINUTE);
+  group.tags[`${TEMPLATE_TAG}label/tier`] = "new";
+  await clock.advance(1.5 * MINUTE);
+  cluster.apply(web(1, { nodeSelector: { team: "a", tier: "new" } }));
+  await clock.advance(10 * MINUTE);
+  // The second node lacks the label after all, so no third is bought.
+  expect([sizes(), aws.instances.all.length]).toEqual([{ web: 2 }, 2]);
+});
+
 test("a node that is slow to be Ready, to shed a taint and to report its GPU is bought once, and steered to", async () => {
   const slow = (machine) => ({
     ...machine,

@@ -53,7 +53,6 @@ class Scanner {
   private readonly status: Status;
   private readonly releaseOldPods: () => void;
   private readonly activity = new Map<string, number>();
-  private unready = 0;
 
   constructor(private readonly context: GroupContext) {
     this.listing = new Listing(context);
@@ -108,7 +107,7 @@ class Scanner {
     const { groups, cluster, clock } = context;
     const lapsed = [...roster.shunned].filter(([zone, until]) => clock.now() >= until && roster.shunned.delete(zone));
     if (roster.backoff.expire(clock.now()) || lapsed.length > 0) {
-      groups.touch();
+      groups.touch(roster);
       cluster.wantPlan();
     }
     if (roster.absences > 0) return;
@@ -134,10 +133,8 @@ class Scanner {
       );
     }
     if (halt && halt !== groups.halt) log.warn({}, `no group is scaled while ${halt}`);
-    // A pool's budgets and health follow from how many of its nodes are unready.
-    if (halt !== groups.halt || counts.unready !== this.unready) groups.touch();
+    if (halt !== groups.halt) groups.touch();
     groups.halt = halt;
-    this.unready = counts.unready;
   }
 
   /** The taint steers new pods away from an unneeded node, so that it stays so. */

@@ -12,6 +12,7 @@ import { totalsOf } from "./settings.js";
 /** Some holds lapse with time alone. */
 const RESURVEY_MS = MINUTE;
 const DEADLINE_MS = MINUTE;
+const DISABLED: Hold = { rule: "policy", message: "--scale-down-enabled is false" };
 const UNREADY: Hold = { rule: "unready", message: "it is not Ready, and goes by --scale-down-unready-time" };
 
 export class Timers {
@@ -42,11 +43,13 @@ export class Timers {
       if (!hold) released.set(roster, (released.get(roster) ?? 0) + 1);
       kept.set(seat, hold);
     }
-    for (const seat of [...groups.rosters.values()].flatMap(({ seats }) => seats)) {
-      const hold = kept.has(seat) ? kept.get(seat) : NOT_JUDGED;
+    for (const { roster, seat } of [...groups.rosters.values()].flatMap((roster) =>
+      roster.seats.map((seat) => ({ roster, seat })),
+    )) {
+      const hold = kept.has(seat) ? kept.get(seat) : groups.settings.scalesDown ? NOT_JUDGED : DISABLED;
       if (hold?.message === seat.kept?.message) continue;
       seat.kept = hold;
-      groups.touch();
+      groups.touch(roster);
     }
   }
 
@@ -54,7 +57,7 @@ export class Timers {
   cooldown(roster?: Roster): Hold | undefined {
     const { groups, clock } = this.context;
     const { settings, halt } = groups;
-    if (!settings.scalesDown) return { rule: "policy", message: "--scale-down-enabled is false" };
+    if (!settings.scalesDown) return DISABLED;
     if (halt) return { rule: "halted", message: halt };
     const concerned = settings.delaysPerGroup ? (roster ? [roster] : []) : [...groups.rosters.values()];
     const delays = { add: settings.afterAddMs, delete: settings.afterDeleteMs, failure: settings.afterFailureMs };

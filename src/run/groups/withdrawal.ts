@@ -33,7 +33,7 @@ export class Withdrawal {
     const desired = roster.group.desired - surplus;
     await groups.cloud.resize(roster.name, desired);
     roster.resized(desired, clock.now());
-    groups.touch();
+    groups.touch(roster);
     log.info({ group: roster.name, nodes: surplus, desired }, "withdrew a request that a group could not fill");
   }
 

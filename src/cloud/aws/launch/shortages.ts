@@ -1,5 +1,4 @@
 import { MINUTE } from "../../../model/duration.js";
-import type { Purchase } from "../../../model/plan.js";
 import type { Shortage } from "../../cloud.js";
 import type { Shape } from "../types/shape.js";
 import { type FleetError, type Target, targetsMeant } from "./order.js";
