@@ -29,17 +29,17 @@ export function cheapestPrice(cluster: Snapshot, pods: readonly Pod[], known: nu
     const faults = checkSolution(cluster, { nodes, existingNodes }, DEFAULT_PLAN_SETTINGS);
     if (left === 0 && faults.length === 0) best = price;
     if (faults.some(({ rule }) => !MAY_MEND.includes(rule))) return;
-    for (const [mask, { running, launched }] of homes.entries()) {
-      const hasFirst = (mask & left) === mask && (mask & left & -left) !== 0;
-      for (const host of hasFirst ? running : []) {
-        if (price < best - 1e-9 && !existingNodes.some(({ name }) => name === host.name))
-          visit(left - mask, nodes, [...existingNodes, host], price);
-      }
-      for (const node of hasFirst ? launched : []) {
-        if (price + node.pricePerHour + (floors[left - mask] ?? 0) >= best - 1e-9) break;
-        visit(left - mask, [...nodes, node], existingNodes, price + node.pricePerHour);
-      }
-    }
+    // Each node takes the first pod that is left, so no plan is met twice.
+    for (const mask of homes.keys())
+      if ((mask & left) === mask && (mask & left & -left) !== 0) house(mask, left - mask, nodes, existingNodes, price);
+  };
+  const house = (mask: number, left: number, nodes: PlannedNode[], existingNodes: Placement[], price: number): void => {
+    const { running = [], launched = [] } = homes[mask] ?? {};
+    const isUnderBest = (added: number): boolean => price + added + (floors[left] ?? 0) < best - 1e-9;
+    for (const host of running.filter((it) => !existingNodes.some(({ name }) => name === it.name)))
+      if (isUnderBest(0)) visit(left, nodes, [...existingNodes, host], price);
+    for (const node of launched)
+      if (isUnderBest(node.pricePerHour)) visit(left, [...nodes, node], existingNodes, price + node.pricePerHour);
   };
   const floors = floorsOf(
     homes.map(({ running, launched }) => (running.length > 0 ? 0 : (launched[0]?.pricePerHour ?? Infinity))),

@@ -23,6 +23,8 @@ const STRIDE = 0.5;
 /** When the quick fillings find fewer patterns than this, a short search looks for more. */
 const FEW_FINDS = 8;
 
+const PARTS = ["values", "tolls"] as const;
+
 /** What a pattern must be worth to be of use. */
 function costAt({ tolls }: Prices, { cost, charges }: Bin): number {
   return (cost + tollOn(charges, tolls)) * (1 + MIN_GAIN);
@@ -104,21 +106,14 @@ export class PatternLp {
    * worth, or the step count is `until`. False if the LP failed.
    */
   improve(until: number, gap: number, branchSteps = this.budget.zeal.branchSteps): boolean {
-    const { prices, duals, probe, budget } = this;
+    const { prices, probe, budget } = this;
     for (let solved = this.solve(); solved; ) {
       if (!budget.allows(until) || this.objective <= this.worthAt(prices) * (1 + gap)) return true;
-      for (const part of ["values", "tolls"] as const)
-        for (let at = 0; at < probe[part].length; at++)
-          probe[part][at] = prices[part][at]! + STRIDE * (duals[part][at]! - prices[part][at]!);
-      this.valued = this.items.filter(({ id }) => probe.values[id]! > 0);
       const known = this.patterns.length;
-      this.vary();
-      this.sweep(0);
-      if (this.patterns.length < known + FEW_FINDS) this.sweep(branchSteps / 16);
-      if (this.patterns.length === known) this.sweep(branchSteps);
+      this.seek(branchSteps);
       if (this.patterns.length > known) solved = this.solve();
       else if (this.worthAt(probe) <= this.worthAt(prices)) return true;
-      else for (const part of ["values", "tolls"] as const) prices[part].set(probe[part]);
+      else for (const part of PARTS) prices[part].set(probe[part]);
     }
     return false;
   }
@@ -157,6 +152,19 @@ export class PatternLp {
   private worthAt({ values, tolls }: Prices): number {
     const worth = this.items.reduce((total, { id }) => total + values[id]! * this.demand[id]!, 0);
     return tolls.reduce((rest, toll, limit) => rest - toll * Math.max(this.headroom[limit]!, 0), worth);
+  }
+
+  /** Looks for patterns at the next probe, by ever dearer means. */
+  private seek(branchSteps: number): void {
+    const { prices, duals, probe, patterns } = this;
+    for (const part of PARTS) probe[part].set(prices[part].map((it, at) => it + STRIDE * (duals[part][at]! - it)));
+    this.valued = this.items.filter(({ id }) => probe.values[id]! > 0);
+    const known = patterns.length;
+    this.vary();
+    this.sweep(0);
+    if (branchSteps === 0) return;
+    if (patterns.length < known + FEW_FINDS) this.sweep(branchSteps / 16);
+    if (patterns.length === known) this.sweep(branchSteps);
   }
 
   /** Makes exchanges in the patterns in use, which are all worth about their cost. */
