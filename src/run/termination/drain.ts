@@ -57,7 +57,7 @@ export async function drain(
       message: `Waiting for volumes to detach: ${volumes.join(", ")}`,
     });
   }
-  if (pods.length === 0 && remaining(await readPodsOn(context, [nodeName]), clock.now()).length === 0)
+  if (pods.length === 0 && remaining(await readPodsOn(context, [nodeName]), clock.now(), evicts).length === 0)
     return { stage: "done", message: "" };
   const [obstacle] = await evictAll(
     context,
