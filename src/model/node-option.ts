@@ -37,17 +37,29 @@ export function nodeOptions(pool: Pool, shapes: Iterable<PodShape> = []): readon
 function expand(pool: Pool, choices: readonly Labels[]): NodeOption[] {
   const options: NodeOption[] = [];
   for (const type of pool.instanceTypes) {
+    if (isRuledOut(pool, type)) continue;
+    // Copying one object that has every key is several times faster than merging four for each offering.
+    const sold = { [ZONE]: "", ...(!pool.group && { [CAPACITY_TYPE]: "" }) };
+    const bases = choices.map((choice) => ({ ...choice, ...pool.labels, ...type.labels, ...sold }));
     for (const offering of type.offerings) {
-      // Nothing gives a group's nodes Karpenter's label.
-      const sold = { [ZONE]: offering.zone, ...(!pool.group && { [CAPACITY_TYPE]: offering.capacityType }) };
-      for (const choice of choices) {
-        const labels = { ...choice, ...pool.labels, ...type.labels, ...offering.labels, ...sold };
+      for (const base of bases) {
+        const labels: Record<string, string> = Object.assign({ ...base }, offering.labels);
+        labels[ZONE] = offering.zone;
+        // Nothing gives a group's nodes Karpenter's label.
+        if (!pool.group) labels[CAPACITY_TYPE] = offering.capacityType;
         if (matches(pool.requirements, labels) && keeps(labels, pool.labels))
           options.push({ pool, type, offering, labels });
       }
     }
   }
   return options;
+}
+
+/** By a label that none of its offerings changes. */
+function isRuledOut({ requirements }: Pool, { labels, offerings }: InstanceType): boolean {
+  const isFixed = (key: string): boolean =>
+    key !== ZONE && key !== CAPACITY_TYPE && offerings.every((it) => labelOf(it.labels ?? {}, key) === undefined);
+  return requirements.some((it) => labelOf(labels, it.key) !== undefined && !holds(it, labels) && isFixed(it.key));
 }
 
 /** Whether a plan may buy it now. */

@@ -54,7 +54,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     patternSteps: 4e7,
     branchSteps: 2e4,
     searchSteps: 1e7,
-    stepsPerPod: 4e4,
+    stepsPerPod: 2e4,
     growth: 2.5,
     closeEnough: 0.003,
     boundGap: 0.03,
@@ -79,7 +79,8 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
 };
 
 /** A plan with fewer pods gets fewer steps for each, since it has far fewer ways to be packed. */
-const PODS_AT_FULL_RATE = 30;
+const PODS_AT_FULL_RATE = 100;
+const LEAST_RATE = 0.3;
 const USUAL_PODS = 5000;
 const STEPS_BETWEEN_POLLS = 2e5;
 
@@ -142,7 +143,7 @@ export class Budget {
   private stepsFor(pods: number, usual: number): number {
     const { stepsPerPod, growth } = this.zeal;
     const most = usual * Math.min(Math.max(pods / USUAL_PODS, 1), growth);
-    return Math.min(stepsPerPod * pods * Math.min(pods / PODS_AT_FULL_RATE, 1), most);
+    return Math.min(stepsPerPod * pods * Math.min(Math.max(pods / PODS_AT_FULL_RATE, LEAST_RATE), 1), most);
   }
 
   private report(): void {

@@ -15,7 +15,7 @@ import type { Stowage } from "./stowage.js";
 /** The shares of each limit that successive constructions hold back, until one keeps within them. */
 const MARGINS = [0, 0.05];
 /** A problem that gets fewer steps is small, and the search alone finds its best plan sooner. */
-const MIN_PATTERN_STEPS = 2e5;
+const MIN_PATTERN_STEPS = 1.2e6;
 
 /** What some LP says of the items that need new nodes. */
 interface Estimate {
