@@ -15,6 +15,8 @@ import { MOVE_ANNOTATION } from "./disruption/record.js";
 import { FAILURES_ANNOTATION } from "./disruption/rollout.js";
 import { SURGED_LABEL, takeBackSurge } from "./disruption/surge.js";
 import { withoutTaints } from "./edit.js";
+import { PROTECTED_ANNOTATION, REMOVAL_ANNOTATION, removalOf, restored } from "./groups/marks.js";
+import { groupSettings } from "./groups/settings.js";
 import { ATTEMPT_ANNOTATION, ORDER_ANNOTATION } from "./lifecycle/annotations.js";
 import type { Stored } from "./state/caches.js";
 import { cordonDeadline, open } from "./steering/marks.js";
@@ -55,19 +57,29 @@ export async function leftovers(kube: KubeApi): Promise<Leftover[]> {
       remove: () => takeBackSurge(kube, metadata),
     })),
     ...nodes.flatMap((node) => taints(kube, node, moving.has(node.metadata.name))),
-    ...nodes.flatMap((node) => annotations(kube, NODE, node, [MOVE_ANNOTATION])),
+    ...nodes.flatMap((node) => annotations(kube, NODE, node, [MOVE_ANNOTATION, REMOVAL_ANNOTATION])),
   ];
+}
+
+/** The provider ids of groups' instances that a leader had protected from scale-in when it stopped. */
+export async function protectedInstances(kube: KubeApi): Promise<string[]> {
+  const nodes = (await listAll(kube, NODE)).map(readNode);
+  return nodes.flatMap(({ metadata, providerId = "" }) =>
+    PROTECTED_ANNOTATION in metadata.annotations ? providerId : [],
+  );
 }
 
 /** A node that is being drained keeps Karpenter's taint, and Karpenter finishes the drain. */
 function taints(kube: KubeApi, raw: KubeObject, callsOffMove: boolean): Leftover[] {
   const node = readNode(raw);
-  const { taints: opened = node.taints, unschedulable, annotations } = open(node);
+  const isBeingRemoved = removalOf(node) !== undefined && !removalOf(node)?.ended;
+  const edit = isBeingRemoved ? restored(node, groupSettings()) : open(node);
+  const { taints: opened = node.taints, unschedulable, annotations, labels } = edit;
   const kept = withoutTaints(opened, RETIRING_TAINT.key, ...(callsOffMove ? [DISRUPTED_TAINT.key] : []));
   const parts = node.taints.filter((taint) => !kept.includes(taint)).map(({ key }) => `the taint ${key}`);
-  if (cordonDeadline(node) !== undefined) parts.push("the cordon");
+  if (node.unschedulable ? unschedulable === false : cordonDeadline(node) !== undefined) parts.push("the cordon");
   const { name, resourceVersion } = raw.metadata;
-  const patch = { metadata: { resourceVersion, annotations }, spec: { taints: kept, unschedulable } };
+  const patch = { metadata: { resourceVersion, annotations, labels }, spec: { taints: kept, unschedulable } };
   return leftover(NODE, raw, parts, () => kube.patch(NODE, { name }, patch));
 }
 

@@ -210,3 +210,27 @@ test("pods that the scheduler has yet to try join a plan, unless they might pree
     "default/plain",
   ]);
 });
+
+test("a change of leader while launches fail buys nothing more", async () => {
+  const world = await stage([nodePool("default"), deployment("web", 3, { cpu: "1" }, onePerNode("web"))]);
+  world.intercept = async (call, proceed) => {
+    if (call.verb === "launch") throw new Error("throttled");
+    if (call.verb === "instanceTypes") await world.clock.sleep(2 * SECOND);
+    return proceed();
+  };
+  world.start();
+  await world.clock.advance(10 * SECOND);
+  world.restart();
+  await world.clock.advance(40 * SECOND);
+  world.intercept = (_call, proceed) => proceed();
+  await podsRun(world);
+  await world.clock.advance(2 * MINUTE);
+  expect(world.cloud.instances()).toHaveLength(3);
+});
+
+test("nodes that are bought one at a time take turns among zones of one price", async () => {
+  const world = await served([nodePool("default"), deployment("web", 1, { cpu: "1" }, onePerNode("web"))]);
+  world.cluster.scale("web", 2);
+  await podsRun(world);
+  expect(new Set(world.cloud.running().map(({ zone }) => zone)).size).toBe(2);
+});

@@ -3,6 +3,7 @@ import { NODE_CLAIM_KIND } from "../../src/api/schema/kinds.js";
 import { NODE, POD_DISRUPTION_BUDGET } from "../../src/kube/kinds.js";
 import { instanceType } from "../build.js";
 import { describeCluster, eventually } from "../cluster.js";
+import { dovetail } from "../command.js";
 import { all, type RunningCloud, startController, startSimCloud, untilPodsRun } from "../live.js";
 import { daemonSet, deployment, nodePool, pdb } from "../objects.js";
 
@@ -42,6 +43,31 @@ describeCluster("dovetail run", {}, (plane) => {
     await eventually(async () =>
       (await plane().kubectl(["get", "events", "-o", "yaml"])).includes("reason: Nominated"),
     );
+  });
+
+  test("doctor finds nothing wrong, and then names a schedule and a hash version that it can't read", async () => {
+    const doctor = () =>
+      dovetail([
+        "doctor",
+        ...cloud.flags,
+        "--kubeconfig",
+        plane().kubeconfig,
+        "--service-account=kube-system/dovetail",
+      ]);
+    const well = await doctor();
+    expect([well.status, well.stdout]).toEqual([
+      0,
+      expect.stringMatching(/held by Dovetail.*drift: ok\n\n0 errors, 0 warnings/s),
+    ]);
+    const odd = nodePool("odd", {
+      disruption: { consolidateAfter: "0s", budgets: [{ nodes: "1", schedule: "0 0 * * sat-sun", duration: "1h" }] },
+      limits: { cpu: 0 },
+    });
+    await plane().apply([
+      { ...odd, metadata: { name: "odd", annotations: { "karpenter.sh/nodepool-hash-version": "v99" } } },
+    ]);
+    expect((await doctor()).stdout).toMatch(/NodePool odd: .*sat-sun.*NodePool odd: version v99/s);
+    await plane().kubectl(["delete", "nodepool", "odd"]);
   });
 
   test("SIGTERM ends the leader cleanly, and the standby takes over", async () => {

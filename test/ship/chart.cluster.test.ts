@@ -101,7 +101,7 @@ describeCluster("the chart", { apiServerOnly: true }, (plane) => {
   test.each([
     ["aws", {}, false],
     ["azure", { FEATURE_GATES: "NodeOverlay=true,CapacityBuffer=true", LEADER_ELECTION_NAMESPACE: "other" }, true],
-    ["alibaba", { STEERING: "false" }, false],
+    ["alibaba", { STEERING: "false", ENABLE_PROVISIONING_REQUESTS: "true" }, false],
   ])("on %s with %j grants just what the controller asks for", async (cloud, variables, surge) => {
     const env = Object.entries(variables).map(([name, value]) => ({ name, value }));
     const objects = await renderAccess({ cloud, controller: { env }, surge: { enabled: surge } });

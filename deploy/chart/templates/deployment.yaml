@@ -18,6 +18,7 @@
 {{- range $spreads }}{{ if not .labelSelector }}{{ $_ := merge . $own }}{{ end }}{{ end -}}
 {{- $variables := include "dovetail.variables" . | fromYaml -}}
 {{- range .Values.controller.env }}{{ $_ := unset $variables .name }}{{ end -}}
+{{- $groupsProbe := "{ path: /health-check, port: http-metrics }" -}}
 {{- $image := required "set image.repository to where you pushed the image" .Values.image.repository -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -64,11 +65,11 @@ spec:
             - name: http
               containerPort: {{ .Values.controller.healthProbe.port }}
           livenessProbe:
-            httpGet: { path: /healthz, port: http }
+            httpGet: {{ ternary "{ path: /healthz, port: http }" $groupsProbe .Values.nodePools.enabled }}
             initialDelaySeconds: 30
             timeoutSeconds: 30
           readinessProbe:
-            httpGet: { path: /readyz, port: http }
+            httpGet: {{ ternary "{ path: /readyz, port: http }" $groupsProbe .Values.nodePools.enabled }}
             timeoutSeconds: 30
           resources: {{ toJson .Values.controller.resources }}
           volumeMounts: {{ toJson .Values.controller.extraVolumeMounts }}

@@ -6,6 +6,9 @@
   "alibaba" (list "karpenter.k8s.alibabacloud" "ecsnodeclasses")
   "sim" (list "karpenter.kwok.sh" "kwoknodeclasses") -}}
 {{- $nodeClass := get $nodeClasses .Values.cloud | required "cloud must be aws, azure or alibaba" -}}
+{{- /* With groups alone it keeps to Cluster Autoscaler's verbs. */ -}}
+{{- $write := ternary "patch" "update" .Values.nodePools.enabled -}}
+{{- $args := include "dovetail.args" . -}}
 {{- define "dovetail.binding" -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ .kind }}Binding
@@ -37,7 +40,7 @@ rules:
   - { apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes, volumeattachments], verbs: [list, watch] }
   - { apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch] }
   - { apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch] }
-  - { apiGroups: [""], resources: [nodes], verbs: [get, patch, delete] }
+  - { apiGroups: [""], resources: [nodes], verbs: [get, {{ $write }}{{ if .Values.nodePools.enabled }}, delete{{ end }}] }
   - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
   - { apiGroups: [""], resources: [pods], verbs: [delete] }
   - { apiGroups: [""], resources: [events], verbs: [create, patch] }
@@ -56,7 +59,12 @@ rules:
   - { apiGroups: [karpenter.sh], resources: [nodeoverlays], verbs: [list, watch] }
   - { apiGroups: [karpenter.sh], resources: [nodeoverlays/status], verbs: [patch] }
   {{- end }}
-  {{- if contains "CapacityBuffer=true" $gates }}
+  {{- if or (eq (toString $variables.ENABLE_PROVISIONING_REQUESTS) "true") (regexMatch "--enable-provisioning-requests(=true)?\"" $args) }}
+  - { apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch] }
+  - { apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [patch] }
+  - { apiGroups: [""], resources: [podtemplates], verbs: [get] }
+  {{- end }}
+  {{- if or (contains "CapacityBuffer=true" $gates) (regexMatch "--capacity-buffer-pod-injection-enabled(=true)?\"" $args) }}
   - { apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list, watch] }
   - { apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status], verbs: [patch] }
   - { apiGroups: [""], resources: [podtemplates], verbs: [get] }
@@ -81,4 +89,17 @@ rules:
 {{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-dns" "namespace" "kube-system") }}
 rules:
   - { apiGroups: [""], resources: [services], resourceNames: [kube-dns], verbs: [get] }
+{{- end }}
+{{- if .Values.groups.enabled }}
+{{- $namespace := include "dovetail.flag" (dict "root" . "flag" "namespace" "default" .Release.Namespace) }}
+{{- $lease := include "dovetail.flag" (dict "root" . "flag" "leader-elect-resource-name" "default" "cluster-autoscaler") }}
+{{- $status := include "dovetail.flag" (dict "root" . "flag" "status-config-map-name" "default" "cluster-autoscaler-status") }}
+---
+{{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-groups" "namespace" $namespace) }}
+rules:
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $lease }}], verbs: [get, {{ $write }}] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
+  - { apiGroups: [""], resources: [configmaps], resourceNames: [{{ quote $status }}], verbs: [get, {{ $write }}] }
+  - { apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander], verbs: [get] }
+  - { apiGroups: [""], resources: [configmaps], verbs: [create] }
 {{- end }}

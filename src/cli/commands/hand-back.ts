@@ -2,8 +2,9 @@ import type { Command } from "commander";
 import { hasStatus, type KubeApi } from "../../kube/api.js";
 import { keyOf } from "../../kube/key.js";
 import { printable } from "../../report/terminal.js";
-import { leftovers } from "../../run/hand-back.js";
+import { leftovers, protectedInstances } from "../../run/hand-back.js";
 import { leaders } from "../../run/leases.js";
+import { printNotes } from "../console.js";
 import { addClusterOptions } from "../controller-options.js";
 import { withCluster } from "../with-cluster.js";
 
@@ -47,7 +48,10 @@ async function remove(api: KubeApi): Promise<void> {
         await leftover.remove();
         say(`${leftover.object}: removed ${leftover.what}`);
       }
-      return say("Nothing of Dovetail's is left.");
+      const warning = (id: string): string =>
+        `${id} is still protected from scale-in; free it with aws autoscaling set-instance-protection`;
+      printNotes((await protectedInstances(api)).map(warning), "warning");
+      return say("The cluster is handed back.");
     } catch (error) {
       if (!hasStatus(error, 404, 409) || attempt === ATTEMPTS) throw error;
     }

@@ -12,7 +12,8 @@ import type { Place } from "./places.js";
  * room. Pods that are being deleted are about to free theirs.
  */
 export function misfits(cluster: Cluster, member: Member, node: Node, places: readonly Place[]): Place[] {
-  if (places.length === 0) return [];
+  // Until a new leader has its instance types, it can't tell what a starting node will be.
+  if (places.length === 0 || (node.phase === "starting" && member.source?.ready === false)) return [];
   const bound = cluster.podsOn(member.name).map(({ pod }) => pod);
   const staying = [...bound.filter(({ deletedAt }) => deletedAt === undefined), ...cluster.awaitedOn(member, node)];
   const labels = { ...node.labels, [NODE_NAME_FIELD]: node.name };
