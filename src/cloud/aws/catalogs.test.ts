@@ -49,6 +49,12 @@ test("Windows has its own prices, build label, disk, pod count and addresses", a
   });
 });
 
+test("a type that the kubelet's reservations would fill is not for sale", async () => {
+  const { driver } = await openAccount();
+  const { type } = await catalogOf(driver, { kubelet: { systemReserved: { memory: "4Gi" } } });
+  expect(["c5.large", "m5.large"].map((name) => type(name).offerings[0].available)).toEqual([false, true]);
+});
+
 test.each([
   ["a denied Pricing API", {}],
   ["an isolated VPC", { ISOLATED_VPC: "true" }],

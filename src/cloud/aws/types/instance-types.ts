@@ -42,11 +42,15 @@ export function instanceTypesOf(
     if (!suits(shape, blueprint, placementGroup)) continue;
     const labels = typeLabels(shape, market.region, blueprint.family.windowsBuild);
     if (!imageFor(images, labels)) continue;
+    const size = sizeOf(shape, blueprint.setupFor(shape));
+    const offerings = [...offeringsOf(shape, market, prices, sites), ...reservedOfferings(shape, prices, selection)];
+    // A kubelet that reserves all of a node doesn't start, though a pod that requests no memory would seem to fit.
+    const starts = size.allocatable.cpu !== 0 && size.allocatable.memory !== 0;
     types.push({
       name: shape.name,
       labels: placementGroup ? { ...labels, [PLACEMENT_GROUP_ID]: placementGroup.id } : labels,
-      ...sizeOf(shape, blueprint.setupFor(shape)),
-      offerings: [...offeringsOf(shape, market, prices, sites), ...reservedOfferings(shape, prices, selection)],
+      ...size,
+      offerings: starts ? offerings : offerings.map((offering) => ({ ...offering, available: false })),
     });
   }
   return types;
