@@ -5,7 +5,7 @@ import { Digest } from "../pack/digest.js";
 import { Knapsack } from "../pack/knapsack.js";
 import { Load } from "../pack/load.js";
 import { type Bin, type Packing, tollOn } from "../pack/packing.js";
-import { PatternLp, type Prices } from "../pack/patterns.js";
+import { PatternLp } from "../pack/patterns.js";
 import type { Layout } from "../place/layout.js";
 import { certify } from "./certificate.js";
 import { type Relaxation, relax } from "./relaxation.js";
@@ -19,16 +19,15 @@ export function lowerBound(layout: Layout, budget: Budget): number {
   const { price } = layout;
   if (price === 0) return 0;
   const relaxation = relax(layout);
-  const { bound: covered, prices } = coveringBound(relaxation.packing, budget);
+  const covered = coveringBound(relaxation.packing, budget);
   if (covered >= price * (1 - budget.zeal.boundGap) || budget.stopped) return covered;
-  return Math.max(covered, patternBound(relaxation, prices, layout, budget));
+  return Math.max(covered, patternBound(relaxation, layout, budget));
 }
 
 /** From the pods' total needs, less all that running nodes could take. */
-function coveringBound(packing: Packing, budget: Budget): { bound: number; prices: Prices } {
+function coveringBound(packing: Packing, budget: Budget): number {
   const { items, shop, running, headroom } = packing;
-  const cover = new Cover(packing, budget);
-  const covering = cover.solve({
+  const covering = new Cover(packing, budget).solve({
     left: items.map(({ count }) => count),
     bins: shop,
     costs: shop.map(({ cost }) => cost),
@@ -36,27 +35,18 @@ function coveringBound(packing: Packing, budget: Budget): { bound: number; price
     free: running,
   });
   const worth = [...covering.prices].reduce((total, [{ demand }, price]) => total + demand * price, 0);
-  return {
-    bound: certify(packing, worth, (bin) => worthWhenFull(bin, covering), covering.tolls),
-    prices: { values: cover.values(covering), tolls: covering.tolls },
-  };
+  return certify(packing, worth, (bin) => worthWhenFull(bin, covering), covering.tolls);
 }
 
 /** From the pattern LP's value for each pod, and a proven ceiling on what each bin can hold of that value. */
-function patternBound({ packing, launched }: Relaxation, guess: Prices, layout: Layout, budget: Budget): number {
+function patternBound({ packing, launched }: Relaxation, layout: Layout, budget: Budget): number {
   const nodes = layout.launched.length;
   const steps = budget.patternSteps(packing.items.reduce((total, { count }) => total + count, 0));
   if (steps === 0) return 0;
   const digest = new Digest(packing, nodes);
   const demand = digest.amounts(launched);
   if (!budget.suitsPatterns(demand, nodes)) return 0;
-  const lp = new PatternLp(
-    digest.packing,
-    demand,
-    packing.headroom,
-    { ...guess, values: digest.values(guess.values) },
-    budget,
-  );
+  const lp = new PatternLp(digest.packing, demand, packing.headroom, budget);
   const { boundGap, branchSteps } = budget.zeal;
   let best = 0;
   for (let round = 1, until = budget.steps + steps; budget.allows(until); round *= 4) {

@@ -68,14 +68,7 @@ export class Cover {
       const solved = this.solveActive(rows, errand);
       if (!solved) break;
       covering = solved;
-      const [bins, amounts] = [[...solved.amounts.keys()], [...solved.amounts.values()]];
-      const short = rows
-        .map((row) => ({ row, share: this.active.has(row.measure) ? 1 : coverage(row, bins, amounts) }))
-        .filter(({ share }) => share < 1 - 1e-6)
-        .sort((a, b) => a.share - b.share);
-      this.budget.steps += rows.length * solved.amounts.size * 4;
-      if (short.length === 0) break;
-      for (const { row } of short.slice(0, ROWS_ADDED_AT_ONCE)) this.active.add(row.measure);
+      if (!this.activateShort(rows, solved)) break;
     }
     const idle = new Set(this.blends.filter((pair) => !pair.some((measure) => this.active.has(measure))).flat());
     if (idle.size > 0) this.measures = this.measures.filter((measure) => !idle.has(measure));
@@ -115,6 +108,21 @@ export class Cover {
       if (demand > 0) rows.push({ measure, demand });
     }
     return rows;
+  }
+
+  /** Whether the covering leaves any row short. */
+  private activateShort(rows: readonly Row[], covering: Covering): boolean {
+    const [bins, amounts] = [[...covering.amounts.keys()], [...covering.amounts.values()]];
+    const enough = 1 - this.budget.zeal.closeEnough / 4;
+    const short: { row: Row; share: number }[] = [];
+    for (const row of rows) {
+      const share = this.active.has(row.measure) ? 1 : coverage(row, bins, amounts);
+      if (share < enough) short.push({ row, share });
+    }
+    this.budget.steps += rows.length * bins.length * 2;
+    short.sort((a, b) => a.share - b.share);
+    for (const { row } of short.slice(0, ROWS_ADDED_AT_ONCE)) this.active.add(row.measure);
+    return short.length > 0;
   }
 
   /** Every row is scaled to a demand of 1, and every limit to a headroom of 1. */

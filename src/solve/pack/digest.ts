@@ -62,13 +62,6 @@ export class Digest {
     return Int32Array.from(this.members, (members) => members.reduce((total, { id }) => total + byOriginal[id]!, 0));
   }
 
-  /** From values by original item to values by digested item: the least of its members'. */
-  values(byOriginal: Float64Array): Float64Array {
-    return Float64Array.from(this.members, (all) =>
-      all.reduce((it, { id }) => Math.min(it, byOriginal[id]!), Infinity),
-    );
-  }
-
   /** From values by digested item to values by original item. */
   originalValues(values: Float64Array): Float64Array {
     return Float64Array.from(this.original.items, ({ id }) => values[this.itemOf[id]!.id]!);

@@ -20,7 +20,6 @@ const MIN_PATTERN_STEPS = 1.2e6;
 /** What some LP says of the items that need new nodes. */
 interface Estimate {
   readonly values: Float64Array;
-  readonly tolls: Float64Array;
   /** No plan is expected to cost less. */
   readonly cost: number;
 }
@@ -38,8 +37,7 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
   let best = isGood(draft) ? draft : (constructed(base, draft, workshop) ?? tierByTier(draft, workshop));
   let estimate: Estimate = covered;
   const steps = budget.patternSteps(pods) * share;
-  const patterned =
-    !isGood(best) && steps >= MIN_PATTERN_STEPS && byPatterns(base.keeping(), best, covered, workshop, steps);
+  const patterned = !isGood(best) && steps >= MIN_PATTERN_STEPS && byPatterns(base.keeping(), best, workshop, steps);
   if (patterned) {
     if (construct(patterned.stowage, workshop) && patterned.stowage.cost < best.cost) best = patterned.stowage;
     if (patterned.cost <= best.cost) estimate = patterned;
@@ -83,7 +81,6 @@ function surveyOf({ packing, left, headroom }: Stowage, { cover }: Workshop): Es
   );
   return {
     values: cover.values(covering),
-    tolls: covering.tolls,
     cost: [...covering.amounts].reduce((total, [{ cost }, amount]) => total + cost * amount, 0),
     bins: bins.sort((a, b) => merit[b.id]! - merit[a.id]!),
   };
@@ -93,7 +90,6 @@ function surveyOf({ packing, left, headroom }: Stowage, { cover }: Workshop): Es
 function byPatterns(
   stowage: Stowage,
   best: Stowage,
-  { values, tolls }: Estimate,
   workshop: Workshop,
   steps: number,
 ): (Estimate & { stowage: Stowage }) | undefined {
@@ -102,9 +98,9 @@ function byPatterns(
   const demand = digest.amounts(stowage.left);
   if (!budget.suitsPatterns(demand, best.bought.length)) return undefined;
   const start = budget.steps;
-  const lp = new PatternLp(digest.packing, demand, stowage.headroom, { values: digest.values(values), tolls }, budget);
+  const lp = new PatternLp(digest.packing, demand, stowage.headroom, budget);
   for (const load of new Set(best.bought)) lp.add(digest.pattern(load));
   if (!lp.improve(start + steps * 0.6, budget.zeal.closeEnough)) return undefined;
   roundPatterns(stowage, lp, digest, workshop, start + steps);
-  return { stowage, values: digest.originalValues(lp.prices.values), tolls: lp.prices.tolls, cost: lp.objective };
+  return { stowage, values: digest.originalValues(lp.prices.values), cost: lp.objective };
 }

@@ -2,12 +2,13 @@ import type { Budget } from "../budget.js";
 import { Simplex } from "../lp/simplex.js";
 import { affords } from "../problem/limits.js";
 import { Branching } from "./branch.js";
+import { Cover } from "./cover.js";
 import { Knapsack } from "./knapsack.js";
 import { Load } from "./load.js";
 import { type Bin, type Item, mostOf, type Packing, tollOn } from "./packing.js";
 
 /** What an LP finds things worth. */
-export interface Prices {
+interface Prices {
   /** By item id. */
   readonly values: Float64Array;
   /** By limit, for one unit of headroom. */
@@ -49,13 +50,13 @@ export class PatternLp {
   private readonly seen = new Set<string>();
   private readonly knapsack: Knapsack;
 
-  /** `guess` is what the items are thought to be worth, too little rather than too much. */
+  /** At `guess` no pattern should be worth more than it costs. By default it is the covering LP's prices. */
   constructor(
     packing: Packing,
     private readonly demand: Int32Array,
     private readonly headroom: ArrayLike<number>,
-    guess: Prices,
     private readonly budget: Budget,
+    guess?: Prices,
   ) {
     this.items = packing.items.filter(({ id }) => demand[id]! > 0);
     this.bins = packing.shop.filter(({ charges }) => affords(headroom, charges));
@@ -70,7 +71,8 @@ export class PatternLp {
     this.lp = new Simplex([...this.items.map(({ id }) => demand[id]!), ...limits], DETERRENT * dearest);
     this.knapsack = new Knapsack(packing, budget);
     this.branching = new Branching(this.knapsack);
-    const copy = (): Prices => ({ values: guess.values.slice(), tolls: guess.tolls.slice() });
+    const { values, tolls } = guess ?? this.coveringPrices(packing);
+    const copy = (): Prices => ({ values: values.slice(), tolls: tolls.slice() });
     [this.prices, this.duals, this.probe] = [copy(), copy(), copy()];
     for (const item of this.items) this.addAlone(item);
   }
@@ -136,6 +138,13 @@ export class PatternLp {
   /** The patterns in use, each with its amount. */
   solution(): { pattern: Load; amount: number }[] {
     return [...this.lp.amounts()].map(([column, amount]) => ({ pattern: this.patterns[column]!, amount }));
+  }
+
+  private coveringPrices(packing: Packing): Prices {
+    const { demand: left, bins, headroom, budget } = this;
+    const cover = new Cover(packing, budget);
+    const covering = cover.solve({ left, bins, costs: bins.map(({ cost }) => cost), headroom });
+    return { values: cover.values(covering), tolls: covering.tolls };
   }
 
   private solve(): boolean {

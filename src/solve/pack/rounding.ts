@@ -54,7 +54,7 @@ export function roundPatterns(
     if (stowage.bought.length === before || !demand.some((count) => count > 0) || !budget.allows(until)) return;
     const { patterns, prices } = lp;
     const objective = demand.reduce((total, count, id) => total + count * prices.values[id]!, 0);
-    lp = new PatternLp(digest.packing, demand, stowage.headroom, prices, budget);
+    lp = new PatternLp(digest.packing, demand, stowage.headroom, budget, prices);
     for (const pattern of patterns) if (pattern.worth(prices.values) > 0.97 * pattern.bin.cost) lp.add(pattern);
     for (const { pattern } of solution) lp.add(pattern);
     if (!lp.improve(budget.steps + (until - budget.steps) * SHARE_PER_LP, tolerance / objective)) return;
