@@ -151,7 +151,12 @@ const CONTROLLER = {
     "false",
     "Leave out the metrics that have a series for each node or pod",
   ),
-  kubeClientQps: setting("KUBE_CLIENT_QPS", integer(1, INT32 - 1), "200", "Calls a second to the API server"),
+  kubeClientQps: setting(
+    "KUBE_CLIENT_QPS",
+    integer(1, INT32 - 1),
+    "200",
+    "Calls a second to the API server; creations have as many again",
+  ),
   kubeClientBurst: setting("KUBE_CLIENT_BURST", integer(1, INT32 - 1), "300", "Calls that may be made in one burst"),
   logLevel: setting("LOG_LEVEL", oneOf("debug", "info", "warn", "error"), "info", "The least level that is logged"),
   logOutputPaths: setting("LOG_OUTPUT_PATHS", text, "stdout", "Where logs go: stdout, stderr or files, with commas"),

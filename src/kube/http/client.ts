@@ -77,7 +77,7 @@ export class HttpKubeApi implements KubeApi {
       action: actionOn("create", kind, object.metadata),
       method: "POST",
       path: collectionPath(kind, object.metadata.namespace),
-      lane: laneOf(kind),
+      lane: laneOf(kind, "create"),
       body: { apiVersion: apiVersionOf(kind), kind: kind.kind, ...object },
     });
   }
@@ -129,8 +129,8 @@ export class HttpKubeApi implements KubeApi {
 }
 
 /** A leader that can't renew its lease behind its own writes would lose it. */
-function laneOf(kind: Kind): Call["lane"] {
-  return resourceOf(kind) === resourceOf(LEASE) ? "lease" : "ordinary";
+function laneOf(kind: Kind, usual: Call["lane"] = "ordinary"): Call["lane"] {
+  return resourceOf(kind) === resourceOf(LEASE) ? "lease" : usual;
 }
 
 function actionOn(verb: string, kind: Kind, address: Address, subresource?: string): string {

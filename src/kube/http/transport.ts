@@ -20,7 +20,7 @@ export interface Call {
   readonly action: string;
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;
-  readonly lane: "ordinary" | "lease" | "watch";
+  readonly lane: "ordinary" | "create" | "lease" | "watch";
   readonly body?: unknown;
   readonly contentType?: string;
   readonly signal?: AbortSignal;
@@ -54,9 +54,13 @@ export class Transport {
     setMaxListeners(Number.POSITIVE_INFINITY, this.closed.signal);
     this.origin = new URL(access.server).origin;
     this.credentials = new Credentials(access.identity, clock, this.closed.signal);
+    // The server itself gives up after 60 s.
+    const limited = (slots: number): Lane =>
+      new Lane({ slots, bucket: new TokenBucket(clock, qps, burst), timeoutMs: 65_000, attempts: 10 });
     this.lanes = {
-      // The server itself gives up after 60 s.
-      ordinary: new Lane({ slots: 32, bucket: new TokenBucket(clock, qps, burst), timeoutMs: 65_000, attempts: 10 }),
+      ordinary: limited(32),
+      // Each new object sets off many more writes, which must not hold up the next one.
+      create: limited(16),
       lease: new Lane({ slots: 16, timeoutMs: 10_000, attempts: 2 }),
       watch: new Lane({ slots: Number.POSITIVE_INFINITY, timeoutMs: 65_000, attempts: 2 }),
     };
