@@ -58,3 +58,8 @@ export interface Node {
 export function isReady({ conditions = [] }: Pick<Node, "conditions">): boolean {
   return !conditions.some(({ type, status }) => type === "Ready" && status !== "True");
 }
+
+/** For a live Node, whose kubelet may not have spoken yet. */
+export function reportsReady({ conditions = [] }: Pick<Node, "conditions">): boolean {
+  return conditions.some(({ type, status }) => type === "Ready" && status === "True");
+}

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { ApiError } from "../../src/kube/api.js";
 import { MINUTE, SECOND } from "../../src/model/duration.js";
-import { deployment, nodePool, onePerNode, pod } from "../objects.js";
+import { unclaimed } from "../../src/run/termination/collection.js";
+import { deployment, nodePool, onePerNode, pdb, pod } from "../objects.js";
 import { claims, NO_CONSOLIDATION, nodes, only, recordCalls, served, stage } from "./stage.js";
 
 const FLEET = [nodePool("default", NO_CONSOLIDATION), deployment("web", 3, { cpu: "1" }, onePerNode("web"))];
@@ -69,6 +70,30 @@ test("a node whose claim was removed past its finalizer is drained before its in
   await world.clock.advance(5 * MINUTE);
   expect(calls.map(({ verb }) => verb).filter((verb) => /evict|terminate/.test(verb))).toEqual(["evict", "terminate"]);
   expect([world.cloud.running(), nodes(world)]).toEqual([[], []]);
+});
+
+test("a node that has lost both its claim and its finalizer keeps its instance until it can be drained", async () => {
+  const world = await served([
+    nodePool("default"),
+    deployment("web", 1, { cpu: "1" }),
+    pdb("web", { minAvailable: 1 }),
+  ]);
+  const { id } = only(world.cloud.running());
+  const runs = () => world.cloud.running().some((instance) => instance.id === id);
+  const { metadata } = only(claims(world));
+  world.cluster.patch("Node", only(nodes(world)).metadata, { metadata: { finalizers: [], ownerReferences: [] } });
+  world.cluster.patch("NodeClaim", metadata, { metadata: { finalizers: [] } });
+  world.cluster.remove("NodeClaim", metadata);
+  await world.clock.advance(10 * MINUTE);
+  expect(runs()).toBe(true);
+  world.cluster.remove("PodDisruptionBudget", { namespace: "default", name: "web" });
+  await world.clock.advance(7 * MINUTE);
+  expect([runs(), world.pendingPods()]).toEqual([false, []]);
+});
+
+test("a claim holds its instance whatever the case of its provider id", () => {
+  const claim = { metadata: { name: "a" }, status: { providerID: "azure:///subscriptions/ab/VM" } };
+  expect(unclaimed([{ providerId: "azure:///subscriptions/AB/vm" }], [claim])).toEqual([]);
 });
 
 test("the claim of an instance that died before it registered is deleted before the timeout", async () => {

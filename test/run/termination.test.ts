@@ -173,6 +173,23 @@ test("a node whose instance has died is let go, whatever its budgets say", async
   expect(nodes(world)).toHaveLength(1);
 });
 
+test.each([
+  ["every listing is empty", () => []],
+  ["one listing lacks its instance", (all, count) => (count === 1 ? all.slice(1) : all)],
+])("a node that is not Ready keeps to its budgets when %s", async (_, listed) => {
+  const world = await served([nodePool("default"), deployment("web", 1, SMALL_POD), pdb("web", { minAvailable: 1 })]);
+  const { nodeName } = only(world.cloud.running());
+  world.kubelets.setCondition(nodeName, "Ready", "False");
+  await world.clock.advance(5 * SECOND);
+  let count = 0;
+  world.intercept = async (call, proceed) =>
+    call.target === "cloud" && call.verb === "list" ? { instances: listed(world.cloud.running(), ++count) } : proceed();
+  const runs = deleteTheClaim(world);
+  world.cloud.addOrphan();
+  await world.clock.advance(2 * MINUTE);
+  expect([runs(), count > 1]).toEqual([true, true]);
+});
+
 test("deleting a NodePool ends its nodes, and its NodeClass waits for them", async () => {
   const world = await served([nodePool("default"), pod("web", SMALL_POD, slowToStop(25))]);
   world.cluster.remove("KWOKNodeClass", { name: "default" });

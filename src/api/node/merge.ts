@@ -2,6 +2,7 @@ import { parseDuration } from "../../model/duration.js";
 import { HOSTNAME, type Labels, NODE_POOL } from "../../model/labels.js";
 import { RETIRING_TAINT } from "../../model/move.js";
 import type { Claim, Node } from "../../model/node.js";
+import { isReady } from "../../model/node.js";
 import { type NodeOption, nodeOptions } from "../../model/node-option.js";
 import type { Pool } from "../../model/pool.js";
 import { matches, selectorOf } from "../../model/requirement.js";
@@ -115,7 +116,7 @@ function taintsOf({ node, claim, pool }: NodeParts, starting: boolean): Taint[] 
   // The node controller follows the cordon and the Ready condition with their taints, but only after a while.
   const implied: Taint[] = [];
   if (node?.unschedulable && !(CORDON_ANNOTATION in node.metadata.annotations)) implied.push(CORDON_TAINT);
-  if (node?.conditions.some(({ type, status }) => type === "Ready" && status !== "True")) implied.push(NOT_READY_TAINT);
+  if (node && !isReady(node)) implied.push(NOT_READY_TAINT);
   const stated = (node?.taints ?? []).filter(({ key }) => key !== RESERVED_TAINT_KEY && key !== CORDON_TAINT.key);
   const cordoned = node?.unschedulable
     ? []

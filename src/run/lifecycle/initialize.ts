@@ -6,6 +6,7 @@ import { INITIALIZED_LABEL } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import { formatDuration } from "../../model/duration.js";
 import { INSTANCE_TYPE } from "../../model/labels.js";
+import { reportsReady } from "../../model/node.js";
 import { belongsToNode } from "../../model/pod.js";
 import { amountOf } from "../../model/resources.js";
 import { CORDON_TAINT, formatTaint, RESERVED_TAINT_KEY } from "../../model/taint.js";
@@ -58,9 +59,7 @@ function consistency(context: CloudContext, claim: NodeClaim, node: NodeRecord):
 }
 
 function lackOf(claim: NodeClaim, node: NodeRecord): Lack | undefined {
-  if (!node.conditions.some(({ type, status }) => type === "Ready" && status === "True")) {
-    return { reason: "NodeNotReady", message: "is not Ready" };
-  }
+  if (!reportsReady(node)) return { reason: "NodeNotReady", message: "is not Ready" };
   // A plan's view of a starting node leaves out just those taints that are due to be lifted.
   const lasting = toNode({ node, claim }).taints;
   const passing = withoutTaints(node.taints, RESERVED_TAINT_KEY, CORDON_TAINT.key).find(

@@ -1,3 +1,4 @@
+import type { PodRecord } from "../../api/pod/record.js";
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { TERMINATION_FINALIZER } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
@@ -8,11 +9,15 @@ import { listAll } from "../../kube/list.js";
 import { MINUTE } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { CAPACITY_TYPE } from "../../model/labels.js";
+import { reportsReady } from "../../model/node.js";
+import { belongsToNode } from "../../model/pod.js";
 import type { CloudContext } from "../context.js";
 import { editNode } from "../edit.js";
 import { attemptOf } from "../lifecycle/annotations.js";
 import { deleteClaim } from "../lifecycle/delete-claim.js";
 import { repeat } from "../loop.js";
+import { drain } from "./drain.js";
+import { isDrained } from "./waves.js";
 
 const INTERVAL_MS = 2 * MINUTE;
 
@@ -57,14 +62,23 @@ class Collector {
     }
   }
 
-  /** Deleting a Node that has our finalizer drains it first. */
+  /** Deleting a Node that has our finalizer drains it first. Any other is drained from here, a step in each pass. */
   private async end(providerId: string): Promise<void> {
     const { cloud, cluster, kube, log, signal } = this.context;
     const [node] = cluster.nodes.byIndex("providerId", providerId);
     if (signal.aborted || node?.metadata.deletionTimestamp) return;
     log.warn({ providerId, node: node?.metadata.name }, "collecting an instance that has no NodeClaim");
-    if (!node || !hasFinalizer(node.metadata, TERMINATION_FINALIZER)) await cloud.terminate(providerId);
+    if (!node || !hasFinalizer(node.metadata, TERMINATION_FINALIZER)) {
+      if (node && !(await this.vacate(node.metadata.name))) return;
+      await cloud.terminate(providerId);
+    }
     if (node) await kube.delete(NODE, node.metadata);
+  }
+
+  /** True once it holds no pod but its own. */
+  private async vacate(name: string): Promise<boolean> {
+    const evicts = (record: PodRecord): boolean => isDrained(record) && !belongsToNode(record.pod);
+    return (await drain(this.context, name, { evicts })).stage === "done";
   }
 
   /** An instance counts as gone only if two listings lack it, neither is empty, and its node is not Ready. */
@@ -77,7 +91,7 @@ class Collector {
       const member = cluster.member(name);
       if (!member?.claim || member.claim.metadata.deletionTimestamp) continue;
       const instance = listed.get(claim.status?.providerID ?? "");
-      const isReady = member.node?.conditions.some(({ type, status }) => type === "Ready" && status === "True");
+      const isReady = member.node && reportsReady(member.node);
       if (!instance && !isReady) this.missingSince.set(uid, before.get(uid) ?? clock.now());
       const isGone = clock.now() - (this.missingSince.get(uid) ?? Infinity) >= INTERVAL_MS;
       if (isGone || instance?.state === "failed") await deleteClaim(this.context, claim, "garbage_collected");
@@ -97,11 +111,13 @@ class Collector {
 
 /** A claim whose launch is not settled may yet adopt an instance that has its name or its token. */
 export function unclaimed(instances: readonly Instance[], claims: readonly NodeClaim[]): Instance[] {
-  const held = new Set(claims.map(({ status }) => status?.providerID));
+  // Azure spells one id in more than one case.
+  const held = new Set(claims.map(({ status }) => status?.providerID?.toLowerCase()));
   const unsettled = claims.filter(({ status }) => !status?.providerID);
   const names = new Set(unsettled.map(({ metadata }) => metadata.name));
   const tokens = new Set(unsettled.flatMap((claim) => attemptOf(claim)?.token ?? []));
   return instances.filter(
-    ({ providerId, claim = "", token = "" }) => !held.has(providerId) && !names.has(claim) && !tokens.has(token),
+    ({ providerId, claim = "", token = "" }) =>
+      !held.has(providerId.toLowerCase()) && !names.has(claim) && !tokens.has(token),
   );
 }

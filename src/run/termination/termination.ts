@@ -10,11 +10,13 @@ import { NODE } from "../../kube/kinds.js";
 import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { CAPACITY_TYPE, NODE_POOL, ZONE } from "../../model/labels.js";
+import { reportsReady } from "../../model/node.js";
 import type { CloudContext } from "../context.js";
 import { type ConditionEdit, editNode, setConditions } from "../edit.js";
 import { attemptOf } from "../lifecycle/annotations.js";
 import { warn } from "../lifecycle/status.js";
 import type { Member } from "../source.js";
+import { Census } from "./census.js";
 import { drain, type Progress } from "./drain.js";
 
 /** Lets the scheduler see the taint, and a pod that it had already sent arrive. */
@@ -22,13 +24,14 @@ const MIN_DRAIN_MS = 5 * SECOND;
 const RETRY_MS = 3 * SECOND;
 /** A cloud may show a new instance to no call for this long. */
 const INVISIBLE_MS = MINUTE;
-const LISTING_MS = 15 * SECOND;
 
 /** Ends a claim or a Node that is being deleted: drains the node, ends the instance, and only then lets both go. */
 export class Termination {
-  private listing?: { readonly at: number; readonly instances: Promise<readonly Instance[]> };
+  private readonly census: Census;
 
-  constructor(private readonly context: CloudContext) {}
+  constructor(private readonly context: CloudContext) {
+    this.census = new Census(context);
+  }
 
   async advance({ claim, node }: Member): Promise<number | undefined> {
     const { kube } = this.context;
@@ -58,7 +61,7 @@ export class Termination {
     if (!hasFinalizer(node.metadata, TERMINATION_FINALIZER) || !this.isOurKind(node)) return undefined;
     if ((await this.drain(node, deletedAt(node))).stage !== "done") return RETRY_MS;
     const { providerId = "" } = node;
-    if ((await this.isListed(providerId)) && (await cloud.terminate(providerId)) !== "gone") return 5 * SECOND;
+    if ((await this.census.has(providerId)) && (await cloud.terminate(providerId)) !== "gone") return 5 * SECOND;
     await this.dropNode(node);
   }
 
@@ -70,9 +73,9 @@ export class Termination {
   private async drain(node: NodeRecord, since: number, deadline?: number): Promise<Progress> {
     const { clock } = this.context;
     const progress = await drain(this.context, node.metadata.name, { deadline });
-    const isReady = node.conditions.some(({ type, status }) => type === "Ready" && status === "True");
     // No kubelet is left to end the pods of an instance that is gone, nor any reason to wait for their budgets.
-    const isDead = progress.stage !== "done" && !isReady && !(await this.isListed(node.providerId).catch(() => true));
+    const isDead =
+      progress.stage !== "done" && !reportsReady(node) && (await this.census.isGone(node.providerId ?? ""));
     if (isDead) return { stage: "done", message: "" };
     const isEarly = progress.stage === "done" && clock.now() < since + MIN_DRAIN_MS;
     return isEarly ? { stage: "pods", message: "Waiting for pods to end" } : progress;
@@ -104,7 +107,7 @@ export class Termination {
     );
     const isOwn = (instance: Instance): boolean =>
       instance.claim ? instance.claim === claim.metadata.name : instance.token === token && !shared;
-    const ids = (await this.list()).filter(isOwn).map(({ providerId }) => providerId);
+    const ids = (await this.census.list()).filter(isOwn).map(({ providerId }) => providerId);
     return ids.filter((id) => claims.byIndex("providerId", id).length === 0);
   }
 
@@ -126,6 +129,7 @@ export class Termination {
       finalizers: finalizers.filter((finalizer) => finalizer !== TERMINATION_FINALIZER),
     }));
     await cluster.nodes.refresh({ name });
+    this.census.forget(node.providerId ?? "");
     const nodepool = labels[NODE_POOL] ?? "";
     metrics.count("karpenter_nodes_terminated_total", { nodepool, zone: labels[ZONE] ?? "" });
     const seconds = deletionTimestamp ? (clock.now() - deletedAt(node)) / SECOND : 0;
@@ -151,18 +155,6 @@ export class Termination {
     await cluster.claims.refresh(metadata);
     // Its share of the limits is free again.
     cluster.wantPlan();
-  }
-
-  private async isListed(id: string | undefined): Promise<boolean> {
-    return (await this.list()).some(({ providerId }) => providerId === id);
-  }
-
-  /** Shared, since many nodes often go at once. */
-  private list(): Promise<readonly Instance[]> {
-    const { clock, cloud } = this.context;
-    if (!this.listing || clock.now() >= this.listing.at + LISTING_MS)
-      this.listing = { at: clock.now(), instances: cloud.list() };
-    return this.listing.instances;
   }
 }
 

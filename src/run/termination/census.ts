@@ -1,0 +1,42 @@
+import type { Instance } from "../../cloud/cloud.js";
+import { SECOND } from "../../model/duration.js";
+import { memo } from "../../model/memo.js";
+import type { CloudContext } from "../context.js";
+
+const LISTING_MS = 15 * SECOND;
+
+type Listing = Promise<readonly Instance[]>;
+
+/** The cloud's listing, shared, since many nodes often go at once. */
+export class Census {
+  private last?: { readonly at: number; readonly instances: Listing };
+  /** By provider id, the first of the listings in a row that have lacked it. */
+  private readonly lackedSince = new Map<string, Listing>();
+
+  constructor(private readonly context: Pick<CloudContext, "clock" | "cloud">) {}
+
+  list(): Listing {
+    const { clock, cloud } = this.context;
+    if (!this.last || clock.now() >= this.last.at + LISTING_MS)
+      this.last = { at: clock.now(), instances: cloud.list() };
+    return this.last.instances;
+  }
+
+  async has(id: string): Promise<boolean> {
+    return (await this.list()).some(({ providerId }) => providerId === id);
+  }
+
+  /** Only if two listings in a row lack it, and neither is empty. */
+  async isGone(id: string): Promise<boolean> {
+    const listing = this.list();
+    const instances = await listing.catch(() => []);
+    if (instances.length > 0 && !instances.some(({ providerId }) => providerId === id))
+      return memo(this.lackedSince, id, () => listing) !== listing;
+    this.forget(id);
+    return false;
+  }
+
+  forget(id: string): void {
+    this.lackedSince.delete(id);
+  }
+}
