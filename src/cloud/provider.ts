@@ -60,3 +60,8 @@ export interface Provider {
   offline(request: OfflineRequest): Promise<Catalog>;
   connect(connection: Connection): Promise<Cloud>;
 }
+
+/** Only a connection for reading can do without a cluster. For any other, a failure to reach it is thrown. */
+export async function hasCluster(connection: Connection): Promise<boolean> {
+  return connection.cluster().then(Boolean, (error) => (connection.readOnly ? false : Promise.reject(error)));
+}

@@ -5,6 +5,7 @@ import { Memo } from "../cached.js";
 import type { Cloud, NodeClass } from "../cloud.js";
 import { repairUnready, spotNotice } from "../condition-rules.js";
 import type { Connection } from "../provider.js";
+import { hasCluster } from "../provider.js";
 import { Account } from "./account.js";
 import type { ClientOverrides } from "./api.js";
 import { type Blueprint, readBlueprint } from "./blueprint.js";
@@ -18,8 +19,7 @@ import { readSettings } from "./settings.js";
 import { catalogOf } from "./types/catalog.js";
 
 export async function connectAlibaba(connection: Connection, overrides?: ClientOverrides): Promise<Cloud> {
-  const inCluster = await connection.cluster().then(Boolean, () => false);
-  const settings = readSettings(connection.settings, inCluster);
+  const settings = readSettings(connection.settings, await hasCluster(connection));
   const parts = partsOf(new Account(connection, settings, overrides));
   const catalogs = new Memo<Catalog>();
   const blueprints = new WeakMap<NodeClass, Blueprint>();

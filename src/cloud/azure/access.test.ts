@@ -26,6 +26,17 @@ test("the role has just the actions that launching a machine and ending a plain 
   expect([fleet.vms.size, fleet.nics.size, [...azure.needed].sort()]).toEqual([0, 0, ROLE]);
 });
 
+test("a plain VM has its Node's provider id, though the subscription is given in capitals", async () => {
+  const { cloud, fleet } = await openSubscription({ AZURE_SUBSCRIPTION_ID: GIVEN.AZURE_SUBSCRIPTION_ID.toUpperCase() });
+  const vm = fleet.addVm("aks-general-old", OUR_TAGS);
+  expect((await cloud.list()).map(({ providerId }) => providerId)).toEqual([providerIdOf(vm)]);
+});
+
+test("a controller whose API server fails as it connects does not go on with no cluster's name", async () => {
+  const cluster = () => Promise.reject(new Error("connection reset"));
+  await expect(openSubscription({}, undefined, { cluster })).rejects.toThrow("connection reset");
+});
+
 test("a connection for reading makes no machine", async () => {
   const { driver, fleet } = await openSubscription({}, undefined, { readOnly: true });
   await expect(driver.launch(await driver.resolve())).rejects.toThrow("only being read");

@@ -31,7 +31,8 @@ export function accountOf(connection: Connection, settings: AzureSettings, overr
   // Discovery would ask the public cloud's login host about the one that is configured.
   const credential = overrides.credential ?? new DefaultAzureCredential({ agent, disableInstanceDiscovery: true });
   const options = { agent, httpClient: overrides.httpClient, userAgentOptions: { userAgentPrefix: "dovetail" } };
-  const subscription = `/subscriptions/${settings.subscription}`;
+  // Azure takes any case, but provider ids are built from this path and must be those of the Nodes.
+  const subscription = `/subscriptions/${settings.subscription.toLowerCase()}`;
   const cluster = `${subscription}/resourceGroups/${settings.resourceGroup}/providers/Microsoft.ContainerService/managedClusters/${settings.clusterName}`;
   return {
     settings,

@@ -3,6 +3,7 @@ import { memo } from "../../model/memo.js";
 import type { Cloud, ConditionRule, NodeClass } from "../cloud.js";
 import { repair, repairUnready, spotNotice } from "../condition-rules.js";
 import type { Connection } from "../provider.js";
+import { hasCluster } from "../provider.js";
 import { accountOf, type ClientOverrides } from "./account.js";
 import { type Blueprint, readBlueprint } from "./blueprint.js";
 import { driftOf } from "./drift.js";
@@ -23,8 +24,7 @@ const CONDITION_RULES: readonly ConditionRule[] = [
 ];
 
 export async function connectAzure(connection: Connection, overrides?: ClientOverrides): Promise<Cloud> {
-  const inCluster = await connection.cluster().then(Boolean, () => false);
-  const settings = readSettings(connection.settings, inCluster);
+  const settings = readSettings(connection.settings, await hasCluster(connection));
   const parts = partsOf(accountOf(connection, settings, overrides));
   const blueprints = new WeakMap<NodeClass, Blueprint>();
   const read = (nodeClass: NodeClass): Blueprint =>

@@ -3,7 +3,7 @@ import { azureWorld, NODE_CLASS_REF } from "../../../test/fakes/azure/fixture.js
 import { OUR_TAGS } from "../../../test/fakes/azure/fleet.js";
 import { closedIn, sku } from "../../../test/fakes/azure/market.js";
 import { poolOf } from "../../../test/fakes/world.js";
-import { deployment, pod } from "../../../test/objects.js";
+import { deployment, pdb, pod } from "../../../test/objects.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { CAPACITY_TYPE, INSTANCE_TYPE, ZONE } from "../../model/labels.js";
 
@@ -106,6 +106,21 @@ test("a machine that fails after its leader has died is found by the next, and r
   await start();
   await untilPodsRun(3 * MINUTE);
   expect([fleet.machines.size, eventsOf(cluster)]).toEqual([1, expect.arrayContaining(["AsyncProvisioningError"])]);
+});
+
+test("a young machine whose update fails is drained within its pods' budgets", async () => {
+  const { fleet, cluster, clock, start, untilPodsRun } = await azureWorld();
+  cluster.apply(poolOf(NODE_CLASS_REF, D2), web(1), pdb("web", { minAvailable: 1 }));
+  await start();
+  await untilPodsRun();
+  await clock.advance(MINUTE);
+  const [machine] = fleet.machines.values();
+  machine.properties.provisioningState = "Failed";
+  await clock.advance(3 * MINUTE);
+  expect([fleet.machines.has(machine.name), eventsOf(cluster)]).toEqual([
+    true,
+    expect.arrayContaining(["FailedDraining"]),
+  ]);
 });
 
 test("a burst of 300 nodes stays inside the subscription's rate limits", async () => {

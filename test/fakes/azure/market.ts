@@ -1,6 +1,6 @@
 /** A made-up subscription: its names, and what its region sells. */
 export const REGION = "eastus";
-const SUBSCRIPTION = "11111111-2222-3333-4444-555555555555";
+const SUBSCRIPTION = "11111111-2222-3333-4444-55555555abcd";
 export const CLUSTER = "shop";
 export const NODE_GROUP = "MC_retail_shop_eastus";
 export const ROOT = `/subscriptions/${SUBSCRIPTION}`;

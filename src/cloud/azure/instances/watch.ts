@@ -55,7 +55,15 @@ export class MachineWatch {
       const shortages = shortagesOf(error, instance, await this.market.skus.getWithoutWaiting());
       // Whatever the cause, the next plan must not ask for the very same at once.
       const soldOutForMs = shortages?.length ? undefined : SET_ASIDE_MS;
-      return { ...base, reason: "AsyncProvisioningError", message: error.message, shortages, soldOutForMs };
+      // A young machine whose update failed looks the same, and its node may hold pods.
+      return {
+        ...base,
+        action: "drain",
+        reason: "AsyncProvisioningError",
+        message: error.message,
+        shortages,
+        soldOutForMs,
+      };
     }
     return instance.capacityType === "spot"
       ? { ...base, reason: "SpotInterrupted", message: "Azure has evicted the VM", soldOutForMs: SET_ASIDE_MS }
