@@ -1,4 +1,5 @@
 import { loadAll, type State, YAMLException } from "js-yaml";
+import { safeYamlReason } from "../../host/yaml-reason.js";
 import { InputError } from "../../model/errors.js";
 import { MAX_ALIASED_VALUES, MAX_DEPTH } from "./limits.js";
 import { countLines } from "./text.js";
@@ -90,12 +91,10 @@ function describe({ reason, mark }: YAMLException, text: string, firstLine: numb
     .join("\n");
   if (near.includes("{{")) return `${place}: ${UNRENDERED}`;
   if (text.includes("\0")) return "is not text in UTF-8, or in UTF-16 with a byte order mark";
-  // The parser's reasons end with the name of the alias or tag, and an unquoted password can pass for one.
-  const cause = reason.replace(/(alias|handle) ".*|(?<=characters|malformed): .*| !<.*/s, "$1");
   const hint = /^ *\t/m.test(near)
     ? "; indent with spaces, not tabs"
     : /\u00a0/.test(near)
       ? "; the line has a no-break space"
       : "";
-  return `${place}, column ${(mark?.column ?? 0) + 1}: not valid YAML: ${cause}${hint}`;
+  return `${place}, column ${(mark?.column ?? 0) + 1}: not valid YAML: ${safeYamlReason(reason)}${hint}`;
 }

@@ -1,5 +1,6 @@
 import { load, YAMLException } from "js-yaml";
 import { z } from "zod";
+import { safeYamlReason } from "../../host/yaml-reason.js";
 import { KubeconfigError } from "./config-error.js";
 import { readConfigFile } from "./config-file.js";
 
@@ -81,6 +82,8 @@ function parseYaml(path: string): unknown {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     // Its own message quotes the lines nearby, which may hold a token.
-    throw new KubeconfigError(`${path}${error.mark ? `:${error.mark.line + 1}` : ""}: not valid YAML: ${error.reason}`);
+    throw new KubeconfigError(
+      `${path}${error.mark ? `:${error.mark.line + 1}` : ""}: not valid YAML: ${safeYamlReason(error.reason)}`,
+    );
   }
 }

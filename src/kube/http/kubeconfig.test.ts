@@ -73,6 +73,8 @@ test("no credential goes to a server without TLS", () => {
 
 test.each([
   [`${config()}  - token: SECRET: [`, /bad:7: not valid YAML/],
+  [config({ user: "password: *SECRET" }), /not valid YAML: unidentified alias/],
+  [config({ user: "password: !SECRET x" }), /not valid YAML: unknown tag/],
   ["SECRET", /bad: not a kubeconfig/],
   [config({ user: "token: [SECRET]" }), /bad: users\[0\]\.user\.token: .*expected string/],
   [config({ current: '""' }), /current-context is not set/],

@@ -1,4 +1,5 @@
 import { dump, loadAll } from "js-yaml";
+import { safeYamlReason } from "../../../host/yaml-reason.js";
 import { InputError } from "../../../model/errors.js";
 import { type MimePart, mimePart, multipart, plainPart, userParts } from "../../mime.js";
 import { type Boot, labelFlag } from "./boot.js";
@@ -37,6 +38,6 @@ function isYamlMap(text: string): boolean {
     if (!/^kind:\s*NodeConfig/m.test(text)) return false;
     // The parser's own message quotes the text, which may hold a secret.
     const { reason, mark } = error as { reason: string; mark?: { line: number } };
-    throw new InputError(`its NodeConfig is not valid YAML: line ${(mark?.line ?? 0) + 1}: ${reason}`);
+    throw new InputError(`its NodeConfig is not valid YAML: line ${(mark?.line ?? 0) + 1}: ${safeYamlReason(reason)}`);
   }
 }

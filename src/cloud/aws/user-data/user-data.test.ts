@@ -214,6 +214,12 @@ describe("Windows", async () => {
     }));
 });
 
+test.each(["*SECRET", "!SECRET x"])("a NodeConfig with the unquoted value %s is refused without it", (value) => {
+  const write = () => userDataOf("AL2023", bootOf({ userData: `kind: NodeConfig\npassword: ${value}` }));
+  expect(write).toThrow("not valid YAML");
+  expect(write).not.toThrow("SECRET");
+});
+
 test("Custom is left as it is", () => {
   expect(userDataOf("Custom", bootOf({ userData: USER_MIME }))).toBe(USER_MIME);
 });
