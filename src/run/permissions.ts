@@ -46,15 +46,20 @@ export const ADMISSION = [kinds.LIMIT_RANGE, kinds.RUNTIME_CLASS, kinds.PRIORITY
 const BUFFERED = [kinds.POD_TEMPLATE, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.JOB];
 export const SURGES = "surges";
 
+/** The custom kinds that are watched only where a gate or a setting asks for them. */
+export function gatedKinds({ featureGates, provisioningRequests }: RunSettings): Kind[] {
+  return [
+    ...(featureGates.NodeOverlay ? [NODE_OVERLAY_KIND] : []),
+    ...(featureGates.CapacityBuffer ? [CAPACITY_BUFFER_KIND] : []),
+    ...(provisioningRequests ? [PROVISIONING_REQUEST_KIND] : []),
+  ];
+}
+
 export function permissionsOf(settings: RunSettings, nodeClass: Kind): Permission[] {
-  const { NodeOverlay, CapacityBuffer } = settings.featureGates;
+  const { CapacityBuffer } = settings.featureGates;
+  const gated = gatedKinds(settings);
   const lease = leaseOf(settings);
   const own = [NODE_CLAIM_KIND, NODE_POOL_KIND, nodeClass];
-  const gated = [
-    ...(NodeOverlay ? [NODE_OVERLAY_KIND] : []),
-    ...(CapacityBuffer ? [CAPACITY_BUFFER_KIND] : []),
-    ...(settings.provisioningRequests ? [PROVISIONING_REQUEST_KIND] : []),
-  ];
   return [
     ...may("list watch", [...WATCHED, ...own, ...gated]),
     ...may("list watch", ADMISSION, { serves: "the admission defaults of DaemonSets" }),
