@@ -33,11 +33,13 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
   const base = draft.keeping(() => false);
   if (packing.running.length > 0) fillRunning(base, workshop, surveyOf(base, workshop).values);
   const { bins, ...covered } = surveyOf(base, workshop);
-  const isGood = ({ cost }: Stowage): boolean => cost <= covered.cost * (1 + budget.zeal.closeEnough);
-  let best = isGood(draft) ? draft : (constructed(base, draft, workshop) ?? tierByTier(draft, workshop));
+  const isWithin = ({ cost }: Stowage, gap: number): boolean => cost <= covered.cost * (1 + gap);
+  const { closeEnough } = budget.zeal;
+  let best = isWithin(draft, closeEnough) ? draft : (constructed(base, draft, workshop) ?? tierByTier(draft, workshop));
   let estimate: Estimate = covered;
   const steps = budget.patternSteps(pods) * share;
-  const patterned = !isGood(best) && steps >= MIN_PATTERN_STEPS && byPatterns(base.keeping(), best, workshop, steps);
+  const patterned =
+    !isWithin(best, 2 * closeEnough) && steps >= MIN_PATTERN_STEPS && byPatterns(base.keeping(), best, workshop, steps);
   if (patterned) {
     if (construct(patterned.stowage, workshop) && patterned.stowage.cost < best.cost) best = patterned.stowage;
     if (patterned.cost <= best.cost) estimate = patterned;
@@ -45,7 +47,7 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
   }
   const guide: Guide = { values: estimate.values, bins, ranking };
   const until = budget.steps + budget.searchSteps(pods) * share;
-  const { running, bought } = search(best, guide, budget, until, estimate.cost * (1 + budget.zeal.closeEnough));
+  const { running, bought } = search(best, guide, budget, until, estimate.cost * (1 + closeEnough));
   return { running, bought: merged(packing, bought) };
 }
 

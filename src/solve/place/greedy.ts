@@ -26,8 +26,6 @@ interface Opening {
 
 /** How many of a line's newest nodes a pod tries before it opens another. It keeps the work linear. */
 const RECENT_HOSTS = 6;
-/** Where no limit can run out, the packing soon replaces the nodes of a large draft, so it tries fewer. */
-const HASTY = { from: 12, hosts: 2 };
 /** Running nodes come before every tier of pools. */
 const RUNNING = -1;
 
@@ -206,9 +204,7 @@ class Greedy {
   private findRecent(variant: Variant, line: Line, seatOn: (host: NewHost) => Seat | undefined): Seat | undefined {
     const hosts = this.launched.get(line);
     if (!hosts || this.isSought(variant.of)) return undefined;
-    const isHasty = this.layout.headroom.length === 0 && this.layout.launched.length >= HASTY.from;
-    const first = Math.max(hosts.length - (isHasty ? HASTY.hosts : RECENT_HOSTS), 0);
-    for (let index = hosts.length - 1; index >= first; index--) {
+    for (let index = hosts.length - 1; index >= Math.max(hosts.length - RECENT_HOSTS, 0); index--) {
       const seat = this.reserved.has(hosts[index]!) ? undefined : seatOn(hosts[index]!);
       if (seat) return this.layout.topology.admits(variant.of, variant.rules, line.site) ? seat : undefined;
     }
