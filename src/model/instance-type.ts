@@ -41,6 +41,8 @@ export interface Catalog {
   readonly pricesAsOf?: string;
   /** A sentence for each thing that was assumed or left out. */
   readonly notes: readonly string[];
+  /** The zones that the cluster is shifted away from. Their offerings are not available. */
+  readonly shiftedZones?: readonly string[];
 }
 
 /** A type's name less its size: `m5` of `m5.large`, `ecs.g7` of `ecs.g7.large`, `Standard_Ds_v5` of `Standard_D4s_v5`. */

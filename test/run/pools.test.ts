@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
+import { simCloud } from "../../src/cloud/sim/cloud.js";
+import { silentLog } from "../../src/host/log.js";
 import { MINUTE, SECOND } from "../../src/model/duration.js";
-import { ARCH, NODE_POOL } from "../../src/model/labels.js";
+import { ARCH, NODE_POOL, ZONE } from "../../src/model/labels.js";
 import type { World } from "../../src/sim/world.js";
 import { deployment, nodePool, onePerNode, pod } from "../objects.js";
-import { claims, condition, events, NO_CONSOLIDATION, only, pods, podsRun, served, stage } from "./stage.js";
+import { claims, condition, events, NO_CONSOLIDATION, only, pods, podsRun, SMALL, served, stage } from "./stage.js";
 
 const HASH = "karpenter.sh/nodepool-hash";
 const FLEET = [nodePool("default"), deployment("web", 3, { cpu: "1" }, onePerNode("web"))];
@@ -111,4 +113,26 @@ test("a standby takes over within 20 s of a crash, and within 3 s of a stop", as
   await world.clock.advance(MINUTE);
   await second.stop();
   expect(await world.clock.until(() => holder() === third.name, 3 * SECOND)).toBe(true);
+});
+
+test("a zonal shift is told once to each pool that could launch in the zone, and so is its end", async () => {
+  const zone = SMALL.offerings[0]?.zone ?? "";
+  let catalog = { types: [SMALL], currency: "USD", notes: [], shiftedZones: [zone] };
+  const elsewhere = nodePool("elsewhere", {}, { requirements: [{ key: ZONE, operator: "NotIn", values: [zone] }] });
+  const world: World = await stage([nodePool("default"), elsewhere], {
+    parts: (process) => ({
+      cloud: {
+        ...simCloud(process.remote(world.cloud.api), { clock: process.clock, log: silentLog }),
+        catalog: async () => catalog,
+      },
+    }),
+  });
+  const told = () => ["ZonalShiftActive", "ZonalShiftCleared"].map((reason) => events(world, reason));
+  const once = [expect.stringContaining(zone)];
+  world.start();
+  await world.clock.advance(5 * MINUTE);
+  expect(told()).toEqual([once, []]);
+  catalog = { ...catalog, shiftedZones: [] };
+  await world.clock.advance(5 * MINUTE);
+  expect(told()).toEqual([once, once]);
 });

@@ -73,8 +73,9 @@ test.each([
 test("a zone is closed while the cluster is shifted away from it", async () => {
   const { aws, driver } = await openAccount({ ENABLE_ZONAL_SHIFT: "true" });
   aws.eks.shiftedZoneIds = [ZONE_IDS[ZONES[1]]];
-  const { offering } = await catalogOf(driver);
+  const { offering, shiftedZones } = await catalogOf(driver);
   expect(ZONES.map((zone) => offering("spot", zone).available)).toEqual([true, false, true]);
+  expect(shiftedZones).toEqual([ZONES[1]]);
 });
 
 test("a reservation is nearly free and has a stock, until its block is about to end or the gate is off", async () => {

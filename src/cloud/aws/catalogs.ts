@@ -26,16 +26,17 @@ export class Catalogs {
       this.parts.market.getWithoutWaiting(),
       this.parts.prices.get(blueprint.family),
     ]);
-    const selection = await this.select(blueprint, market);
+    const { shiftedZones, ...selection } = await this.select(blueprint, market);
     return this.built.get(
       blueprint.metadata.name,
-      [market, prices, JSON.stringify([blueprint.spec, selection])],
+      [market, prices, JSON.stringify([blueprint.spec, selection, shiftedZones])],
       () => ({
         types: instanceTypesOf(blueprint, market, prices, selection).filter(({ offerings }) => offerings.length > 0),
         currency: prices.currency,
         region: market.region,
         pricesAsOf: prices.asOf,
         notes: prices.notes,
+        shiftedZones,
       }),
     );
   }
@@ -45,20 +46,22 @@ export class Catalogs {
   }
 
   /** One that was never resolved, as when a catalog is saved, has every zone and the images that its spec suggests. */
-  private async select(blueprint: Blueprint, market: Market): Promise<Selection> {
+  private async select(blueprint: Blueprint, market: Market): Promise<Selection & Pick<Catalog, "shiftedZones">> {
     const { subnets, reservations, placementGroups } = this.parts;
     const { status = {} } = blueprint;
     const placementGroup = await placementGroups.get(blueprint);
     const shifted = (await this.shiftedZoneIds?.getWithoutWaiting()) ?? [];
     const zones = status.subnets ? (subnetZones(status, market.region) ?? []) : market.zones;
+    const shiftedZones = zones.filter(({ id }) => shifted.includes(id ?? "")).map(({ name }) => name);
     const sites = zones.map((zone) => {
       const hasRoom =
         !status.subnets || subnets.roomiest(status.subnets, zone.name, LEAST_FREE_ADDRESSES) !== undefined;
-      const isOpen = !shifted.includes(zone.id ?? "") && (placementGroup?.zone ?? zone.name) === zone.name;
+      const isOpen = !shiftedZones.includes(zone.name) && (placementGroup?.zone ?? zone.name) === zone.name;
       return siteOf(zone, hasRoom && isOpen);
     });
     return {
       sites,
+      shiftedZones,
       images: status.amis ?? assumeImages(blueprint),
       placementGroup,
       reservations: status.capacityReservations?.map((each) => ({ ...each, free: reservations.freeIn(each.id) })),

@@ -21,6 +21,10 @@ export class Catalogs {
     return this.entries.get(name)?.types;
   }
 
+  shiftedZonesOf(name: string): readonly string[] {
+    return this.entries.get(name)?.catalog?.shiftedZones ?? [];
+  }
+
   wasTried(nodeClass: Stored): boolean {
     return this.entries.get(nodeClass.metadata.name)?.version === versionOf(nodeClass);
   }

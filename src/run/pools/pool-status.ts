@@ -10,6 +10,7 @@ import { type ConditionEdit, readiness, setConditions } from "../edit.js";
 import { periodically, workOn } from "../loop.js";
 import { poolOf } from "./node-pools.js";
 import { stamp } from "./stamp.js";
+import { zonalShiftTeller } from "./zonal-shifts.js";
 
 /** A burst of claims comes to one write. */
 const GATHER_MS = SECOND;
@@ -17,7 +18,12 @@ const GATHER_MS = SECOND;
 /** Keeps each NodePool's hash, conditions and usage current. */
 export function poolStatus(context: CloudContext): Promise<void> {
   const { cluster, signal } = context;
-  const queue = workOn(context, "nodepool.status", (name) => reconcile(context, name), { concurrency: 4 });
+  const tellShifts = zonalShiftTeller(context);
+  const work = (name: string): Promise<number | undefined> => {
+    tellShifts(name);
+    return reconcile(context, name);
+  };
+  const queue = workOn(context, "nodepool.status", work, { concurrency: 4 });
   cluster.nodePools.subscribe((name, pool, previous) => {
     queue.add(name);
     if (pool?.stored.metadata.generation !== previous?.stored.metadata.generation) cluster.wantPlan();

@@ -1,0 +1,32 @@
+import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { nodeOptions } from "../../model/node-option.js";
+import type { CloudContext } from "../context.js";
+
+/** Leaves an event on a NodePool when a zone that it could launch in is shifted away from, and when that ends. */
+export function zonalShiftTeller({ cluster, nodePools, events }: CloudContext): (name: string) => void {
+  const told = new Map<string, readonly string[]>();
+  return (name) => {
+    const stored = cluster.nodePools.get(name)?.stored;
+    const pool = nodePools.configured.pools.get(name);
+    if (!stored) told.delete(name);
+    if (!stored || !pool) return;
+    const on = { kind: NODE_POOL_KIND, object: stored.metadata, dedupeMs: 0 };
+    const before = told.get(name) ?? [];
+    const shifted = nodePools.catalogs.shiftedZonesOf(stored.spec.template.spec.nodeClassRef.name);
+    const begun = shifted.filter(
+      (zone) => !before.includes(zone) && nodeOptions(pool).some(({ offering }) => offering.zone === zone),
+    );
+    for (const zone of begun) {
+      const message = `The cluster is shifted away from ${zone}, so no node is launched there`;
+      events.record({ ...on, type: "Warning", reason: "ZonalShiftActive", message });
+    }
+    for (const zone of before.filter((each) => !shifted.includes(each)))
+      events.record({
+        ...on,
+        type: "Normal",
+        reason: "ZonalShiftCleared",
+        message: `The shift from ${zone} has ended`,
+      });
+    told.set(name, [...before.filter((zone) => shifted.includes(zone)), ...begun]);
+  };
+}
