@@ -86,6 +86,8 @@ describe("a wrong call gives status 2 and names its cause", () => {
       [],
       /input-\d+\.json: Timeline rush: spec\.entries\[2\] \(at 5m\): scale: there is no wbe/,
     ],
+    [rush, ["--groups", "groups.json"], /unknown option '--groups'/],
+    [rush, ["--context", "prod"], /unknown option '--context'/],
     [rush, ["--compare", "colour=blue"], /--compare is "colour=blue"; it must be NAME=VALUE/],
     [
       rush,

@@ -8,7 +8,14 @@ import { replayText } from "../../report/replay-text.js";
 import { amount } from "../../run/settings.js";
 import { replay } from "../../sim/replay/replay.js";
 import { printJson, printNotes, wantsColour, withStatusLine } from "../console.js";
-import { acceptCloudSettings, addInputOptions, type InputFlags, marketOf, outputOption } from "../load/options.js";
+import {
+  acceptCloudSettings,
+  addFileOptions,
+  addMarketOptions,
+  type InputFlags,
+  marketOf,
+  outputOption,
+} from "../load/options.js";
 import { addControllerSettings, settingsOf } from "../plan-settings.js";
 import { readFlag } from "../settings.js";
 import { Album } from "../simulate/album.js";
@@ -41,7 +48,7 @@ Examples:
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
   const collect = (value: string, values: string[] = []): string[] => [...values, value];
-  addInputOptions(command)
+  addMarketOptions(addFileOptions(command, "workloads, NodePools and a Timeline"))
     .option("--boot-seconds <n>", "from a launch until the node is ready", "60")
     .option(
       "--compare <name=value>",

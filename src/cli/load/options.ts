@@ -42,8 +42,16 @@ export function addInputOptions(command: Command): Command {
   addFileOptions(command, "workloads, NodePools and whatever else is in the cluster")
     .option("--kubeconfig [file]", "read a running cluster; with no file, that of KUBECONFIG or ~/.kube/config")
     .option("--context <name>", "read the running cluster of this context")
+    .option(
+      "--groups <file>",
+      "Auto Scaling groups to plan on, as save-groups or DescribeAutoScalingGroups gives them",
+    );
+  return addMarketOptions(command);
+}
+
+export function addMarketOptions(command: Command): Command {
+  command
     .option("--catalog <file>", "instance types to choose from, in place of the cloud's")
-    .option("--groups <file>", "Auto Scaling groups to plan on, as save-groups or DescribeAutoScalingGroups gives them")
     .addOption(cloudOption("the cloud (default: that of each NodePool's NodeClass)"));
   return addShapeOptions(command);
 }
