@@ -8,6 +8,7 @@ import { readNode } from "./node/record.js";
 import { idOf } from "./object.js";
 import { NO_ADMISSION, readLimitRange, readPriorityClass, readRuntimeClass } from "./pod/admission.js";
 import { type PodObject, type PodRecord, readPodObject, toPodRecord } from "./pod/record.js";
+import { strayFields } from "./pod/stray-fields.js";
 import { readOverlay } from "./pool/overlay.js";
 import { nodeClaimSchema } from "./schema/node-claim.js";
 import { parseObject } from "./schema/parse.js";
@@ -71,6 +72,15 @@ type Kind = keyof typeof KINDS;
 type RecordOf<K extends Kind> = ReturnType<(typeof KINDS)[K]["read"]>;
 
 const BY_LOWER_CASE = new Map(Object.keys(KINDS).map((kind) => [kind.toLowerCase(), kind as Kind]));
+const HOLDS_PODS = new Set<Kind>([
+  "Pod",
+  "ReplicationController",
+  "Deployment",
+  "ReplicaSet",
+  "StatefulSet",
+  "DaemonSet",
+  "Job",
+]);
 const ALIAS = new RegExp([...LABEL_ALIASES.keys()].join("|").replaceAll(".", "\\."), "g");
 
 /** The objects of some files or of one listing of a cluster, each reduced as it arrives. A later one replaces its namesake. */
@@ -85,6 +95,7 @@ export class Inventory {
   /** How many objects of any kind were added. */
   size = 0;
   readonly #records = new Map<Kind, Map<string, unknown>>();
+  readonly #mistakes = new Set<string>();
 
   /** It throws an `InputError` that names the object and the field. Unrelated kinds are passed over. */
   add(given: RawObject, source: string): void {
@@ -104,6 +115,13 @@ export class Inventory {
     const json = JSON.stringify(KINDS[kind].read(raw, source));
     if (kind !== "Node" && kind !== "NodeClaim")
       for (const [alias] of json.matchAll(ALIAS)) this.aliasesInUse.add(alias);
+    // The API server has already dropped them from an object that has a uid.
+    if (HOLDS_PODS.has(kind) && !(raw.metadata as { uid?: string }).uid) {
+      for (const path of strayFields(raw)) {
+        const note = `${source}: ${kind} ${raw.metadata?.name}: passed over ${path}, which is misspelt or misplaced.`;
+        this.#noteOnce(path, note);
+      }
+    }
     const record = JSON.parse(json);
     const { metadata } = record.raw ?? record;
     const key = KINDS[kind].namespaced ? idOf(metadata) : metadata?.name;
@@ -128,8 +146,22 @@ export class Inventory {
     return this.#records.get(kind)?.get(key) as RecordOf<K> | undefined;
   }
 
+  /** Any other group has many kinds that don't matter here. Karpenter's have none, so one there is a mistake. */
+  noteUnknownKind({ raw: { apiVersion, kind, metadata }, source }: Unread): void {
+    if (!String(apiVersion).startsWith("karpenter.")) return;
+    const note = `${source}: ${kind} ${metadata?.name}: passed over, since Dovetail knows no kind ${kind} in ${apiVersion}.`;
+    this.#noteOnce(`${apiVersion} ${kind}`, note);
+  }
+
+  /** A mistake that many objects share is told of the first. */
+  #noteOnce(mistake: string, note: string): void {
+    if (!this.#mistakes.has(mistake)) this.notes.add(note);
+    this.#mistakes.add(mistake);
+  }
+
   #addOther(raw: RawObject, source: string): void {
     if (raw.kind.endsWith("NodeClass")) this.nodeClasses.push(unread(raw, source));
+    else this.noteUnknownKind(unread(raw, source));
     const spec = raw.spec as { jobTemplate?: unknown; template?: { spec?: { containers?: unknown } } } | undefined;
     if (spec?.jobTemplate || spec?.template?.spec?.containers) {
       this.notes.add(`Left out the pods that each ${raw.kind} would make.`);

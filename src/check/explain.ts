@@ -2,11 +2,12 @@
 import { groupBy } from "../model/group-by.js";
 import { HOSTNAME, labelOf } from "../model/labels.js";
 import { memo } from "../model/memo.js";
-import { isForSale, type NodeOption } from "../model/node-option.js";
+import { isForSale, type NodeOption, nodeOptions } from "../model/node-option.js";
 import type { PlanSettings } from "../model/plan.js";
 import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
 import type { Pool } from "../model/pool.js";
 import { describeQuantity } from "../model/quantity.js";
+import { describeRequirement } from "../model/requirement.js";
 import { amountOf } from "../model/resources.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { type Placements, type Replay, replay } from "./check.js";
@@ -17,6 +18,8 @@ import { sizeRefusal } from "./rules/limits.js";
 import { minValuesRefusal } from "./rules/min-values.js";
 import { labelRefusal, taintRefusal } from "./rules/node-choice.js";
 import { describeAmount } from "./rules/room.js";
+
+const VALUES_SHOWN = 6;
 
 export interface PoolRefusal extends Refusal {
   /** Absent where no pool could help. */
@@ -64,12 +67,18 @@ export function reasonOf(refusals: readonly PoolRefusal[]): string {
 
 function poolJudge(state: Replay, pool: Pool, settings: PlanSettings): (pod: Pod) => Refusal | undefined {
   const byChoice = new Map<string, Narrowed>();
+  let empty: Refusal | undefined;
   return (pod) => {
     const { shape } = pod;
     const closed = taintRefusal(shape, pool.taints) ?? closedRefusal(pool);
     if (closed) return closed;
+    const options = state.layout.optionsOf(pool);
+    if (options.length === 0) {
+      empty ??= { rule: "pool", message: whyEmpty(pool) };
+      return empty;
+    }
     const choice = JSON.stringify([shape.nodeSelector, shape.nodeAffinity, shape.volumeTopology]);
-    let left = memo(byChoice, choice, () => wanted(state.layout.optionsOf(pool), shape));
+    let left = memo(byChoice, choice, () => wanted(options, shape));
     const steps: ((options: readonly NodeOption[]) => Narrowed)[] = [
       (options) => roomy(state, options, shape),
       (options) => keep(options, (option) => sizeRefusal(option, settings.maxNodeSize)),
@@ -89,7 +98,6 @@ function closedRefusal({ blocked, replicas }: Pool): Refusal | undefined {
 
 /** The options that the pod's labels accept and that can be bought, cheapest first. */
 function wanted(options: readonly NodeOption[], shape: PodShape): Narrowed {
-  if (options.length === 0) return { rule: "pool", message: "no instance type meets the pool's requirements" };
   // Narrowing by one more requirement each time names the one that no option meets along with those before it.
   const stages = shape.nodeSelector.map((_, index) => ({
     ...shape,
@@ -108,6 +116,23 @@ function wanted(options: readonly NodeOption[], shape: PodShape): Narrowed {
   if (forSale.length > 0) return forSale;
   const state = left.every(({ offering }) => offering.pricePerHour === null) ? "has no known price" : "is sold out";
   return { rule: "offering", message: `each of the ${left.length} offerings that suit it ${state}` };
+}
+
+/** Names the first requirement that leaves a pool no option, and what is on offer in its place. */
+function whyEmpty(pool: Pool): string {
+  if (pool.instanceTypes.every(({ offerings }) => offerings.length === 0))
+    return "none of the pool's instance types is known to be sold in any zone";
+  const upTo = (count: number): readonly NodeOption[] =>
+    nodeOptions({ ...pool, requirements: pool.requirements.slice(0, count) });
+  const index = pool.requirements.findIndex((_, at) => upTo(at + 1).length === 0);
+  const requirement = pool.requirements[index];
+  const left = upTo(index);
+  if (!requirement || left.length === 0) return "no instance type has the labels of the pool's template";
+  const values = [...new Set(left.flatMap(({ labels }) => labelOf(labels, requirement.key) ?? []))].sort();
+  const more = values.length > VALUES_SHOWN ? ` and ${values.length - VALUES_SHOWN} more` : "";
+  const which = index === 0 ? "its types" : "those that meet the ones before it";
+  const offer = values.length === 0 ? "lack that label" : `have ${values.slice(0, VALUES_SHOWN).join(", ")}${more}`;
+  return `no instance type meets the pool's requirement ${describeRequirement(requirement)}; ${which} ${offer}`;
 }
 
 function roomy({ purchases }: Replay, options: readonly NodeOption[], { requests }: PodShape): Narrowed {

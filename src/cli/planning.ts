@@ -1,7 +1,8 @@
 import { makePlan } from "../decide/plan.js";
-import type { PlanSettings } from "../model/plan.js";
+import { OS } from "../model/labels.js";
+import type { Plan, PlanSettings } from "../model/plan.js";
 import type { Resources } from "../model/resources.js";
-import { priceOfPools } from "../model/snapshot.js";
+import { priceOfPools, type Snapshot } from "../model/snapshot.js";
 import type { SolveHooks } from "../model/solver.js";
 import type { PlanReport } from "../report/plan-report.js";
 import { loadSolver } from "../solve/solve.js";
@@ -17,8 +18,21 @@ export async function planCluster(
   const plan = makePlan(solve, { ...snapshot, limits }, settings, hooks);
   return {
     ...context,
+    notes: [...context.notes, ...windowsNotes(plan, snapshot)],
     plan,
     solveMs: Math.round(performance.now() - start),
     runningPricePerHour: priceOfPools(snapshot),
   };
+}
+
+/** The scheduler would put them there too, where a Linux image fails to start. */
+function windowsNotes({ nodes }: Plan, { pods }: Snapshot): string[] {
+  const onWindows = new Set(nodes.flatMap(({ labels, pods }) => (labels[OS] === "windows" ? pods : [])));
+  const unasked = pods.filter(
+    ({ id, shape }) => onWindows.has(id) && shape.nodeSelector.length === 0 && !shape.nodeAffinity,
+  );
+  if (!unasked[0]) return [];
+  return [
+    `Pods that select no node are planned on Windows (${unasked.length}), such as ${unasked[0].id}. If they need Linux, select ${OS}: linux or taint the Windows pool.`,
+  ];
 }

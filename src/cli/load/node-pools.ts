@@ -44,6 +44,8 @@ export async function readNodePools(inventory: Inventory, options: MarketOptions
       "The input has no NodePool, so one is assumed: default, with on-demand amd64 Linux nodes of any type.",
     );
   }
+  for (const nodeClass of options.catalog ? [] : inventory.nodeClasses)
+    if (!cloudOfKind(nodeClass.raw.kind)) inventory.noteUnknownKind(nodeClass);
   const launchers: Launcher[] = [];
   for (const pool of given.length > 0 ? given : [ASSUMED_POOL])
     launchers.push(await readLauncher(pool, inventory, options));
