@@ -7,16 +7,11 @@ import { parseSettings, SETTINGS } from "../run/settings.js";
 import { CLOUDS, loadProvider } from "./clouds.js";
 import type { ControllerCall } from "./controller-process.js";
 import { addSettings, settingValues } from "./settings.js";
+import { addClusterOptions } from "./with-cluster.js";
 
 const NAMES = CLOUDS.map(({ name }) => name).join(", ");
 
 export type ControllerOptions = Omit<ControllerCall, "connect"> & { readonly provider: Provider };
-
-export function addClusterOptions(command: Command): Command {
-  return command
-    .option("--kubeconfig <file>", "The cluster; by default that of KUBECONFIG, ~/.kube/config or the pod")
-    .option("--context <name>", "The kubeconfig's context");
-}
 
 /** Gives a function that reads them, once the command line is parsed. */
 export async function addControllerOptions(

@@ -1,9 +1,10 @@
 import { type Command, Option } from "commander";
+import { flagOf } from "../cloud/provider.js";
 import type { DisruptionSettings } from "../decide/disruption/input.js";
 import type { PlanSettings } from "../model/plan.js";
 import type { Resources } from "../model/resources.js";
+import { disruptionSettings } from "../run/disruption/settings.js";
 import { parseSettings, type RunSettings, SETTINGS } from "../run/settings.js";
-import { flagOf } from "./settings.js";
 
 const PLANNING = ["EFFORT", "NODE_COST", "MAX_NODE_SIZE", "LIMITS", "PREFERENCE_POLICY", "MIN_VALUES_POLICY"];
 const DISRUPTION = ["MIN_SAVING_PERCENT", "FEATURE_GATES"];
@@ -48,9 +49,8 @@ export function planSettingsOf(command: Command): { settings: PlanSettings; limi
 }
 
 export function disruptionSettingsOf(command: Command): { settings: DisruptionSettings; limits: Resources } {
-  const { plan, limits, minSavingPercent, featureGates } = settingsOf(command);
-  const spotToSpot = featureGates.SpotToSpotConsolidation;
-  return { settings: { plan, minSaving: minSavingPercent / 100, spotToSpot }, limits };
+  const settings = settingsOf(command);
+  return { settings: disruptionSettings(settings), limits: settings.limits };
 }
 
 /** `changes` are by flag, and win over the command's own. */

@@ -1,6 +1,7 @@
 import type { Connection, SettingValues } from "../cloud/provider.js";
 import { systemClock } from "../host/clock.js";
 import { silentLog } from "../host/log.js";
+import { InputError, messageOf } from "../model/errors.js";
 import { printNotes } from "./console.js";
 
 /** For a command that reads an account, with no cluster. What the cloud warns of is printed as a note. */
@@ -15,4 +16,15 @@ export function readOnlyConnection(settings: SettingValues): Connection {
     cluster: () => Promise.reject(new Error("there is no cluster")),
     observe() {},
   };
+}
+
+/** Whatever the cloud refuses is the caller's to mend. */
+export function readAccount<T>(
+  cloud: string,
+  settings: SettingValues,
+  read: (connection: Connection) => Promise<T>,
+): Promise<T> {
+  return read(readOnlyConnection(settings)).catch((error) => {
+    throw error instanceof InputError ? error : new InputError(`can't read from ${cloud}: ${messageOf(error)}`);
+  });
 }

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Setting, SettingValues } from "../cloud/provider.js";
+import { flagOf, isSwitch } from "../cloud/provider.js";
 import { InputError } from "../model/errors.js";
 import type { Format } from "../run/settings.js";
 
@@ -28,13 +29,8 @@ export function readFlag<T>(flag: string, text: string, format: Format<T>): T {
   return value;
 }
 
-export function flagOf({ flag, variable }: Setting): string {
-  return flag ?? variable.toLowerCase().replaceAll("_", "-");
-}
-
 function optionOf(setting: Setting): Option {
-  const isSwitch = setting.default === "true" || setting.default === "false";
-  const fallback = setting.default && !setting.secret ? `default: ${setting.default}, ` : "";
+  const fallback = setting.default ? `default: ${setting.default}, ` : "";
   const description = `${setting.description} (${fallback}env: ${setting.variable})`;
-  return new Option(`--${flagOf(setting)} ${isSwitch ? "[true|false]" : "<value>"}`, description);
+  return new Option(`--${flagOf(setting)} ${isSwitch(setting) ? "[true|false]" : "<value>"}`, description);
 }

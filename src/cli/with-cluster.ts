@@ -1,3 +1,4 @@
+import type { Command } from "commander";
 import { type Connection, connect } from "../kube/http/connect.js";
 import { InputError, messageOf } from "../model/errors.js";
 
@@ -15,4 +16,10 @@ export async function withCluster<T>(
   } finally {
     await cluster.close();
   }
+}
+
+export function addClusterOptions(command: Command): Command {
+  return command
+    .option("--kubeconfig <file>", "The cluster; by default that of KUBECONFIG, ~/.kube/config or the pod")
+    .option("--context <name>", "The kubeconfig's context");
 }

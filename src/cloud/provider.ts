@@ -14,8 +14,6 @@ export interface Setting {
   readonly default?: string;
   /** What a variable that is set but empty means, where that is not the default. */
   readonly whenEmpty?: string;
-  /** Its value is never printed. */
-  readonly secret?: boolean;
 }
 
 /** Values by variable, with defaults applied. A cloud checks its own, and throws an `InputError` that names a bad one. */
@@ -64,4 +62,13 @@ export interface Provider {
 /** Only a connection for reading can do without a cluster. For any other, a failure to reach it is thrown. */
 export async function hasCluster(connection: Connection): Promise<boolean> {
   return connection.cluster().then(Boolean, (error) => (connection.readOnly ? false : Promise.reject(error)));
+}
+
+export function flagOf({ flag, variable }: Pick<Setting, "flag" | "variable">): string {
+  return flag ?? variable.toLowerCase().replaceAll("_", "-");
+}
+
+/** Its flag may be given with no value. */
+export function isSwitch(setting: Setting): boolean {
+  return setting.default === "true" || setting.default === "false";
 }

@@ -1,6 +1,7 @@
 import { parseDuration } from "../model/duration.js";
 import { InputError } from "../model/errors.js";
 import type { Setting, SettingValues } from "./provider.js";
+import { flagOf } from "./provider.js";
 
 /** Reads a cloud's settings by variable. An empty value is an absent one, as Helm charts pass them. */
 export class SettingReader {
@@ -67,8 +68,7 @@ export class SettingReader {
     const text = this.required(variable);
     const value = parse(text);
     if (value !== undefined) return value;
-    const shown = this.setting(variable)?.secret ? "set" : JSON.stringify(text);
-    throw new InputError(`${this.name(variable)} is ${shown}, but must be ${wanted}`);
+    throw new InputError(`${this.name(variable)} is ${JSON.stringify(text)}, but must be ${wanted}`);
   }
 
   private setting(variable: string): Setting | undefined {
@@ -76,7 +76,7 @@ export class SettingReader {
   }
 
   private name(variable: string): string {
-    return `${variable} (--${this.setting(variable)?.flag ?? variable.toLowerCase().replaceAll("_", "-")})`;
+    return `${variable} (--${flagOf(this.setting(variable) ?? { variable })})`;
   }
 }
 

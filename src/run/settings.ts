@@ -1,4 +1,5 @@
 import type { Setting, SettingValues } from "../cloud/provider.js";
+import { flagOf } from "../cloud/provider.js";
 import { parseDuration } from "../model/duration.js";
 import { InputError } from "../model/errors.js";
 import type { PlanSettings } from "../model/plan.js";
@@ -169,7 +170,7 @@ const CONTROLLER = {
 };
 
 /** Karpenter's settings that are checked and accepted, so that its values files keep working, but change nothing. */
-export const SETTINGS_WITHOUT_EFFECT: readonly RunSetting[] = [
+const SETTINGS_WITHOUT_EFFECT: readonly RunSetting[] = [
   setting("IGNORE_DRA_REQUESTS", boolean, "true", "No effect: a pod with a DRA claim never gets a node"),
   setting("SCHEDULER_CONFIG", text, "", "No effect: plans follow the scheduler's default profile"),
   setting("DISABLE_CONTROLLER_WARMUP", boolean, "true", "No effect: caches fill once the Lease is held"),
@@ -203,8 +204,9 @@ function parse({ variable, format, default: byDefault }: RunSetting, values: Set
   const given = values[variable]?.trim() || byDefault;
   const value = format.read(given);
   if (value !== undefined) return value;
-  const flag = variable.toLowerCase().replaceAll("_", "-");
-  throw new InputError(`--${flag} (${variable}) is ${JSON.stringify(given)}; it must be ${format.expects}`);
+  throw new InputError(
+    `--${flagOf({ variable })} (${variable}) is ${JSON.stringify(given)}; it must be ${format.expects}`,
+  );
 }
 
 export const DEFAULT_SETTINGS: RunSettings = parseSettings({});

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { flagOf } from "../../src/cli/settings.js";
+import { flagOf } from "../../src/cloud/provider.js";
 import { METRICS } from "../../src/run/metrics/table.js";
 import { SETTINGS } from "../../src/run/settings.js";
 import { expectInDocs, table } from "../docs.js";

@@ -2,6 +2,7 @@
 
 import { ACCOUNT_SETTINGS, SETTINGS as AWS_SETTINGS, SIZING_SETTINGS } from "../../cloud/aws/settings.js";
 import type { Connection, Setting, SettingValues } from "../../cloud/provider.js";
+import { flagOf, isSwitch } from "../../cloud/provider.js";
 import { CONFIG_MAP, LEASE, NODE } from "../../kube/kinds.js";
 import { InputError } from "../../model/errors.js";
 import { discoveryOf } from "../../run/groups/discovery.js";
@@ -11,7 +12,6 @@ import type { Metrics } from "../../run/metrics/metrics.js";
 import { boolean, parseSettings, type RunSettings, SETTINGS, text } from "../../run/settings.js";
 import { loadProvider } from "../clouds.js";
 import type { ControllerCall } from "../controller-process.js";
-import { flagOf } from "../settings.js";
 import { readArguments } from "./arguments.js";
 import { PROCESS_FLAGS } from "./flags.js";
 
@@ -83,8 +83,7 @@ function runSettings(values: FlagValues, given: SettingValues, servesNodePools: 
 }
 
 function toFlag(setting: Setting): Flag {
-  const isSwitch = setting.default === "true" || setting.default === "false";
-  return repeated<unknown>(flagOf(setting), isSwitch ? boolean : text, setting.description);
+  return repeated<unknown>(flagOf(setting), isSwitch(setting) ? boolean : text, setting.description);
 }
 
 function timed(connection: Connection, metrics: Metrics): Connection {

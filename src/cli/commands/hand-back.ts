@@ -5,8 +5,7 @@ import { printable } from "../../report/terminal.js";
 import { leftovers, protectedInstances } from "../../run/hand-back.js";
 import { leaders } from "../../run/leases.js";
 import { printNotes } from "../console.js";
-import { addClusterOptions } from "../controller-options.js";
-import { withCluster } from "../with-cluster.js";
+import { addClusterOptions, withCluster } from "../with-cluster.js";
 
 const EXAMPLES = `
 Stop Dovetail first. It deletes no node, claim or CRD, and may be run again.

@@ -1,15 +1,13 @@
 import type { Command } from "commander";
 import { formatCatalog } from "../../api/catalog/kwok.js";
 import type { NodeClass } from "../../cloud/cloud.js";
-import type { Provider, SettingValues } from "../../cloud/provider.js";
-import { InputError, messageOf } from "../../model/errors.js";
-import type { Catalog } from "../../model/instance-type.js";
+import { InputError } from "../../model/errors.js";
 import { loadProvider } from "../clouds.js";
 import { printNotes } from "../console.js";
 import { readInventory } from "../load/inventory.js";
 import { soleNodeClass } from "../load/node-class.js";
 import { acceptCloudSettings, addFileOptions, cloudOption, type InputFlags } from "../load/options.js";
-import { readOnlyConnection } from "../read-only-connection.js";
+import { readAccount } from "../read-only-connection.js";
 import { settingValues } from "../settings.js";
 
 const EXAMPLES = `
@@ -38,19 +36,14 @@ export async function configure(command: Command, args: readonly string[]): Prom
       ...Object.fromEntries(regions.map(({ variable }) => [variable, flags.region])),
     };
     const given = (nodeClass?.raw as NodeClass | undefined) ?? { metadata: { name: "default" } };
-    const catalog = await liveCatalog(provider, settings, given).catch((error) => {
-      throw error instanceof InputError ? error : new InputError(`can't read from ${cloud}: ${messageOf(error)}`);
-    });
+    // The NodeClass is not resolved first, since that can make things in the account.
+    const catalog = await readAccount(cloud, settings, async (connection) =>
+      (await provider.connect(connection)).catalog(given),
+    );
     if (catalog.types.length === 0) throw new InputError(`${cloud} offers no instance type for that NodeClass`);
     printNotes(catalog.notes);
     // A line for each type, so that two saves can be compared.
     const lines = formatCatalog(catalog).map((type) => JSON.stringify(type));
     process.stdout.write(`[\n${lines.join(",\n")}\n]\n`);
   });
-}
-
-/** The NodeClass is not resolved first, since that can make things in the account. */
-async function liveCatalog(provider: Provider, settings: SettingValues, nodeClass: NodeClass): Promise<Catalog> {
-  const cloud = await provider.connect(readOnlyConnection(settings));
-  return cloud.catalog(nodeClass);
 }

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { saveGroups } from "../../cloud/aws-groups/save.js";
-import { InputError, messageOf } from "../../model/errors.js";
+import { InputError } from "../../model/errors.js";
 import { discoveryOf } from "../../run/groups/discovery.js";
 import { printJson, printNotes } from "../console.js";
-import { readOnlyConnection } from "../read-only-connection.js";
+import { readAccount } from "../read-only-connection.js";
 
 interface Options {
   readonly clusterName?: string;
@@ -42,12 +42,10 @@ async function save({ clusterName, nodes = [], nodeGroupAutoDiscovery = [], regi
   const specs = [...nodeGroupAutoDiscovery, ...ofCluster];
   if (nodes.length + specs.length === 0)
     throw new InputError("say which groups, with --cluster-name, --nodes or --node-group-auto-discovery");
-  const { saved, notes } = await saveGroups(
-    readOnlyConnection({ AWS_REGION: region }),
-    discoveryOf(nodes, specs),
-  ).catch((error) => {
-    throw error instanceof InputError ? error : new InputError(`can't read from aws: ${messageOf(error)}`);
-  });
+  const discovery = discoveryOf(nodes, specs);
+  const { saved, notes } = await readAccount("aws", { AWS_REGION: region }, (connection) =>
+    saveGroups(connection, discovery),
+  );
   printNotes(notes);
   if (saved.AutoScalingGroups.length === 0) throw new InputError("no Auto Scaling group in that region matches");
   printJson(saved);

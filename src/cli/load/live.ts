@@ -2,6 +2,7 @@
 import { type Inventory, inNamespace } from "../../api/inventory.js";
 import type { RawObject } from "../../api/list.js";
 import { nodeClassRefOf } from "../../api/pool/manifest.js";
+import { kindOf } from "../../api/schema/definition.js";
 import { NODE_CLAIM_KIND, NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import { hasStatus, type Kind, type KubeApi, type KubeObject } from "../../kube/api.js";
 import { connect } from "../../kube/http/connect.js";
@@ -80,22 +81,9 @@ async function list(api: KubeApi, inventory: Inventory, wanted: readonly Kind[])
   if (denials.length > 0) throw new InputError(denials.join("\n"));
 }
 
-interface Definition {
-  readonly spec: {
-    readonly group: string;
-    readonly names: { readonly kind: string; readonly plural: string };
-    readonly versions: readonly { readonly name: string; readonly storage: boolean }[];
-  };
-}
-
 /** Those that the NodePools refer to. */
 async function nodeClassKinds(inventory: Inventory): Promise<Kind[]> {
   const clouds = inventory.all("NodePool").flatMap(({ raw }) => cloudOfKind(String(nodeClassRefOf(raw).kind)) ?? []);
   const providers = await Promise.all([...new Set(clouds)].map(loadProvider));
-  return providers.flatMap((provider) => {
-    const { group, names, versions } = (provider.crd() as Definition).spec;
-    return versions
-      .filter(({ storage }) => storage)
-      .map(({ name }) => ({ group, version: name, kind: names.kind, plural: names.plural }));
-  });
+  return providers.map((provider) => kindOf(provider.crd()));
 }
