@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Pod } from "../model/pod.js";
-import { matches } from "../model/requirement.js";
 import type { PodDisruptionBudget } from "../model/snapshot.js";
+import { guards } from "../model/snapshot.js";
 import { address, count, idOf, namespaceOf, readObject, text } from "./object.js";
 import { labelSelector, toSelector } from "./selector.js";
 
@@ -30,8 +30,7 @@ export function readBudget(raw: unknown): BudgetRecord {
 export function toBudget({ metadata, spec, status }: BudgetRecord, pods: readonly Pod[] = []): PodDisruptionBudget {
   const namespace = namespaceOf(metadata);
   const selector = toSelector(spec.selector);
-  const covered = (): Pod[] =>
-    pods.filter(({ shape }) => shape.namespace === namespace && matches(selector, shape.labels));
+  const covered = (): Pod[] => pods.filter(({ shape }) => guards({ namespace, selector }, shape));
   // The API server refuses evictions until the status has caught up with the spec.
   const stale = (status?.observedGeneration ?? metadata.generation) < metadata.generation;
   return {

@@ -1,3 +1,4 @@
+import { DO_NOT_SYNC_TAINTS_LABEL } from "../api/schema/names.js";
 import type { Labels } from "../model/labels.js";
 
 /** A kubelet may not give itself labels in these domains, but for the two subdomains. */
@@ -9,7 +10,7 @@ const ALLOWED = /^([^/]*\.)?(kubelet|node)\.kubernetes\.io\//;
  * claim. The added label says that it boots with its taints, so nobody need copy them to it.
  */
 export function bootLabels(labels: Labels): Labels {
-  const all = Object.entries({ ...labels, "karpenter.sh/do-not-sync-taints": "true" });
+  const all = Object.entries({ ...labels, [DO_NOT_SYNC_TAINTS_LABEL]: "true" });
   const allowed = all.filter(([key]) => !RESTRICTED.test(key) || ALLOWED.test(key));
   return Object.fromEntries(allowed.sort(([a], [b]) => (a < b ? -1 : 1)));
 }

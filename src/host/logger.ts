@@ -1,10 +1,8 @@
 import { destination, multistream, pino, type StreamEntry, stdTimeFunctions } from "pino";
 import type { Log } from "./log.js";
 
-export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
-
 export interface LogOptions {
-  readonly level?: (typeof LOG_LEVELS)[number];
+  readonly level?: keyof Log;
   /** Where every line goes: `stdout`, `stderr` or files, with commas between. */
   readonly outputPaths?: string;
   /** Where a failure to write the log is reported, in the same form. */

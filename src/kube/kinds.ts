@@ -14,7 +14,6 @@ export const NODE = clusterWide("", "Node", "nodes");
 export const NAMESPACE = clusterWide("", "Namespace", "namespaces");
 export const SERVICE = namespaced("", "Service", "services");
 export const CONFIG_MAP = namespaced("", "ConfigMap", "configmaps");
-export const SECRET = namespaced("", "Secret", "secrets");
 export const SERVICE_ACCOUNT = namespaced("", "ServiceAccount", "serviceaccounts");
 export const EVENT = namespaced("", "Event", "events");
 export const LIMIT_RANGE = namespaced("", "LimitRange", "limitranges");

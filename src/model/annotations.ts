@@ -9,6 +9,8 @@ export const TIME_ZONE = "dovetail.sh/time-zone";
 export const EXPIRY = "dovetail.sh/expiry";
 /** On a pod, or on a pool for all its pods: `true` has a lone replica's successor Ready before it is evicted. */
 export const SURGE = "dovetail.sh/surge";
+/** On a node: the record of the move that it is in. */
+export const MOVE_ANNOTATION = "dovetail.sh/move";
 
 /** On a node of a group, `true`. */
 export const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";

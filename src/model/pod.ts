@@ -136,3 +136,8 @@ export function selectedKeys(shapes: Iterable<PodShape>): Set<string> {
   }
   return keys;
 }
+
+/** Equal for the pods of one controller. */
+export function ownerKeyOf({ shape, owner }: Pod): string {
+  return `${shape.namespace}/${owner?.kind}/${owner?.name}`;
+}

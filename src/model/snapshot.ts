@@ -1,8 +1,9 @@
 import type { Labels } from "./labels.js";
 import type { Node } from "./node.js";
-import type { DaemonSet, Pod } from "./pod.js";
+import type { DaemonSet, Pod, PodShape } from "./pod.js";
 import type { Pool } from "./pool.js";
 import type { Selector } from "./requirement.js";
+import { matches } from "./requirement.js";
 import type { Resources } from "./resources.js";
 
 export interface PodDisruptionBudget {
@@ -28,6 +29,13 @@ export interface Snapshot {
   readonly podDisruptionBudgets: readonly PodDisruptionBudget[];
   /** As a pool's limits, over every node of the cluster. */
   readonly limits: Resources;
+}
+
+export function guards(
+  { namespace, selector }: Pick<PodDisruptionBudget, "namespace" | "selector">,
+  shape: PodShape,
+): boolean {
+  return namespace === shape.namespace && matches(selector, shape.labels);
 }
 
 export function namespaceLabels(snapshot: Snapshot, namespace: string): Labels {

@@ -21,6 +21,8 @@ export const UNREGISTERED_TAINT: Taint = { key: "karpenter.sh/unregistered", eff
 export const DISRUPTED_TAINT: Taint = { key: "karpenter.sh/disrupted", effect: "NoSchedule" };
 /** What `spec.unschedulable` means to the scheduler. */
 export const CORDON_TAINT: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
+/** Cluster Autoscaler's, on a node that it is removing. */
+export const TO_BE_DELETED = "ToBeDeletedByClusterAutoscaler";
 /** Holds a node for the pods that were planned onto it. Its value is unique to the reservation. */
 export const RESERVED_TAINT_KEY = "dovetail.sh/reserved";
 

@@ -23,7 +23,7 @@ export function planJson({ plan, pricing, notes, aliases, solveMs }: PlanReport)
 }
 
 /** The model has only the stable label keys. A real node has their `aliases` too, from its kubelet and drivers. */
-export function nodeJson(node: PlannedNode, aliases: readonly string[]): PlanOutputNode {
+function nodeJson(node: PlannedNode, aliases: readonly string[]): PlanOutputNode {
   const { name, instanceType, zone, capacityType, pricePerHour } = node;
   const aliased = aliases
     .map((alias) => [alias, node.labels[LABEL_ALIASES.get(alias) ?? alias]])

@@ -1,3 +1,4 @@
+import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { parseDuration } from "../../model/duration.js";
 import { HOSTNAME, type Labels, NODE_POOL } from "../../model/labels.js";
 import { RETIRING_TAINT } from "../../model/move.js";
@@ -12,6 +13,7 @@ import {
   DISRUPTED_TAINT,
   RESERVED_TAINT_KEY,
   type Taint,
+  TO_BE_DELETED,
   UNREGISTERED_TAINT,
 } from "../../model/taint.js";
 import { autoscalingAnnotations, offered, requested, timeOf } from "../object.js";
@@ -26,11 +28,7 @@ import type { NodeRecord } from "./record.js";
 export const CORDON_ANNOTATION = "dovetail.sh/cordoned-until";
 
 const NOT_READY_TAINT: Taint = { key: "node.kubernetes.io/not-ready", effect: "NoSchedule" };
-const LEAVING_TAINT_KEYS: readonly string[] = [
-  DISRUPTED_TAINT.key,
-  RETIRING_TAINT.key,
-  "ToBeDeletedByClusterAutoscaler",
-];
+const LEAVING_TAINT_KEYS: readonly string[] = [DISRUPTED_TAINT.key, RETIRING_TAINT.key, TO_BE_DELETED];
 /** Taints that a new node sheds by itself. */
 const PASSING_TAINT =
   /^(karpenter\.sh\/unregistered|node\.kubernetes\.io\/(not-ready|unreachable|network-unavailable)|node\.cloudprovider\.kubernetes\.io\/uninitialized|readiness\.k8s\.io\/.*|(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\/.*)$/;
@@ -73,7 +71,7 @@ export function toNode(parts: NodeParts): Node {
 function historyOf({ node, claim }: NodeParts): Partial<Node> {
   const createdAt = timeOf(claim?.metadata.creationTimestamp ?? node?.metadata.creationTimestamp);
   // A move's journal is large, and no decision reads it.
-  const { "dovetail.sh/move": _, ...annotations } = (node ?? claim)?.metadata.annotations ?? {};
+  const { [MOVE_ANNOTATION]: _, ...annotations } = (node ?? claim)?.metadata.annotations ?? {};
   return {
     claim: claim && toClaim(claim),
     providerId: node?.providerId ?? claim?.status?.providerID,

@@ -49,7 +49,7 @@ export const flag = z.boolean();
 export const timestamp = z.iso.datetime({ offset: true, error: "must be a time, such as 2030-01-31T12:00:00Z" });
 
 /** A file may hold a bare fraction, though the API server takes one only in quotes. */
-export const quantity = z.union([z.number(), text.regex(QUANTITY, NOT_A_QUANTITY)], NOT_A_QUANTITY).meta({
+const quantity = z.union([z.number(), text.regex(QUANTITY, NOT_A_QUANTITY)], NOT_A_QUANTITY).meta({
   anyOf: [{ type: "integer" }, { type: "string" }],
   pattern: QUANTITY.source,
   "x-kubernetes-int-or-string": true,

@@ -19,8 +19,6 @@ export const kwokNodeClassSchema = z.object({
     .default({ conditions: [{ ...READY, lastTransitionTime: "1970-01-01T00:00:00Z" }] }),
 });
 
-export type KwokNodeClass = z.output<typeof kwokNodeClassSchema>;
-
 export function kwokNodeClassCrd(): object {
   return nodeClassCrd(KWOK_NODE_CLASS_KIND, kwokNodeClassSchema, {
     description: "Settings for the nodes of the simulated cloud.",

@@ -8,12 +8,9 @@ export const DO_NOT_SYNC_TAINTS_LABEL = "karpenter.sh/do-not-sync-taints";
 // Annotations of a NodeClaim.
 export const TERMINATION_TIMESTAMP = "karpenter.sh/nodeclaim-termination-timestamp";
 export const MIN_VALUES_RELAXED = "karpenter.sh/nodeclaim-min-values-relaxed";
-export const PRICE_OVERLAY_APPLIED = "karpenter.sh/price-overlay-applied";
-export const CAPACITY_OVERLAY_APPLIED = "karpenter.sh/capacity-overlay-applied";
 
-// Annotations by which a pod joins a ProvisioningRequest.
+// The annotation by which a pod joins a ProvisioningRequest.
 export const CONSUME_PROVISIONING_REQUEST = "autoscaling.x-k8s.io/consume-provisioning-request";
-export const PROVISIONING_CLASS_NAME = "autoscaling.x-k8s.io/provisioning-class-name";
 
 /** The label that holds a node's NodeClass, and marks the node as managed. */
 export function nodeClassLabel({ group, kind }: { readonly group: string; readonly kind: string }): string {

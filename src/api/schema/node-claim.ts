@@ -48,7 +48,6 @@ const status = z.object({
 export const nodeClaimSchema = z.object({ ...header, spec, status: status.optional() });
 
 export type NodeClaim = z.output<typeof nodeClaimSchema>;
-export type NodeClaimSpec = z.output<typeof spec>;
 export type NodeClaimStatus = z.output<typeof status>;
 
 /** It also refuses the labels that a cloud reserves. */

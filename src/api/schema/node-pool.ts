@@ -125,7 +125,6 @@ const status = z.object({
 export const nodePoolSchema = z.object({ ...header, spec, status: status.optional() });
 
 export type NodePool = z.output<typeof nodePoolSchema>;
-export type NodePoolSpec = z.output<typeof spec>;
 
 /** It also refuses the labels that a cloud reserves, which catches a misspelt one. */
 export function nodePoolSchemaFor(cloud: ReservedLabels | undefined): typeof nodePoolSchema {

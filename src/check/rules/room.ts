@@ -49,7 +49,7 @@ export function attachments(pods: Iterable<Pod>, driver: string): number {
   return new Set(volumes.map(({ id }) => id)).size;
 }
 
-export function clash(a: HostPort, b: HostPort): boolean {
+function clash(a: HostPort, b: HostPort): boolean {
   return a.port === b.port && a.protocol === b.protocol && (a.ip === b.ip || a.ip === "0.0.0.0" || b.ip === "0.0.0.0");
 }
 

@@ -5,6 +5,7 @@ import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
 import type { Catalog } from "../../model/instance-type.js";
 import { Cached, Memo } from "../cached.js";
 import type { Cloud, Instance, LaunchRequest, LaunchResult, NodeClass, Notice } from "../cloud.js";
+import { repairUnready } from "../condition-rules.js";
 import { resolveAll } from "../findings.js";
 import { allPages } from "../pages.js";
 import type { Connection } from "../provider.js";
@@ -20,10 +21,7 @@ export function simCloud(api: SimApi, { clock, log }: Pick<Connection, "clock" |
   return {
     nodeClassKind: KWOK_NODE_CLASS_KIND,
     collectAfterMs: 30 * SECOND,
-    conditionRules: [
-      { type: "Ready", status: "False", afterMs: 30 * MINUTE, action: "repair" },
-      { type: "Ready", status: "Unknown", afterMs: 30 * MINUTE, action: "repair" },
-    ],
+    conditionRules: repairUnready(30),
 
     resolve(nodeClass) {
       const validate = async (): Promise<Record<string, never>> => {

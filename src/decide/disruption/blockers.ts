@@ -5,6 +5,7 @@ import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Hold } from "../../model/move.js";
 import type { Pod, PodShape } from "../../model/pod.js";
+import { ownerKeyOf } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
 import { matches } from "../../model/requirement.js";
 import type { PodDisruptionBudget, Snapshot } from "../../model/snapshot.js";
@@ -41,9 +42,9 @@ export class Blockers {
   replicasOf(pod: Pod): number {
     this.replicas ??= groupBy(
       this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
-      ownerOf,
+      ownerKeyOf,
     );
-    return this.replicas.get(ownerOf(pod))?.length ?? 0;
+    return this.replicas.get(ownerKeyOf(pod))?.length ?? 0;
   }
 
   hasBudget({ shape }: Pod): boolean {
@@ -89,8 +90,4 @@ export function doNotDisruptHold(pod: Pod, now: number): Hold | undefined {
   if (pod.startedAt === undefined) return hold;
   const until = pod.startedAt + durationMs;
   return now < until ? { ...hold, until } : undefined;
-}
-
-function ownerOf({ shape, owner }: Pod): string {
-  return `${shape.namespace}/${owner?.kind}/${owner?.name}`;
 }

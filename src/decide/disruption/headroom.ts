@@ -9,6 +9,9 @@ export const BUFFER_KIND = "CapacityBuffer";
 /** So do those of a ProvisioningRequest, while their room is booked. */
 export const REQUEST_KIND = "ProvisioningRequest";
 
+/** That of a virtual pod, so that it never takes the room, or the share of a limit, that a pending pod needs. */
+export const LEAST_PRIORITY = -(2 ** 31);
+
 export function isVirtual({ owner }: Pod): boolean {
   return owner?.kind === BUFFER_KIND || owner?.kind === REQUEST_KIND;
 }

@@ -53,7 +53,7 @@ export function stage(draft: Draft, proposal: Proposal, reason: MoveReason, snap
   return draft.keepsHeadroom(move) ? move : { rule: "headroom", message: "a CapacityBuffer needs its room" };
 }
 
-export function holdOfFault({ pod, node, message }: Fault): Hold {
+function holdOfFault({ pod, node, message }: Fault): Hold {
   const subject = pod === undefined ? `node ${node}` : `pod ${pod} can't go to ${node}`;
   return { rule: "no place", pod, message: `${subject}: ${message}` };
 }

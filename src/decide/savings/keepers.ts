@@ -3,9 +3,9 @@ import { OS } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { Hold } from "../../model/move.js";
 import type { Pod, PodShape } from "../../model/pod.js";
-import { matches } from "../../model/requirement.js";
 import type { RuleCost } from "../../model/savings.js";
 import type { Snapshot } from "../../model/snapshot.js";
+import { guards } from "../../model/snapshot.js";
 import type { Candidate } from "../disruption/candidate.js";
 import { workloadOf } from "./filling.js";
 
@@ -45,7 +45,7 @@ function labelsOf(hold: Hold, { node, pool, pods }: Candidate, { podDisruptionBu
   const pod = pods.find(({ id }) => id === hold.pod);
   if (hold.rule === "pdb" && pod) {
     return podDisruptionBudgets
-      .filter(({ namespace, selector }) => namespace === pod.shape.namespace && matches(selector, pod.shape.labels))
+      .filter((budget) => guards(budget, pod.shape))
       .map(({ id }) => ({ kind: "pdb", subject: `PodDisruptionBudget ${id}`, change: "allow an eviction" }));
   }
   if (hold.rule === "do-not-disrupt") {

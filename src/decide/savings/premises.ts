@@ -1,4 +1,6 @@
 /** From a cluster as it was read, to what the controller would decide on. */
+
+import { SAFE_TO_EVICT, SCALE_DOWN_DISABLED } from "../../model/annotations.js";
 import { HOUR } from "../../model/duration.js";
 import { groupBy } from "../../model/group-by.js";
 import { INSTANCE_TYPE, NODE_POOL } from "../../model/labels.js";
@@ -10,8 +12,6 @@ import type { Snapshot } from "../../model/snapshot.js";
 import { allowedDisruptions, budgetsAt } from "../disruption/budgets/budgets.js";
 import type { DisruptionInput, Embargo } from "../disruption/input.js";
 
-const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
-const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 /** How far ahead to look for a time that budgets are open: past any monthly schedule. */
 const HORIZON_MS = 32 * 24 * HOUR;
 const MAX_WINDOWS = 200;

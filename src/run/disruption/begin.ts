@@ -1,3 +1,4 @@
+import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { type Hold, type Move, nodesOf, RETIRING_TAINT } from "../../model/move.js";
 import type { Placement } from "../../model/plan.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
@@ -7,7 +8,7 @@ import { launchNodes } from "../provision/launch-nodes.js";
 import { readPodsOn } from "../state/read-pods.js";
 import { Inspection } from "./inspect.js";
 import { taint, tell } from "./marks.js";
-import { MOVE_ANNOTATION, type MoveRecord } from "./record.js";
+import type { MoveRecord } from "./record.js";
 import { describeMove, removalReason } from "./words.js";
 
 /** Whether the cluster has changed, since the pass saw it, in a way that only calls for another pass. */

@@ -2,12 +2,12 @@
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { findCondition } from "../../kube/conditions.js";
 import { NODE } from "../../kube/kinds.js";
+import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { type MoveReason, RETIRING_TAINT } from "../../model/move.js";
 import { DISRUPTED_TAINT, type Taint } from "../../model/taint.js";
 import type { Context } from "../context.js";
 import { type ConditionEdit, editNode, setConditions, withoutTaints, withTaints } from "../edit.js";
 import type { Member } from "../source.js";
-import { MOVE_ANNOTATION } from "./record.js";
 
 export const DISRUPTION_REASON = "DisruptionReason";
 

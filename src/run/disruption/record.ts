@@ -1,12 +1,11 @@
 /** A move's state, which its nodes carry, so that any leader can finish it or undo it. */
 import * as z from "zod";
+import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { readNote } from "../note.js";
 import type { Member } from "../source.js";
 import type { Cluster } from "../state/cluster.js";
-
-export const MOVE_ANNOTATION = "dovetail.sh/move";
 
 const recordSchema = z.object({
   id: z.string(),

@@ -2,7 +2,7 @@
 import { requested } from "../../api/object.js";
 import { readPodTemplate } from "../../api/pod/template.js";
 import type { CapacityBuffer } from "../../api/schema/capacity-buffer.js";
-import { BUFFER_KIND } from "../../decide/disruption/headroom.js";
+import { BUFFER_KIND, LEAST_PRIORITY } from "../../decide/disruption/headroom.js";
 import { hasStatus, type Kind, type KubeObject } from "../../kube/api.js";
 import { DEPLOYMENT, JOB, POD_TEMPLATE, REPLICA_SET, STATEFUL_SET } from "../../kube/kinds.js";
 import { InputError, messageOf } from "../../model/errors.js";
@@ -14,8 +14,6 @@ import type { ConditionEdit } from "../edit.js";
 const STRATEGY = "buffer.x-k8s.io/active-capacity";
 const MAX_PODS = 10_000;
 const SCALABLE: readonly Kind[] = [DEPLOYMENT, REPLICA_SET, STATEFUL_SET, JOB];
-/** Where limits leave room for only some, real pods come first. */
-const LEAST_PRIORITY = -(2 ** 31);
 
 export interface Resolved {
   readonly pods: readonly Pod[];

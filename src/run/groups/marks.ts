@@ -1,16 +1,15 @@
 /** What is written on the nodes of groups, and what their taints mean. */
 import * as z from "zod";
 import type { NodeRecord } from "../../api/node/record.js";
+import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { SECOND } from "../../model/duration.js";
 import { RETIRING_TAINT } from "../../model/move.js";
-import { CORDON_TAINT, DISRUPTED_TAINT, type Taint } from "../../model/taint.js";
-import { MOVE_ANNOTATION } from "../disruption/record.js";
+import { CORDON_TAINT, DISRUPTED_TAINT, type Taint, TO_BE_DELETED } from "../../model/taint.js";
 import { type NodeEdit, withoutTaints, withTaints } from "../edit.js";
 import { readNote } from "../note.js";
 import { LOAD_BALANCER_LABEL } from "../termination/drain.js";
 import type { GroupSettings } from "./settings.js";
 
-const TO_BE_DELETED = "ToBeDeletedByClusterAutoscaler";
 export const DELETION_CANDIDATE = "DeletionCandidateOfClusterAutoscaler";
 /** On a node that is being removed, so that any leader can finish that or undo it. */
 export const REMOVAL_ANNOTATION = "dovetail.sh/removal";

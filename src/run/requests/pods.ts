@@ -2,7 +2,7 @@
 import { readPodTemplate } from "../../api/pod/template.js";
 import { CONSUME_PROVISIONING_REQUEST } from "../../api/schema/names.js";
 import type { ProvisioningRequest } from "../../api/schema/provisioning-request.js";
-import { REQUEST_KIND } from "../../decide/disruption/headroom.js";
+import { LEAST_PRIORITY, REQUEST_KIND } from "../../decide/disruption/headroom.js";
 import type { KubeObject } from "../../kube/api.js";
 import { POD_TEMPLATE } from "../../kube/kinds.js";
 import { InputError } from "../../model/errors.js";
@@ -15,8 +15,6 @@ import { Derived } from "../state/derived.js";
 
 const MAX_PODS = 20_000;
 const OLDER_ANNOTATION = "cluster-autoscaler.kubernetes.io/consume-provisioning-request";
-/** So that a request never takes the room, or the share of a limit, that a pending pod needs. */
-const LEAST_PRIORITY = -(2 ** 31);
 
 /** It gives words where a template is missing, since that may yet come. It throws an `InputError` for a bad request. */
 export async function podsOf(

@@ -1,4 +1,5 @@
 import type { Pod } from "../../model/pod.js";
+import { ownerKeyOf } from "../../model/pod.js";
 
 /** Room on a node that is kept for one pod. */
 export interface Place {
@@ -31,7 +32,7 @@ export class Places {
 
   /** Those that are kept for the successors of this pod's siblings. */
   leftBySiblingsOf(pod: Pod): Place[] {
-    return [...(this.byOwner.get(ownerOf(pod)) ?? [])];
+    return [...(this.byOwner.get(ownerKeyOf(pod)) ?? [])];
   }
 
   /** The keys of the members that have any. */
@@ -49,7 +50,7 @@ export class Places {
     if (old) this.delete(old);
     this.byPod.set(place.pod.id, place);
     enter(this.byMember, place.to, place);
-    if (place.from !== undefined && place.pod.owner) enter(this.byOwner, ownerOf(place.pod), place);
+    if (place.from !== undefined && place.pod.owner) enter(this.byOwner, ownerKeyOf(place.pod), place);
     this.revision++;
   }
 
@@ -57,13 +58,9 @@ export class Places {
     if (this.byPod.get(place.pod.id) !== place) return;
     this.byPod.delete(place.pod.id);
     leave(this.byMember, place.to, place);
-    leave(this.byOwner, ownerOf(place.pod), place);
+    leave(this.byOwner, ownerKeyOf(place.pod), place);
     this.revision++;
   }
-}
-
-function ownerOf({ shape, owner }: Pod): string {
-  return `${shape.namespace}/${owner?.kind}/${owner?.name}`;
 }
 
 function enter(index: Map<string, Set<Place>>, key: string, place: Place): void {

@@ -5,8 +5,8 @@ import { ApiError, hasStatus } from "../../kube/api.js";
 import { NODE, POD } from "../../kube/kinds.js";
 import { SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
-import { matches } from "../../model/requirement.js";
 import type { PodDisruptionBudget } from "../../model/snapshot.js";
+import { guards } from "../../model/snapshot.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
 import { editNode, withTaints } from "../edit.js";
@@ -81,9 +81,7 @@ async function evictAll(
   for (const record of pods) {
     const { pod } = record;
     const hold = doNotDisruptHold(pod, clock.now());
-    const covering = budgets.filter(
-      ({ namespace, selector }) => namespace === pod.shape.namespace && matches(selector, pod.shape.labels),
-    );
+    const covering = budgets.filter((budget) => guards(budget, pod.shape));
     // A pod that its budget holds for hours must not keep other nodes reserved all that time.
     if (
       !hold &&

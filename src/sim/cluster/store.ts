@@ -15,7 +15,7 @@ type Listener<T> = (after: T | undefined, before: T | undefined) => void;
 const HISTORY = 1000;
 
 /** The objects of one kind, and their recent changes. */
-export class Collection<T extends KubeObject = KubeObject> {
+class Collection<T extends KubeObject = KubeObject> {
   readonly objects = new Map<string, T>();
   readonly #listeners = new Set<Listener<T>>();
   readonly #history: Change<T>[] = [];

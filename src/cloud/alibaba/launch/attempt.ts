@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { detailOf } from "../../attempt.js";
 import type { Attempt } from "../../cloud.js";
 
 const detailSchema = z.object({
@@ -11,10 +12,6 @@ const detailSchema = z.object({
 /** What a claim remembers of its last call. The claim's uid and the round make that call's client token. */
 export type Progress = z.output<typeof detailSchema>;
 
-export function progressOf({ detail = "" }: Attempt): Progress {
-  try {
-    return detailSchema.parse(JSON.parse(detail));
-  } catch {
-    throw new Error("the claim's record of its last launch has been changed, so it may have an instance already");
-  }
+export function progressOf(attempt: Attempt): Progress {
+  return detailOf(attempt, detailSchema);
 }

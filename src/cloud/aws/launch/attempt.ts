@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { detailOf } from "../../attempt.js";
 import type { Attempt } from "../../cloud.js";
 
 const detailSchema = z.object({
@@ -18,10 +19,6 @@ export function attemptOf({ token, ...detail }: Ticket): Attempt {
   return { token, detail: JSON.stringify(detail) };
 }
 
-export function ticketOf({ token, detail = "" }: Attempt): Ticket {
-  try {
-    return { token, ...detailSchema.parse(JSON.parse(detail)) };
-  } catch {
-    throw new Error("the claim's record of its last launch has been changed, so it may have an instance already");
-  }
+export function ticketOf(attempt: Attempt): Ticket {
+  return { token: attempt.token, ...detailOf(attempt, detailSchema) };
 }
