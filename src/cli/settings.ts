@@ -1,8 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Setting, SettingValues } from "../cloud/provider.js";
 import { flagOf, isSwitch } from "../cloud/provider.js";
-import { InputError } from "../model/errors.js";
-import type { Format } from "../run/settings.js";
 
 /** Gives each setting a flag. Clouds share some, so one that the command already has is skipped. */
 export function addSettings(command: Command, settings: readonly Setting[]): void {
@@ -21,12 +19,6 @@ export function settingValues(command: Command, settings: readonly Setting[]): S
     return flag === undefined ? given || setting.default : given;
   };
   return Object.fromEntries(settings.map((setting) => [setting.variable, read(setting)]));
-}
-
-export function readFlag<T>(flag: string, text: string, format: Format<T>): T {
-  const value = format.read(text);
-  if (value === undefined) throw new InputError(`${flag} is ${JSON.stringify(text)}; it must be ${format.expects}`);
-  return value;
 }
 
 function optionOf(setting: Setting): Option {

@@ -1,7 +1,7 @@
 /** Reads a command line as Go's pflag does. */
 import { InputError } from "../../model/errors.js";
-import { type Flag, type FlagValues, readFlags } from "../../run/groups/settings.js";
-import { boolean } from "../../run/settings.js";
+import { boolean } from "../../run/formats.js";
+import { type Flag, type FlagValues, readFlags } from "../../run/groups/flag.js";
 import { REFUSED, SUPPORTED, WITHOUT_EFFECT } from "./flags.js";
 
 export interface Arguments {

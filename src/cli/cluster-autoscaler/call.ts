@@ -5,11 +5,13 @@ import type { Connection, Setting, SettingValues } from "../../cloud/provider.js
 import { flagOf, isSwitch } from "../../cloud/provider.js";
 import { CONFIG_MAP, LEASE, NODE } from "../../kube/kinds.js";
 import { InputError } from "../../model/errors.js";
+import { boolean, text } from "../../run/formats.js";
 import { discoveryOf } from "../../run/groups/discovery.js";
+import { type Flag, type FlagValues, readFlags, repeated } from "../../run/groups/flag.js";
 import { groupParts, withGroupSettings } from "../../run/groups/parts.js";
-import { type Flag, type FlagValues, groupSettings, readFlags, repeated } from "../../run/groups/settings.js";
+import { groupSettings } from "../../run/groups/settings.js";
 import type { Metrics } from "../../run/metrics/metrics.js";
-import { boolean, parseSettings, type RunSettings, SETTINGS, text } from "../../run/settings.js";
+import { parseSettings, type RunSettings, SETTINGS } from "../../run/settings.js";
 import { loadProvider } from "../clouds.js";
 import type { ControllerCall } from "../controller-process.js";
 import { readArguments } from "./arguments.js";

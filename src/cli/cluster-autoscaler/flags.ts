@@ -1,6 +1,8 @@
 /** Every flag of Cluster Autoscaler, as one that is supported, has no effect, or is refused. */
-import { type Flag, flag, GROUP_FLAGS, repeated } from "../../run/groups/settings.js";
-import { amount, boolean, duration, type Format, integer, oneOf, text } from "../../run/settings.js";
+
+import { amount, boolean, duration, type Format, integer, oneOf, text } from "../../run/formats.js";
+import { type Flag, flag, repeated } from "../../run/groups/flag.js";
+import { GROUP_FLAGS } from "../../run/groups/settings.js";
 
 const whole = integer(-(2 ** 31), 2 ** 31 - 1);
 

@@ -5,7 +5,7 @@ import type { Outcome, Replay } from "../../model/replay.js";
 import type { Side } from "../../report/html/fleet.js";
 import { replayHtml } from "../../report/html/replay.js";
 import { replayText } from "../../report/replay-text.js";
-import { amount } from "../../run/settings.js";
+import { amount, readFlag } from "../../run/formats.js";
 import { replay } from "../../sim/replay/replay.js";
 import { printJson, printNotes, wantsColour, withStatusLine } from "../console.js";
 import {
@@ -17,7 +17,6 @@ import {
   outputOption,
 } from "../load/options.js";
 import { addControllerSettings, settingsOf } from "../plan-settings.js";
-import { readFlag } from "../settings.js";
 import { Album } from "../simulate/album.js";
 import { readChanges } from "../simulate/changes.js";
 import { loadTrial, readSourced, type Trial } from "../simulate/trial.js";

@@ -1,35 +1,9 @@
-/** The flags of Cluster Autoscaler that shape how groups are scaled, with its defaults. */
-import { InputError } from "../../model/errors.js";
 import type { Expander, GroupChoice } from "../../model/plan.js";
 import type { ScaleDownRules } from "../../model/pool.js";
 import { GIB } from "../../model/quantity.js";
 import type { Resources } from "../../model/resources.js";
-import { amount, boolean, duration, type Format, integer, text } from "../settings.js";
-
-export interface Flag<T = unknown> {
-  /** Without its dashes. */
-  readonly name: string;
-  readonly format: Format<T>;
-  /** Absent for one that may be given many times. */
-  readonly default?: string;
-  readonly description: string;
-}
-
-/** Every value that each flag was given, by its name. */
-export type FlagValues = ReadonlyMap<string, readonly string[]>;
-
-export function flag<T>(
-  name: string,
-  format: Format<T>,
-  byDefault: string,
-  description: string,
-): Flag<T> & { default: string } {
-  return { name, format, default: byDefault, description };
-}
-
-export function repeated<T>(name: string, format: Format<T>, description: string): Flag<T> {
-  return { name, format, description };
-}
+import { amount, boolean, duration, type Format, integer, text } from "../formats.js";
+import { type Flag, type FlagsOf, type FlagValues, flag, readFlags, repeated } from "./flag.js";
 
 const count = integer(0, 2 ** 31 - 1);
 const positive = integer(1, 2 ** 31 - 1);
@@ -176,31 +150,10 @@ const SCALE_DOWN = {
 const TABLE = { ...GENERAL, ...SCALE_UP, ...SCALE_DOWN };
 export const GROUP_FLAGS: readonly Flag[] = [GENERAL, SCALE_UP, RULES, SCALE_DOWN].flatMap(Object.values);
 
-export type FlagsOf<Table> = {
-  readonly [Name in keyof Table]: Table[Name] extends Flag<infer T>
-    ? Table[Name] extends { default: string }
-      ? T
-      : T[]
-    : never;
-};
-
 export type GroupSettings = FlagsOf<typeof TABLE> & { readonly scaleDown: ScaleDownRules };
 
 export function groupSettings(values: FlagValues = new Map()): GroupSettings {
   return { ...readFlags(TABLE, values), scaleDown: readFlags(RULES, values) };
-}
-
-/** It throws an `InputError` that names a bad value. Of a flag that takes one value, the last stands. */
-export function readFlags<Table extends Record<string, Flag>>(table: Table, values: FlagValues): FlagsOf<Table> {
-  const read = ({ name, format, default: byDefault }: Flag): unknown => {
-    const all = (values.get(name) ?? (byDefault === undefined ? [] : [byDefault])).map((given) => {
-      const value = format.read(given);
-      if (value !== undefined) return value;
-      throw new InputError(`--${name} is ${JSON.stringify(given)}; it must be ${format.expects}`);
-    });
-    return byDefault === undefined ? all : all.at(-1);
-  };
-  return Object.fromEntries(Object.entries(table).map(([field, each]) => [field, read(each)])) as FlagsOf<Table>;
 }
 
 /** The capacity under which GPUs of one type are counted, since limits know only resources. */
