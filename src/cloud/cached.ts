@@ -92,22 +92,3 @@ export class CachedByKey<T> {
     this.entries.get(key)?.cached.expire();
   }
 }
-
-/** Keeps one result for each name, such as a NodeClass's catalog, for as long as its inputs are the same (`===`). */
-export class Memo<T> {
-  private readonly entries = new Map<string, { readonly inputs: readonly unknown[]; readonly value: T }>();
-
-  get(name: string, inputs: readonly unknown[], build: () => T): T {
-    const entry = this.entries.get(name);
-    if (entry?.inputs.length === inputs.length && entry.inputs.every((input, index) => input === inputs[index])) {
-      return entry.value;
-    }
-    const value = build();
-    this.entries.set(name, { inputs, value });
-    return value;
-  }
-
-  forget(name: string): void {
-    this.entries.delete(name);
-  }
-}

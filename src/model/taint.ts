@@ -44,3 +44,18 @@ export function blockingTaint(tolerations: readonly Toleration[], taints: readon
 export function formatTaint({ key, value, effect }: Taint): string {
   return value ? `${key}=${value}:${effect}` : `${key}:${effect}`;
 }
+
+/** A taint that the node has under the same key and effect stays as it is. */
+export function withTaints(taints: readonly Taint[], more: readonly Taint[]): Taint[] {
+  const all = [...taints];
+  for (const taint of more) if (!all.some((other) => sameTaint(other, taint))) all.push(taint);
+  return all;
+}
+
+export function withoutTaints(taints: readonly Taint[], ...keys: string[]): Taint[] {
+  return taints.filter(({ key }) => !keys.includes(key));
+}
+
+export function sameTaint(a: Taint, b: Taint): boolean {
+  return a.key === b.key && a.effect === b.effect;
+}

@@ -41,3 +41,10 @@ export const KWOK_NODE_CLASS_KIND: CustomKind = {
 export function apiVersionOf({ group, version }: Pick<CustomKind, "group" | "version">): string {
   return group === "" ? version : `${group}/${version}`;
 }
+
+type Named = Pick<CustomKind, "group" | "kind">;
+
+/** Whether a reference, such as a `nodeClassRef`, is to an object of this kind. */
+export function refersTo(reference: Named, { group, kind }: Named): boolean {
+  return reference.group === group && reference.kind === kind;
+}

@@ -1,7 +1,7 @@
+import { DerivedByName } from "../../model/derived.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Catalog } from "../../model/instance-type.js";
 import { memo } from "../../model/memo.js";
-import { Memo } from "../cached.js";
 import type { Cloud, NodeClass } from "../cloud.js";
 import { repairUnready, spotNotice } from "../condition-rules.js";
 import type { Connection } from "../provider.js";
@@ -21,7 +21,7 @@ import { catalogOf } from "./types/catalog.js";
 export async function connectAlibaba(connection: Connection, overrides?: ClientOverrides): Promise<Cloud> {
   const settings = readSettings(connection.settings, await hasCluster(connection));
   const parts = partsOf(new Account(connection, settings, overrides));
-  const catalogs = new Memo<Catalog>();
+  const catalogs = new DerivedByName<Catalog>();
   const blueprints = new WeakMap<NodeClass, Blueprint>();
   const read = (nodeClass: NodeClass): Blueprint => memo(blueprints, nodeClass, () => readBlueprint(nodeClass));
 

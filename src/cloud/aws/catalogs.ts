@@ -1,7 +1,8 @@
 import { ARCZonalShiftClient, GetManagedResourceCommand } from "@aws-sdk/client-arc-zonal-shift";
+import { DerivedByName } from "../../model/derived.js";
 import { SECOND } from "../../model/duration.js";
 import type { Catalog } from "../../model/instance-type.js";
-import { Cached, Memo } from "../cached.js";
+import { Cached } from "../cached.js";
 import type { Account } from "./account.js";
 import type { Blueprint } from "./blueprint.js";
 import { assumeImages } from "./images/assumed.js";
@@ -14,7 +15,7 @@ const LEAST_FREE_ADDRESSES = 4;
 
 /** The live catalog of each NodeClass. It is built again only when one of its inputs has changed. */
 export class Catalogs {
-  private readonly built = new Memo<Catalog>();
+  private readonly built = new DerivedByName<Catalog>();
   private readonly shiftedZoneIds?: Cached<readonly string[]>;
 
   constructor(private readonly parts: Parts) {

@@ -1,9 +1,10 @@
 import { KWOK_NODE_CLASS_KIND } from "../../api/schema/kinds.js";
 import { kwokNodeClassSchema } from "../../api/schema/kwok-node-class.js";
 import { parseObject } from "../../api/schema/parse.js";
+import { DerivedByName } from "../../model/derived.js";
 import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
 import type { Catalog } from "../../model/instance-type.js";
-import { Cached, Memo } from "../cached.js";
+import { Cached } from "../cached.js";
 import type { Cloud, Instance, LaunchRequest, LaunchResult, NodeClass, Notice } from "../cloud.js";
 import { repairUnready } from "../condition-rules.js";
 import { resolveAll } from "../findings.js";
@@ -17,7 +18,7 @@ export function simCloud(api: SimApi, { clock, log }: Pick<Connection, "clock" |
   const description = new Cached({ clock, log, name: "the simulated cloud", maxAgeMs: 10 * SECOND }, () =>
     api.describe(),
   );
-  const catalogs = new Memo<Cached<Catalog>>();
+  const catalogs = new DerivedByName<Cached<Catalog>>();
   return {
     nodeClassKind: KWOK_NODE_CLASS_KIND,
     collectAfterMs: 30 * SECOND,

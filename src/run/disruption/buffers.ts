@@ -7,8 +7,8 @@ import type { WorkQueue } from "../../kube/queue.js";
 import { SECOND } from "../../model/duration.js";
 import type { Pod } from "../../model/pod.js";
 import type { Context } from "../context.js";
-import { type ConditionEdit, setConditions } from "../edit.js";
 import { workOn } from "../loop.js";
+import { type ConditionEdit, setConditions } from "../set-conditions.js";
 import { type Resolved, resolveBuffer } from "./resolve-buffer.js";
 
 /** Templates and workloads are not watched. */

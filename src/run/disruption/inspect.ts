@@ -3,6 +3,7 @@ import type { PodRecord } from "../../api/pod/record.js";
 import { Blockers } from "../../decide/disruption/blockers.js";
 import { type Candidate, candidateOf } from "../../decide/disruption/candidate.js";
 import { budgetObjection, objectionTo } from "../../decide/disruption/confirm.js";
+import { Derived } from "../../model/derived.js";
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Hold, MoveReason } from "../../model/move.js";
@@ -12,7 +13,6 @@ import { DISRUPTED_TAINT } from "../../model/taint.js";
 import type { Context } from "../context.js";
 import { isDeleting } from "../source.js";
 import type { Cluster } from "../state/cluster.js";
-import { Derived } from "../state/derived.js";
 import { hasTaint } from "./marks.js";
 
 const snapshots = new WeakMap<Cluster, Derived<Snapshot>>();

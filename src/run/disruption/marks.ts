@@ -4,9 +4,10 @@ import { findCondition } from "../../kube/conditions.js";
 import { NODE } from "../../kube/kinds.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { type MoveReason, RETIRING_TAINT } from "../../model/move.js";
-import { DISRUPTED_TAINT, type Taint } from "../../model/taint.js";
+import { DISRUPTED_TAINT, type Taint, withoutTaints, withTaints } from "../../model/taint.js";
 import type { Context } from "../context.js";
-import { type ConditionEdit, editNode, setConditions, withoutTaints, withTaints } from "../edit.js";
+import { editNode } from "../edit.js";
+import { type ConditionEdit, setConditions } from "../set-conditions.js";
 import type { Member } from "../source.js";
 
 export const DISRUPTION_REASON = "DisruptionReason";

@@ -9,7 +9,7 @@ import { InputError, messageOf } from "../../model/errors.js";
 import type { Pod, PodShape } from "../../model/pod.js";
 import { amountOf } from "../../model/resources.js";
 import type { Context } from "../context.js";
-import type { ConditionEdit } from "../edit.js";
+import type { ConditionEdit } from "../set-conditions.js";
 
 const STRATEGY = "buffer.x-k8s.io/active-capacity";
 const MAX_PODS = 10_000;

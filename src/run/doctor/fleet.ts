@@ -1,6 +1,6 @@
 /** The cluster's own objects, and what its NodeClasses come to, read once for all the checks. */
 import { kindOf } from "../../api/schema/definition.js";
-import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { NODE_CLAIM_KIND, NODE_POOL_KIND, refersTo } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import type { Resolution } from "../../cloud/cloud.js";
@@ -25,8 +25,7 @@ const resolutions = new WeakMap<Stored, Promise<Resolution>>();
 export function fleetOf(patient: Patient): Promise<Fleet> {
   return memo(fleets, patient, async () => {
     const nodeClassKind = kindOf(patient.provider.crd());
-    const isOurs = ({ group, kind }: NodeClaim["spec"]["nodeClassRef"]): boolean =>
-      group === nodeClassKind.group && kind === nodeClassKind.kind;
+    const isOurs = (ref: NodeClaim["spec"]["nodeClassRef"]): boolean => refersTo(ref, nodeClassKind);
     const nodePools = await listIfInstalled<NodePool>(patient.kube, NODE_POOL_KIND);
     const claims = await listIfInstalled<NodeClaim>(patient.kube, NODE_CLAIM_KIND);
     return {

@@ -4,8 +4,15 @@ import type { NodeRecord } from "../../api/node/record.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { SECOND } from "../../model/duration.js";
 import { RETIRING_TAINT } from "../../model/move.js";
-import { CORDON_TAINT, DISRUPTED_TAINT, type Taint, TO_BE_DELETED } from "../../model/taint.js";
-import { type NodeEdit, withoutTaints, withTaints } from "../edit.js";
+import {
+  CORDON_TAINT,
+  DISRUPTED_TAINT,
+  type Taint,
+  TO_BE_DELETED,
+  withoutTaints,
+  withTaints,
+} from "../../model/taint.js";
+import type { NodeEdit } from "../edit.js";
 import { readNote } from "../note.js";
 import { LOAD_BALANCER_LABEL } from "../termination/drain.js";
 import type { GroupSettings } from "./settings.js";

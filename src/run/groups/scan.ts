@@ -1,8 +1,9 @@
 /** The loop that looks at every group once in each scan interval. */
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
+import { withoutTaints, withTaints } from "../../model/taint.js";
 import { pauseOf } from "../disruption/pause.js";
-import { editNode, withoutTaints, withTaints } from "../edit.js";
+import { editNode } from "../edit.js";
 import { periodically, repeat } from "../loop.js";
 import { removeNode } from "../source.js";
 import { followArrivals } from "./arrivals.js";

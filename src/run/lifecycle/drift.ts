@@ -4,9 +4,10 @@ import type { NodePool } from "../../api/schema/node-pool.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { memo } from "../../model/memo.js";
 import type { CloudContext } from "../context.js";
-import { alters, setConditions } from "../edit.js";
+import { alters } from "../edit.js";
 import { workOn } from "../loop.js";
 import { poolOf } from "../pools/node-pools.js";
+import { setConditions } from "../set-conditions.js";
 import { classDrift, poolDrift } from "./drift-reason.js";
 
 const RECHECK_MS = 5 * MINUTE;

@@ -10,9 +10,8 @@ import { CAPACITY_TYPE, INSTANCE_TYPE, type Labels, ZONE } from "../../model/lab
 import type { Purchase } from "../../model/plan.js";
 import type { Pool } from "../../model/pool.js";
 import { formatResources } from "../../model/resources.js";
-import { UNREGISTERED_TAINT } from "../../model/taint.js";
+import { UNREGISTERED_TAINT, withTaints } from "../../model/taint.js";
 import type { CloudContext } from "../context.js";
-import { withTaints } from "../edit.js";
 import { poolOf } from "../pools/node-pools.js";
 import { ATTEMPT_ANNOTATION, attemptOf } from "./annotations.js";
 import { type Choices, requestsOf } from "./choices.js";

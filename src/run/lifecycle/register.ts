@@ -4,9 +4,9 @@ import { DO_NOT_SYNC_TAINTS_LABEL, REGISTERED_LABEL, TERMINATION_FINALIZER } fro
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import { formatDuration, MINUTE } from "../../model/duration.js";
 import { ZONE } from "../../model/labels.js";
-import { UNREGISTERED_TAINT } from "../../model/taint.js";
+import { UNREGISTERED_TAINT, withoutTaints, withTaints } from "../../model/taint.js";
 import type { CloudContext } from "../context.js";
-import { editNode, type NodeEdit, withoutTaints, withTaints } from "../edit.js";
+import { editNode, type NodeEdit } from "../edit.js";
 import { poolOf } from "../pools/node-pools.js";
 import { cordon } from "../steering/marks.js";
 import { ATTEMPT_ANNOTATION, ORDER_ANNOTATION } from "./annotations.js";

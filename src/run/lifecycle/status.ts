@@ -3,7 +3,7 @@ import type { NodeClaim, NodeClaimStatus } from "../../api/schema/node-claim.js"
 import type { Launched } from "../../cloud/cloud.js";
 import { findCondition } from "../../kube/conditions.js";
 import type { Context } from "../context.js";
-import { type ConditionEdit, readiness, setConditions } from "../edit.js";
+import { type ConditionEdit, readiness, setConditions } from "../set-conditions.js";
 
 const STAGES = ["Launched", "Registered", "Initialized"] as const;
 type Stage = (typeof STAGES)[number];

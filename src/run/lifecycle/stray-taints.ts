@@ -2,8 +2,7 @@
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Node } from "../../model/node.js";
-import { CORDON_TAINT, type Taint } from "../../model/taint.js";
-import { sameTaint } from "../edit.js";
+import { CORDON_TAINT, sameTaint, type Taint } from "../../model/taint.js";
 import type { Member } from "../source.js";
 
 export const STRAY_TAINT_GRACE_MS = 3 * MINUTE;

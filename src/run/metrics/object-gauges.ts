@@ -2,6 +2,7 @@
 import type { NodeRecord } from "../../api/node/record.js";
 import type { PodRecord } from "../../api/pod/record.js";
 import { INITIALIZED_LABEL, REGISTERED_LABEL } from "../../api/schema/names.js";
+import { DerivedEach } from "../../model/derived.js";
 import { SECOND } from "../../model/duration.js";
 import { ARCH, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, isCloudLabel, NODE_POOL, ZONE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
@@ -10,7 +11,6 @@ import { type Resources, subtract, sum } from "../../model/resources.js";
 import type { Context } from "../context.js";
 import type { Stored } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
-import { DerivedEach } from "../state/derived.js";
 import { byResource, type MetricLabels, type Sample } from "./metrics.js";
 
 const NOT_DESCRIPTIVE = [HOSTNAME, REGISTERED_LABEL, INITIALIZED_LABEL];

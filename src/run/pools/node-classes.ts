@@ -6,8 +6,8 @@ import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { CAPACITY_TYPE } from "../../model/labels.js";
 import type { CloudContext } from "../context.js";
-import { readiness, setConditions } from "../edit.js";
 import { workOn } from "../loop.js";
+import { readiness, setConditions } from "../set-conditions.js";
 import type { Stored } from "../state/caches.js";
 import { stamp } from "./stamp.js";
 

@@ -1,13 +1,13 @@
 import { NODE_POOL_HASH, stampNodePool } from "../../api/hash/node-pool.js";
-import { NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import { findCondition } from "../../kube/conditions.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { nodeOptions } from "../../model/node-option.js";
 import { formatResources, sum } from "../../model/resources.js";
 import type { CloudContext } from "../context.js";
-import { type ConditionEdit, readiness, setConditions } from "../edit.js";
-import { periodically, workOn } from "../loop.js";
+import { workOn } from "../loop.js";
+import { type ConditionEdit, readiness, setConditions, verdict } from "../set-conditions.js";
 import { poolOf } from "./node-pools.js";
 import { stamp } from "./stamp.js";
 import { zonalShiftTeller } from "./zonal-shifts.js";
@@ -82,10 +82,6 @@ async function reconcile(context: CloudContext, name: string): Promise<number | 
   return MINUTE;
 }
 
-function verdict(type: string, reason: string, problem: string | undefined): ConditionEdit {
-  return problem ? { type, status: "False", reason, message: problem } : { type, status: "True" };
-}
-
 function nodeClassReady({ cluster, nodePools }: CloudContext, { spec }: NodePool): ConditionEdit {
   const { name } = spec.template.spec.nodeClassRef;
   const nodeClass = cluster.nodeClasses.get(name);
@@ -102,19 +98,4 @@ function registrationHealth({ nodePools }: CloudContext, { metadata, status }: N
   const failure = nodePools.duds.verdict(metadata.name);
   if (failure !== undefined) return [verdict(type, "RegistrationFailed", failure && `Its last node ${failure}`)];
   return findCondition(status?.conditions, type) ? [] : [{ type, status: "Unknown", reason: "AwaitingReconciliation" }];
-}
-
-/** Says of each NodeOverlay whether it is in force. */
-export async function overlayStatus(context: CloudContext): Promise<void> {
-  const { cluster, nodePools, settings, signal } = context;
-  if (!settings.featureGates.NodeOverlay) return;
-  const loop = periodically(context, "nodeoverlay.status", MINUTE, async () => {
-    for (const { stored, error } of [...cluster.overlays.values()]) {
-      const problem = error ?? nodePools.configured.conflicts.get(stored.metadata.name);
-      const valid = verdict("ValidationSucceeded", error ? "RuntimeValidation" : "Conflict", problem);
-      await setConditions(context, NODE_OVERLAY_KIND, stored, [valid, readiness([valid])]);
-    }
-  });
-  for (const cache of [cluster.overlays, cluster.nodePools, cluster.nodeClasses]) cache.subscribe(() => loop.trigger());
-  await loop.run(signal);
 }

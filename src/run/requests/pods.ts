@@ -5,13 +5,13 @@ import type { ProvisioningRequest } from "../../api/schema/provisioning-request.
 import { LEAST_PRIORITY, REQUEST_KIND } from "../../decide/disruption/headroom.js";
 import type { KubeObject } from "../../kube/api.js";
 import { POD_TEMPLATE } from "../../kube/kinds.js";
+import { Derived } from "../../model/derived.js";
 import { InputError } from "../../model/errors.js";
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Pod } from "../../model/pod.js";
 import type { Context } from "../context.js";
 import type { Cluster } from "../state/cluster.js";
-import { Derived } from "../state/derived.js";
 
 const MAX_PODS = 20_000;
 const OLDER_ANNOTATION = "cluster-autoscaler.kubernetes.io/consume-provisioning-request";

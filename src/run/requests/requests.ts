@@ -9,9 +9,9 @@ import { InputError } from "../../model/errors.js";
 import type { Pod } from "../../model/pod.js";
 import type { Context } from "../context.js";
 import { isKnown } from "../disruption/inspect.js";
-import { type ConditionEdit, setConditions } from "../edit.js";
 import { workOn } from "../loop.js";
 import { podsToPlace } from "../provision/demand.js";
+import { type ConditionEdit, setConditions } from "../set-conditions.js";
 import { podsOf, requestOf, unconsumed } from "./pods.js";
 
 const CHECK = "check-capacity.autoscaling.x-k8s.io";

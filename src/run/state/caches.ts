@@ -5,7 +5,7 @@ import { readLimitRange, readPriorityClass, readRuntimeClass } from "../../api/p
 import { type PodRecord, readPod } from "../../api/pod/record.js";
 import { readOverlay } from "../../api/pool/overlay.js";
 import { readNodePool } from "../../api/pool/pool.js";
-import { NODE_CLAIM_KIND, NODE_OVERLAY_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import { NODE_CLAIM_KIND, NODE_OVERLAY_KIND, NODE_POOL_KIND, refersTo } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import { readCsiNode, readStorageClass, readVolume, readVolumeClaim } from "../../api/storage/records.js";
@@ -94,8 +94,8 @@ export class Caches {
     });
 
     const served = cloud !== undefined;
-    const ofThisCloud = ({ group, kind }: NodeClaim["spec"]["nodeClassRef"]): boolean =>
-      group === cloud?.nodeClassKind.group && kind === cloud.nodeClassKind.kind;
+    const ofThisCloud = (ref: NodeClaim["spec"]["nodeClassRef"]): boolean =>
+      served && refersTo(ref, cloud.nodeClassKind);
     const claims: CacheOptions<NodeClaim, NodeClaim> = {
       reduce: (claim) => (ofThisCloud(claim.spec.nodeClassRef) ? lean(claim) : undefined),
       indexes: {

@@ -8,6 +8,7 @@ import { withVolumes } from "../../api/storage/resolve.js";
 import { awaitedDaemonPods, toDaemonSet } from "../../api/workload/daemon-set.js";
 import type { Cloud } from "../../cloud/cloud.js";
 import type { Services } from "../../kube/services.js";
+import { Derived, DerivedEach } from "../../model/derived.js";
 import type { Node } from "../../model/node.js";
 import type { DaemonSet, Pod } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
@@ -17,7 +18,6 @@ import type { Member, Source } from "../source.js";
 import { cordonDeadline } from "../steering/marks.js";
 import { Places } from "../steering/places.js";
 import { Caches } from "./caches.js";
-import { Derived, DerivedEach } from "./derived.js";
 
 /** The cluster as the caches show it, and as it will be once the pods that have places reach them. */
 export class Cluster extends Caches {

@@ -4,8 +4,8 @@ import { CORDON_ANNOTATION } from "../../api/node/merge.js";
 import type { NodeRecord } from "../../api/node/record.js";
 import { timestamp } from "../../kube/conditions.js";
 import { MINUTE } from "../../model/duration.js";
-import { CORDON_TAINT, RESERVED_TAINT_KEY, type Taint } from "../../model/taint.js";
-import { type NodeEdit, withoutTaints } from "../edit.js";
+import { CORDON_TAINT, RESERVED_TAINT_KEY, type Taint, withoutTaints } from "../../model/taint.js";
+import type { NodeEdit } from "../edit.js";
 
 /** Long enough for a GPU's driver to load. */
 const CORDON_MS = 5 * MINUTE;

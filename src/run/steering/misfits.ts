@@ -1,8 +1,7 @@
 import type { Node } from "../../model/node.js";
 import { NODE_NAME_FIELD, wantsNode } from "../../model/pod.js";
 import { lacking, sum } from "../../model/resources.js";
-import { blockingTaint, RESERVED_TAINT_KEY } from "../../model/taint.js";
-import { withoutTaints } from "../edit.js";
+import { blockingTaint, RESERVED_TAINT_KEY, withoutTaints } from "../../model/taint.js";
 import type { Member } from "../source.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Place } from "./places.js";

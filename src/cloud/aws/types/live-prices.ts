@@ -1,9 +1,10 @@
 import { DescribeSpotPriceHistoryCommand } from "@aws-sdk/client-ec2";
 import { GetProductsCommand, PricingClient } from "@aws-sdk/client-pricing";
 import * as z from "zod";
+import { DerivedByName } from "../../../model/derived.js";
 import { HOUR, MINUTE } from "../../../model/duration.js";
 import { memo } from "../../../model/memo.js";
-import { Cached, Memo } from "../../cached.js";
+import { Cached } from "../../cached.js";
 import { allPages } from "../../pages.js";
 import type { AwsApi } from "../api.js";
 import type { Family } from "../families.js";
@@ -42,7 +43,7 @@ export class LivePrices {
   private readonly currency: string;
   private readonly builtIn: Prices;
   private readonly tables = new Map<string, Cached<Table>>();
-  private readonly merged = new Memo<Prices>();
+  private readonly merged = new DerivedByName<Prices>();
 
   constructor(private readonly api: AwsApi) {
     this.pricing = api.client(PricingClient, { region: PRICING_REGIONS[api.region.slice(0, 2)] ?? "us-east-1" });

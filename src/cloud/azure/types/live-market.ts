@@ -1,7 +1,8 @@
 import { CANCELLED } from "../../../host/abort.js";
+import { DerivedByName } from "../../../model/derived.js";
 import { HOUR, MINUTE, SECOND } from "../../../model/duration.js";
 import type { Catalog } from "../../../model/instance-type.js";
-import { Cached, Memo } from "../../cached.js";
+import { Cached } from "../../cached.js";
 import type { Account } from "../account.js";
 import type { Blueprint } from "../blueprint.js";
 import { hasLaterMachineApi } from "../settings.js";
@@ -27,7 +28,7 @@ export class LiveMarket {
   readonly quota: Cached<ReadonlyMap<string, number>>;
   private readonly prices: Cached<Prices>;
   private readonly builtIn: Prices;
-  private readonly built = new Memo<Catalog>();
+  private readonly built = new DerivedByName<Catalog>();
 
   constructor(private readonly account: Account) {
     const { clock, log, retail, settings } = account;

@@ -1,3 +1,5 @@
+import { memo } from "./memo.js";
+
 /** A value that is built again only when one of its inputs is another (`!==`). */
 export class Derived<T> {
   private last?: { readonly inputs: readonly unknown[]; readonly value: T };
@@ -18,5 +20,18 @@ export class DerivedEach<Owner extends object, T> {
     const derived = this.values.get(owner) ?? new Derived<T>();
     this.values.set(owner, derived);
     return derived.get(inputs, build);
+  }
+}
+
+/** One such value for each name, such as a NodeClass's catalog. */
+export class DerivedByName<T> {
+  private readonly values = new Map<string, Derived<T>>();
+
+  get(name: string, inputs: readonly unknown[], build: () => T): T {
+    return memo(this.values, name, () => new Derived<T>()).get(inputs, build);
+  }
+
+  forget(name: string): void {
+    this.values.delete(name);
   }
 }
