@@ -4,14 +4,18 @@ import { seedRange } from "../../test/generate/seeds.js";
 import { isOptimal, isSound, ruleTrial, sizeTrial } from "../../test/solver/trials.js";
 
 const FAMILIES = { "Up to 5 pods, every rule": ruleTrial, "Up to 27 pods of 3 sizes": sizeTrial };
+const COUNTS = [
+  ["normal", 1500],
+  ["thorough", 500],
+] as const;
 
 const solve = await loadSolver();
 console.log("| Inputs | Effort | Count | Optimal | Mean excess | Plans under the bound |");
 console.log("| --- | --- | ---: | ---: | ---: | ---: |");
 for (const [name, trial] of Object.entries(FAMILIES)) {
-  for (const effort of ["fast", "normal", "thorough"] as const) {
-    const trials = seedRange(3000).map((seed) => trial(solve, seed, effort));
-    const share = (count: number): string => `${((100 * count) / trials.length).toFixed(2)}%`;
+  for (const [effort, count] of COUNTS) {
+    const trials = seedRange(count).map((seed) => trial(solve, seed, effort));
+    const share = (part: number): string => `${((100 * part) / trials.length).toFixed(2)}%`;
     const excess = trials.reduce((total, { price, optimum }) => total + (price > 0 ? 1 - optimum / price : 0), 0);
     const unsound = trials.filter((it) => !isSound(it)).length;
     const cells = [name, effort, trials.length, share(trials.filter(isOptimal).length), share(excess), unsound];

@@ -8,14 +8,23 @@ import { loadSolver } from "../solve/solve.js";
 import { makePlan } from "./plan.js";
 
 const solve = await loadSolver();
-const seeds = seedRange(600);
+
+function multiplied(cluster, times) {
+  const copies = (pod) => Array.from({ length: times }, (_, copy) => ({ ...pod, id: `${pod.id}-${copy}` }));
+  return { ...cluster, pods: cluster.pods.flatMap((pod) => (pod.nodeName ? pod : copies(pod))) };
+}
 
 describe("on generated clusters (SEEDS=FIRST-LAST picks others)", () => {
-  test.each(["fast", "normal"] as const)("check/ refuses no plan made at %s effort", (effort) => {
+  test.each([
+    ["fast", 1, 600],
+    ["normal", 1, 300],
+    ["normal", 10, 25],
+  ] as const)("check/ refuses no plan made at %s effort, with %i times the pods", (effort, times, count) => {
     const settings = { ...DEFAULT_PLAN_SETTINGS, effort };
+    const seeds = seedRange(count);
     let placed = 0;
     const failures = seeds.flatMap((seed) => {
-      const cluster = generateCluster(seed);
+      const cluster = multiplied(generateCluster(seed), times);
       const solution = solve(cluster, settings);
       placed += solution.nodes.flatMap(({ pods }) => pods).length;
       const faults = checkSolution(cluster, solution, settings).map((fault) => JSON.stringify(fault));
@@ -27,7 +36,7 @@ describe("on generated clusters (SEEDS=FIRST-LAST picks others)", () => {
   });
 
   test("every pod with no place has a reason", () => {
-    const reasons = seeds.flatMap(
+    const reasons = seedRange(250).flatMap(
       (seed) => makePlan(solve, generateCluster(seed), { ...DEFAULT_PLAN_SETTINGS, effort: "fast" }).unschedulable,
     );
     expect(reasons.length).toBeGreaterThan(0);

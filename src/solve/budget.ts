@@ -18,6 +18,8 @@ export interface Zeal {
   readonly searchSteps: number;
   /** Neither of those phases gets more than this for each pod. */
   readonly stepsPerPod: number;
+  /** What that falls to for a handful of pods. */
+  readonly leastPerPod: number;
   /** With more than the usual number of pods, their steps grow in proportion, up to this many times. */
   readonly growth: number;
   /** The work ends this near an LP's cost, as a share of it. */
@@ -40,6 +42,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     branchSteps: 0,
     searchSteps: 5e5,
     stepsPerPod: 4e3,
+    leastPerPod: 1.2e3,
     growth: 1,
     closeEnough: 0.03,
     boundGap: 1,
@@ -55,6 +58,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     branchSteps: 2e4,
     searchSteps: 1e7,
     stepsPerPod: 2e4,
+    leastPerPod: 6e3,
     growth: 2.5,
     closeEnough: 0.003,
     boundGap: 0.03,
@@ -70,6 +74,7 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
     branchSteps: 1e6,
     searchSteps: 6e8,
     stepsPerPod: 3e6,
+    leastPerPod: 1e5,
     growth: 1,
     closeEnough: 0.0002,
     boundGap: 0.002,
@@ -80,7 +85,6 @@ const ZEAL: Readonly<Record<Effort, Zeal>> = {
 
 /** A plan with fewer pods gets fewer steps for each, since it has far fewer ways to be packed. */
 const PODS_AT_FULL_RATE = 100;
-const LEAST_RATE = 0.3;
 const USUAL_PODS = 5000;
 const STEPS_BETWEEN_POLLS = 2e5;
 
@@ -141,9 +145,12 @@ export class Budget {
   }
 
   private stepsFor(pods: number, usual: number): number {
-    const { stepsPerPod, growth } = this.zeal;
+    const { stepsPerPod, leastPerPod, growth } = this.zeal;
     const most = usual * Math.min(Math.max(pods / USUAL_PODS, 1), growth);
-    return Math.min(stepsPerPod * pods * Math.min(Math.max(pods / PODS_AT_FULL_RATE, LEAST_RATE), 1), most);
+    return Math.min(
+      pods * Math.min(Math.max((stepsPerPod * pods) / PODS_AT_FULL_RATE, leastPerPod), stepsPerPod),
+      most,
+    );
   }
 
   private report(): void {

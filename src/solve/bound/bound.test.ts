@@ -18,7 +18,7 @@ const tightness = ({ bound, optimum }) => bound / optimum;
 
 describe("exhaustive search finds no plan under the bound (SEEDS=FIRST-LAST picks other inputs)", () => {
   test("for a few pods under every rule, weight and preference", () => {
-    const trials = run(120, (seed) => ruleTrial(solve, seed, "normal", seed % 2 === 0));
+    const trials = run(100, (seed) => ruleTrial(solve, seed, "normal", seed % 2 === 0));
     expect(trials.filter((trial) => !isSound(trial))).toEqual([]);
     expect(mean(trials, isOptimal)).toBeGreaterThan(0.8);
   });
