@@ -20,7 +20,7 @@ const budget = z.object({
     .prefault({}),
   status: z.object({ disruptionsAllowed: z.int().optional(), observedGeneration: z.int().optional() }).optional(),
 });
-export type BudgetRecord = z.output<typeof budget>;
+type BudgetRecord = z.output<typeof budget>;
 
 export function readBudget(raw: unknown): BudgetRecord {
   return readObject(budget, raw, "PodDisruptionBudget");

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { address, annotations, labelMap, readObject } from "./object.js";
 
 const namespace = z.object({ metadata: address.extend({ labels: labelMap.default({}), annotations }) });
-export type NamespaceRecord = z.output<typeof namespace>;
+type NamespaceRecord = z.output<typeof namespace>;
 
 export function readNamespace(raw: unknown): NamespaceRecord {
   return readObject(namespace, raw, "Namespace");

@@ -21,7 +21,7 @@ import { describeAmount } from "./rules/room.js";
 
 const VALUES_SHOWN = 6;
 
-export interface PoolRefusal extends Refusal {
+interface PoolRefusal extends Refusal {
   /** Absent where no pool could help. */
   readonly pool?: string;
 }

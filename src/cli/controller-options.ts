@@ -11,7 +11,7 @@ import { addClusterOptions } from "./with-cluster.js";
 
 const NAMES = CLOUDS.map(({ name }) => name).join(", ");
 
-export type ControllerOptions = Omit<ControllerCall, "connect"> & { readonly provider: Provider };
+type ControllerOptions = Omit<ControllerCall, "connect"> & { readonly provider: Provider };
 
 /** Gives a function that reads them, once the command line is parsed. */
 export async function addControllerOptions(

@@ -26,3 +26,8 @@ function optionOf(setting: Setting): Option {
   const description = `${setting.description} (${fallback}env: ${setting.variable})`;
   return new Option(`--${flagOf(setting)} ${isSwitch(setting) ? "[true|false]" : "<value>"}`, description);
 }
+
+/** For an option that may be given many times. */
+export function collect(value: string, values: string[] = []): string[] {
+  return [...values, value];
+}

@@ -13,7 +13,7 @@ import { addDisruptionSettings, disruptionSettingsOf } from "./plan-settings.js"
 /** How much of `--time-limit` the search gets, however long the cluster took to read. */
 const MIN_SEARCH_SHARE = 1 / 4;
 
-export interface Survey extends Omit<Cluster, "snapshot"> {
+interface Survey extends Omit<Cluster, "snapshot"> {
   readonly inventory: Inventory;
   readonly input: DisruptionInput;
   /** They stop a search at `--time-limit`. */

@@ -1,6 +1,6 @@
 import type { Clock } from "../host/clock.js";
 
-export interface BatchLimits {
+interface BatchLimits {
   /** A batch closes once nothing has joined it for this long. */
   readonly idleMs: number;
   readonly maxMs: number;

@@ -45,7 +45,7 @@ export function makePlan(solve: Solver, snapshot: Snapshot, settings: PlanSettin
 
 const CROWDED_OUT = "one more node for it would break the topology rules or limits that the other pods' places rest on";
 
-export interface Sound extends Omit<Placements, "unplaced"> {
+interface Sound extends Omit<Placements, "unplaced"> {
   /** What was taken out. */
   readonly faults: readonly Fault[];
   readonly state: Replay;

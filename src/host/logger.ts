@@ -1,7 +1,7 @@
 import { destination, multistream, pino, type StreamEntry, stdTimeFunctions } from "pino";
 import type { Log } from "./log.js";
 
-export interface LogOptions {
+interface LogOptions {
   readonly level?: keyof Log;
   /** Where every line goes: `stdout`, `stderr` or files, with commas between. */
   readonly outputPaths?: string;

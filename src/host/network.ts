@@ -9,7 +9,7 @@ import { proxyFor } from "./proxy.js";
 
 // A private certificate authority needs no code: Node adds NODE_EXTRA_CA_CERTS to what every client here trusts.
 
-export interface Route {
+interface Route {
   /** Overrides the environment's proxy. */
   readonly proxyUrl?: string;
   readonly tls?: Pick<ConnectionOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;

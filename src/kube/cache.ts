@@ -15,7 +15,7 @@ export interface CacheOptions<T, R> extends WatchOptions {
   readonly indexes?: Indexes<R>;
 }
 
-export type Listener<R> = (key: string, record: R | undefined, previous: R | undefined) => void;
+type Listener<R> = (key: string, record: R | undefined, previous: R | undefined) => void;
 
 interface Entry<R> {
   readonly uid: string | undefined;

@@ -10,7 +10,7 @@ const RETRY_MS = 2000;
 /** Short enough that one lost request leaves time for another within the deadline. */
 const ATTEMPT_MS = 4000;
 
-export interface ElectionOptions {
+interface ElectionOptions {
   /** Unique to the process. */
   readonly identity: string;
   /** The leader holds them all. They are taken in order, so two candidates can't each wait for the other's. */

@@ -3,7 +3,7 @@ import type { Services } from "./services.js";
 
 const FIRST_RETRY_MS = 1000;
 
-export interface PeriodicOptions extends Pick<QueueOptions, "name" | "observe"> {
+interface PeriodicOptions extends Pick<QueueOptions, "name" | "observe"> {
   /** From the end of one run to the start of the next. A run that fails is retried sooner. */
   readonly intervalMs: number;
   task(signal: AbortSignal): Promise<unknown>;

@@ -18,7 +18,7 @@ export interface WatchOptions {
   readonly optional?: boolean;
 }
 
-export interface WatchSink<T> {
+interface WatchSink<T> {
   /** Takes a whole listing, and gives its resource version. If `pages` throws, it changes nothing. */
   replace(pages: AsyncIterable<Page<T>> | Iterable<Page<T>>): Promise<string>;
   apply(event: WatchEvent<T>): void;

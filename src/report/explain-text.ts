@@ -5,7 +5,7 @@ import { describePrice, formatMoney } from "./money.js";
 import { describeMove } from "./savings-text.js";
 import { type Column, counted, page, painter, printable, table } from "./terminal.js";
 
-export interface View {
+interface View {
   readonly currency: string;
   readonly colour: boolean;
 }

@@ -20,7 +20,7 @@ import { ATTEMPT_ANNOTATION, ORDER_ANNOTATION } from "./lifecycle/annotations.js
 import type { Stored } from "./state/caches.js";
 import { cordonDeadline, open } from "./steering/marks.js";
 
-export interface Leftover {
+interface Leftover {
   /** Such as `Node ip-10-0-1-7`. */
   readonly object: string;
   readonly what: string;

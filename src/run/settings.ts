@@ -3,7 +3,7 @@ import { flagOf } from "../cloud/provider.js";
 import type { PlanSettings } from "../model/plan.js";
 import { amount, boolean, duration, type Format, integer, oneOf, pairs, readFlag, resources, text } from "./formats.js";
 
-export interface RunSetting<T = unknown> extends Setting {
+interface RunSetting<T = unknown> extends Setting {
   readonly default: string;
   readonly format: Format<T>;
 }

@@ -21,7 +21,7 @@ import { capacityTypeOf, groupOf, isWorker } from "../node/group.js";
 const STATE_TAINT =
   /^(node\.kubernetes\.io|node\.cloudprovider\.kubernetes\.io|karpenter\.sh|dovetail\.sh)\/|ClusterAutoscaler$|\.cluster-autoscaler\.kubernetes\.io\//;
 
-export interface Inference {
+interface Inference {
   readonly pools: Pool[];
   /** The nodes that are in those pools. */
   readonly nodes: Node[];

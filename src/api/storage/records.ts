@@ -142,7 +142,7 @@ const csiNode = z.object({
     .prefault({}),
 });
 
-export interface CsiNodeRecord {
+interface CsiNodeRecord {
   readonly metadata: Address;
   /** Attach limits by driver. */
   readonly limits: Resources;

@@ -7,7 +7,7 @@ import type { PodSpec } from "../pod/spec.js";
 import { podTemplate, templateShape } from "../pod/template.js";
 
 const daemonSet = z.object({ metadata: address, spec: z.object({ template: podTemplate }) });
-export type DaemonSetRecord = z.output<typeof daemonSet>;
+type DaemonSetRecord = z.output<typeof daemonSet>;
 
 export function readDaemonSet(raw: unknown): DaemonSetRecord {
   return readObject(daemonSet, raw, "DaemonSet");

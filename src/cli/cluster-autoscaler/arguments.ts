@@ -4,7 +4,7 @@ import { boolean } from "../../run/formats.js";
 import { type Flag, type FlagValues, readFlags } from "../../run/groups/flag.js";
 import { REFUSED, SUPPORTED, WITHOUT_EFFECT } from "./flags.js";
 
-export interface Arguments {
+interface Arguments {
   readonly values: FlagValues;
   /** One for each flag that has no effect, and for each stray word. */
   readonly warnings: readonly string[];

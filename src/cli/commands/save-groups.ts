@@ -4,6 +4,7 @@ import { InputError } from "../../model/errors.js";
 import { discoveryOf } from "../../run/groups/discovery.js";
 import { printJson, printNotes } from "../console.js";
 import { readAccount } from "../read-only-connection.js";
+import { collect } from "../settings.js";
 
 interface Options {
   readonly clusterName?: string;
@@ -21,7 +22,6 @@ Examples:
   dovetail plan -f manifests/ --groups groups.json`;
 
 export function configure(command: Command): void {
-  const collect = (value: string, values: string[] = []): string[] => [...values, value];
   command
     .option("--cluster-name <name>", "the groups with the tags that Cluster Autoscaler's chart looks for")
     .option("--nodes <min:max:name>", "a group by its name, as Cluster Autoscaler takes it (repeatable)", collect)

@@ -17,6 +17,7 @@ import {
   outputOption,
 } from "../load/options.js";
 import { addControllerSettings, settingsOf } from "../plan-settings.js";
+import { collect } from "../settings.js";
 import { Album } from "../simulate/album.js";
 import { readChanges } from "../simulate/changes.js";
 import { loadTrial, readSourced, type Trial } from "../simulate/trial.js";
@@ -46,7 +47,6 @@ Examples:
   dovetail simulate -f manifests/ -f monday.yaml --compare-file new-nodepool.yaml -o html > report.html`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
-  const collect = (value: string, values: string[] = []): string[] => [...values, value];
   addMarketOptions(addFileOptions(command, "workloads, NodePools and a Timeline"))
     .option("--boot-seconds <n>", "from a launch until the node is ready", "60")
     .option(

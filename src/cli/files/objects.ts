@@ -8,7 +8,7 @@ import { sourceOf, streamText } from "./text.js";
 import { UNRENDERED } from "./yaml-parser.js";
 import { YamlReader } from "./yaml-reader.js";
 
-export interface ReadOptions {
+interface ReadOptions {
   readonly recursive?: boolean;
   /** Told of a file in a folder that is no manifest, such as a chart's values. Without it, that is an error. */
   onSkipped?(file: string): void;

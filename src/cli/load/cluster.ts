@@ -24,7 +24,7 @@ export interface Cluster {
   readonly aliases: readonly string[];
 }
 
-export interface ClusterOptions extends MarketOptions {
+interface ClusterOptions extends MarketOptions {
   /** Where NodePools are missing, makes pools from the nodes rather than assume one that allows any type. */
   readonly infersPools?: boolean;
 }

@@ -4,7 +4,7 @@ import { CLOUDS, loadProviders } from "../clouds.js";
 import { readCatalog } from "../files/catalog.js";
 import { readJson } from "../files/json-reader.js";
 import { readText, sourceOf } from "../files/text.js";
-import { addSettings, settingValues } from "../settings.js";
+import { addSettings, collect, settingValues } from "../settings.js";
 import type { SourceOptions } from "./inventory.js";
 import type { MarketOptions } from "./market.js";
 
@@ -17,7 +17,6 @@ export interface InputFlags extends SourceOptions {
 }
 
 export function addFileOptions(command: Command, what: string): Command {
-  const collect = (path: string, paths: string[] = []): string[] => [...paths, path];
   return command
     .option("-f, --filename <path>", `${what}: a file, a folder or - (repeatable)`, collect)
     .option("-R, --recursive", "read the subfolders of a folder too");

@@ -27,7 +27,7 @@ import { shapesByName, type TypeSource, typesIn } from "./types.js";
 
 const PROTECTED_PER_CALL = 50;
 
-export interface GroupOptions {
+interface GroupOptions {
   readonly discovery: Discovery;
   /** Use the built-in instance types, and never ask EC2 for its own. */
   readonly staticTypes?: boolean;

@@ -7,7 +7,7 @@ import { allPages } from "../pages.js";
 import type { Connection } from "../provider.js";
 import { AzureError, codeOf, type ErrorDetail } from "./errors.js";
 
-export interface Call {
+interface Call {
   /** For metrics: the operation's id in Azure's specification. */
   readonly name: string;
   /** A path with its query, or a link that the same endpoint gave. */

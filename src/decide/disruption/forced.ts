@@ -16,7 +16,7 @@ export interface Removal {
   readonly message: string;
 }
 
-export interface Forced {
+interface Forced {
   readonly removals: readonly Removal[];
   /** Repairs that wait, because so much of the pool is unwell that the fault is unlikely to be the node's. */
   readonly withheld: readonly Removal[];

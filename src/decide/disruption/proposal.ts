@@ -14,7 +14,7 @@ export interface Proposal {
   readonly unplaced: readonly string[];
 }
 
-export interface Terms {
+interface Terms {
   /** Those that may launch. */
   readonly pools: readonly Pool[];
   readonly effort: Effort;

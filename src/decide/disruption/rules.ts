@@ -10,7 +10,7 @@ import type { Blockers } from "./blockers.js";
 import type { Candidate } from "./candidate.js";
 import type { Embargo } from "./input.js";
 
-export interface Situation {
+interface Situation {
   readonly reason: MoveReason;
   readonly now: number;
   readonly blockers: Blockers;

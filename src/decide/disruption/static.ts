@@ -16,7 +16,7 @@ import { type Candidate, candidatesOf, disruptionCost } from "./candidate.js";
 /** The most that a launch on AWS takes. */
 const MAX_ALTERNATIVES = 59;
 
-export interface Scaling {
+interface Scaling {
   readonly launches: readonly PlannedNode[];
   /** Node names. No budget applies to them. */
   readonly removals: readonly string[];

@@ -19,7 +19,7 @@ export interface Trial {
   readonly settings: PlanSettings;
 }
 
-export interface Edit {
+interface Edit {
   readonly words: string;
   readonly trial: Trial;
 }

@@ -11,7 +11,7 @@ const PICKS_FAMILIES =
 /** They are cheap because they can't keep their CPUs busy, so no estimate brings them in. */
 const BURSTABLE = /^(t\d|ecs\.t\d|ecs\.e(-|$)|Standard_B)/;
 
-export interface Allowance extends Pick<RuleCost, "kind" | "change"> {
+interface Allowance extends Pick<RuleCost, "kind" | "change"> {
   /** A pool of the nodes that `pool` would gain. */
   widen(pool: Pool): Pool;
 }

@@ -2,7 +2,7 @@ import { type Move, nodesOf } from "../../model/move.js";
 import type { ProposedMove } from "../../model/savings.js";
 import type { Snapshot } from "../../model/snapshot.js";
 
-export interface Story {
+interface Story {
   /** In the controller's order. */
   readonly moves: ProposedMove[];
   /** The name in `moves` of a node that is left at the end. */

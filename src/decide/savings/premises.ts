@@ -16,7 +16,7 @@ import type { DisruptionInput, Embargo } from "../disruption/input.js";
 const HORIZON_MS = 32 * 24 * HOUR;
 const MAX_WINDOWS = 200;
 
-export interface Premises {
+interface Premises {
   readonly input: DisruptionInput;
   readonly notes: readonly string[];
 }

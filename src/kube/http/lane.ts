@@ -1,6 +1,6 @@
 import type { TokenBucket } from "../../host/token-bucket.js";
 
-export interface LaneLimits {
+interface LaneLimits {
   /** Requests in flight at once. Each takes a connection, and so a TLS handshake. */
   readonly slots: number;
   readonly bucket?: TokenBucket;

@@ -5,9 +5,9 @@ import { type Content, html, Markup } from "./markup.js";
 import { STYLE } from "./style.js";
 
 /** One with no body is left out. */
-export type Section = readonly [title: string, body: Content];
+type Section = readonly [title: string, body: Content];
 
-export interface Report {
+interface Report {
   readonly command: string;
   readonly headline: string;
   readonly summary: Content;

@@ -51,7 +51,7 @@ async function editClaim(context: Context, name: string, edit: ConditionEdit): P
   if (claim) await setConditions(context, NODE_CLAIM_KIND, claim, [edit]);
 }
 
-export interface Word {
+interface Word {
   readonly reason: string;
   readonly message: string;
   readonly type?: "Warning";

@@ -10,7 +10,7 @@ import { memo } from "../../model/memo.js";
 import type { Stored } from "../state/caches.js";
 import type { Patient } from "./check.js";
 
-export interface Fleet {
+interface Fleet {
   readonly nodeClassKind: Kind;
   readonly nodeClasses: readonly Stored[];
   readonly nodePools: readonly NodePool[];

@@ -9,7 +9,7 @@ const BUILT_IN = ["cpu", "memory", "pods", "ephemeral-storage"];
 type Size = Pick<InstanceType, "capacity" | "allocatable">;
 
 /** The nodes that one version of a pool and its NodeClass makes. */
-export interface Build {
+interface Build {
   readonly pool: string;
   /** Their drift hashes. Another kubelet configuration or image gives other sizes. */
   readonly version: string;

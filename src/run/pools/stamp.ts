@@ -7,7 +7,7 @@ import type { Labels } from "../../model/labels.js";
 import type { Context } from "../context.js";
 import { alters } from "../edit.js";
 
-export interface Stamping {
+interface Stamping {
   readonly kind: Kind;
   readonly scheme?: HashScheme;
   readonly annotations: Labels;

@@ -32,7 +32,7 @@ export function claimName(pool: string, random: Random): string {
   return `${pool.slice(0, MAX_PREFIX_LENGTH).replace(/[.-]+$/, "")}-${suffix.join("")}`;
 }
 
-export interface ClaimParts {
+interface ClaimParts {
   readonly name: string;
   /** As it is stored, so that fields which Dovetail doesn't know reach the claim. */
   readonly nodePool: NodePool;

@@ -27,7 +27,7 @@ export interface Stored extends KubeObject {
 }
 
 /** A stored object, and either what it means or what is wrong with it. */
-export interface Judged<T, S = Stored> {
+interface Judged<T, S = Stored> {
   readonly stored: S;
   readonly value?: T;
   readonly error?: string;

@@ -16,7 +16,7 @@ import { firstWave, remaining } from "./waves.js";
 
 export const LOAD_BALANCER_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
-export interface DrainOptions {
+interface DrainOptions {
   /** When the node ends, whatever is on it. Each pod is deleted its own grace period before, past any budget. */
   readonly deadline?: number;
   /** The pods to evict and wait for, where they are not Karpenter's choice. */

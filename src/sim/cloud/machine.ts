@@ -18,7 +18,7 @@ export interface Quirks {
   readonly keepsStartupTaints?: boolean;
 }
 
-export interface Boot {
+interface Boot {
   readonly bootMs: number;
   /** From registration until the node is Ready and its startup taints are lifted. */
   readonly warmUpMs: number;

@@ -35,7 +35,7 @@ const order = z.object({
   bootMs: z.number().nonnegative().optional(),
 });
 
-export interface CloudServer {
+interface CloudServer {
   readonly url: string;
   close(): void;
 }

@@ -4,7 +4,7 @@ import { shellQuote } from "../../shell.js";
 import type { Account } from "../account.js";
 
 /** The shell command that joins an instance to the cluster. Neither it nor its token may ever be logged. */
-export interface AttachCommand {
+interface AttachCommand {
   readonly text: string;
   readonly token: string;
   readonly expiresAt: number;

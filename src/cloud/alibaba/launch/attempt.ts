@@ -10,7 +10,7 @@ const detailSchema = z.object({
 });
 
 /** What a claim remembers of its last call. The claim's uid and the round make that call's client token. */
-export type Progress = z.output<typeof detailSchema>;
+type Progress = z.output<typeof detailSchema>;
 
 export function progressOf(attempt: Attempt): Progress {
   return detailOf(attempt, detailSchema);

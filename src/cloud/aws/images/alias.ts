@@ -22,7 +22,7 @@ export interface Image {
 }
 
 /** One of the SSM parameters behind an alias. */
-export interface AliasSource {
+interface AliasSource {
   readonly parameter: string;
   readonly arch: "amd64" | "arm64";
   /** A requirement set for each variant that its image serves, less the architecture. */

@@ -31,7 +31,7 @@ export function builtInShapes(): Shape[] {
 }
 
 /** A region as the built-in catalog has it. Its prices are Linux on-demand ones, which also stand in for spot. */
-export interface BuiltInRegion {
+interface BuiltInRegion {
   readonly market: Market;
   readonly prices: Prices;
   /** The region that the prices are those of. */

@@ -22,7 +22,7 @@ export interface NodeSetup
   readonly kubelet?: KubeletOverhead & { readonly maxPods?: number; readonly podsPerCore?: number };
 }
 
-export interface Size {
+interface Size {
   readonly capacity: Resources;
   readonly allocatable: Resources;
   readonly volumeLimits?: Resources;

@@ -3,7 +3,7 @@ export function compareVersions(a: string, b: string): number {
   return a.localeCompare(b, "en", { numeric: true });
 }
 
-export interface ImageVersion {
+interface ImageVersion {
   readonly name: string;
   readonly version: string;
 }

@@ -33,7 +33,7 @@ export interface Machine {
 }
 
 /** `stillborn` never came up. `vanished` did, and its VM has been evicted or deleted since. */
-export type Phase = "creating" | "running" | "stillborn" | "vanished" | "deleting";
+type Phase = "creating" | "running" | "stillborn" | "vanished" | "deleting";
 
 /** Creation has ended by then, one way or the other. */
 export const CREATION_MS = 15 * MINUTE;

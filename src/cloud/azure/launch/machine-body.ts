@@ -16,7 +16,7 @@ import { fitsEphemeralDisk } from "../types/size.js";
 import type { Sku } from "../types/sku.js";
 import { kubeletConfig, linuxProfile, localDnsProfile } from "./node-config.js";
 
-export interface Order {
+interface Order {
   readonly settings: AzureSettings;
   readonly blueprint: Blueprint;
   readonly request: LaunchRequest;

@@ -1,7 +1,7 @@
 import { groupBy } from "../../../model/group-by.js";
 import { type Sku, skuOf, UnreadableSku } from "./sku.js";
 
-export interface SkuList {
+interface SkuList {
   readonly skus: readonly Sku[];
   /** A sentence for each entry that could not be read. */
   readonly skipped: readonly string[];

@@ -5,7 +5,7 @@
 import { Cron } from "croner";
 
 /** Gives the first hit after a time, or Infinity if there is none. */
-export type Schedule = (after: number) => number;
+type Schedule = (after: number) => number;
 
 interface Field {
   readonly name: string;
