@@ -3,21 +3,19 @@ import { setTimeout } from "node:timers/promises";
 import { type ControlPlane, startControlPlane } from "../../scripts/control-plane/control-plane.js";
 import { eventually } from "../../scripts/control-plane/eventually.js";
 import { provider } from "../../src/cloud/aws/index.js";
-import { DEPLOYMENT, POD } from "../../src/kube/kinds.js";
+import { POD } from "../../src/kube/kinds.js";
 import { MINUTE, SECOND } from "../../src/model/duration.js";
 import type { Workload as Deployment } from "../../src/sim/objects.js";
-import { all, type RunningCloud, startController, startSimCloud } from "../../test/live.js";
+import { type RunningCloud, startController, startSimCloud } from "../../test/live.js";
 import { daemonSet, deployment, nodePool, pod } from "../../test/objects.js";
 import { Gauge } from "./gauge.js";
+import { LONG, populate } from "./populate.js";
 import { requirements, services } from "./services.js";
 
 const REPLICAS = 50;
 const [PODS, BURST] = [20_000, 5000];
-/** The scheduler tries every pending pod again whenever a node comes, so it could not take them all at once. */
-const WAVE = 2000;
-const REST_MS = 2 * MINUTE;
+const REST_MS = MINUTE;
 const CREATED = "created a NodeClaim";
-const LONG = { timeoutMs: 30 * MINUTE, intervalMs: 5 * SECOND };
 
 const rows: string[] = [];
 
@@ -29,27 +27,16 @@ function report(what: string, value: number, unit: string, target?: number): voi
 }
 
 /** The one size makes about twenty pods a node. */
-function poolOf(name: string): object {
+function poolOf(name: string): ReturnType<typeof nodePool> {
   const sizes = { "karpenter.k8s.aws/instance-cpu": ["16"] };
   const labels = { tier: name };
   return nodePool(name, { disruption: { consolidateAfter: "1m" } }, { requirements: requirements(sizes) }, { labels });
 }
 
-function deployments(tier: string, pods: number): object[] {
+function deployments(tier: string, pods: number): Deployment[] {
   return services(tier, pods / REPLICAS).map(({ name, cpu, memory, spec }) =>
     deployment(name, REPLICAS, { cpu: `${cpu}m`, memory: `${memory}Mi` }, { ...spec, nodeSelector: { tier } }),
   );
-}
-
-async function untilCount(plane: ControlPlane, field: "replicas" | "readyReplicas", count: number): Promise<void> {
-  await eventually(async () => {
-    const total = (await all<Deployment>(plane, DEPLOYMENT)).reduce(
-      (sum, { status }) => sum + (status?.[field] ?? 0),
-      0,
-    );
-    console.error(`${total} of ${count} ${field}`);
-    return total === count;
-  }, LONG);
 }
 
 async function atRest(gauge: Gauge, cloud: RunningCloud): Promise<void> {
@@ -85,7 +72,6 @@ async function onePod(plane: ControlPlane, gauge: Gauge): Promise<void> {
 /** The pods wait for a pool that isn't there, since the control plane can't make them all within one batch. */
 async function burst(plane: ControlPlane, gauge: Gauge): Promise<void> {
   await plane.apply(deployments("burst", BURST));
-  await untilCount(plane, "replicas", PODS + BURST);
   const unplaced = `karpenter_scheduler_unschedulable_pods_count{controller="provisioner"} ${BURST}`;
   await eventually(async () => (await gauge.scrape()).includes(unplaced), { ...LONG, intervalMs: 15 * SECOND });
   const [before, start] = [gauge.timesOf(CREATED).length, Date.now()];
@@ -130,11 +116,8 @@ try {
   console.error(
     `Kubeconfig: ${plane.kubeconfig}; controllers: ${[first, second].map(({ controller }) => controller.child.pid)}`,
   );
-  await plane.apply([daemonSet("agent", { cpu: "100m", memory: "128Mi" }), poolOf("main")]);
-  for (let pods = WAVE; pods <= PODS; pods += WAVE) {
-    await plane.apply(deployments("main", PODS).slice((pods - WAVE) / REPLICAS, pods / REPLICAS));
-    await untilCount(plane, "readyReplicas", pods);
-  }
+  const agent = daemonSet("agent", { cpu: "100m", memory: "128Mi" });
+  await populate(plane, cloud, [poolOf("main"), agent], deployments("main", PODS));
   await atRest(first, cloud);
   await onePod(plane, first);
   await first.scrape();
