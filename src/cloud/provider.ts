@@ -1,3 +1,4 @@
+import type { ZodType } from "zod";
 import type { ReservedLabels } from "../api/schema/reserved-labels.js";
 import type { Clock } from "../host/clock.js";
 import type { Log } from "../host/log.js";
@@ -52,6 +53,8 @@ export interface Provider {
   readonly settings: readonly Setting[];
   /** The CustomResourceDefinition of its NodeClass. */
   crd(): object;
+  /** Tells which fields of a manifest are unknown. */
+  readonly nodeClassSchema?: ZodType;
   /** Label domains and keys that a NodePool may not use freely. */
   readonly reservedLabels?: ReservedLabels;
   /** With no account and no network. It throws an `InputError` for a bad NodeClass or bad shapes. */

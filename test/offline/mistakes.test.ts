@@ -57,3 +57,9 @@ test("a pod that lands on Windows without asking gets a note", async () => {
   const { notes } = await plan({ objects: [nodePool("default"), asking, pod("web", { cpu: 1 })], catalog: windows });
   expect(notes).toEqual([expect.stringContaining("on Windows (1), such as default/web")]);
 });
+
+test("a NodeClass's unknown fields get a note", async () => {
+  const head = { apiVersion: "karpenter.azure.com/v1beta1", kind: "AKSNodeClass", metadata: { name: "default" } };
+  const { notes } = await plan({ objects: [{ ...head, spec: { maxPods: 30, maxPod: 3 } }] });
+  expect(notes.join()).toContain("AKSNodeClass default: passed over unknown fields: spec.maxPod.");
+});

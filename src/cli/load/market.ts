@@ -1,4 +1,5 @@
 import type { Inventory, Unread } from "../../api/inventory.js";
+import { unknownFields } from "../../api/schema/parse.js";
 import { withStableLabels } from "../../api/selector.js";
 import type { NodeClass } from "../../cloud/cloud.js";
 import type { OfflineRequest, Provider, SettingValues } from "../../cloud/provider.js";
@@ -40,7 +41,9 @@ export class BuiltInCatalogs {
     const settings =
       settingsOf?.(provider) ?? Object.fromEntries(provider.settings.map((row) => [row.variable, row.default]));
     try {
-      return await provider.offline({ nodeClass: nodeClass?.raw as NodeClass | undefined, region, shapes, settings });
+      const raw = nodeClass?.raw as NodeClass | undefined;
+      const catalog = await provider.offline({ nodeClass: raw, region, shapes, settings });
+      return { ...catalog, notes: [...unknownFieldNotes(provider, nodeClass), ...catalog.notes] };
     } catch (error) {
       if (error instanceof InputError && !this.options.region && error.message.startsWith(`"${region}"`))
         throw new InputError(`the Nodes' region ${error.message}; for another cloud's prices, give --catalog`);
@@ -48,6 +51,13 @@ export class BuiltInCatalogs {
       throw isOfClass ? new InputError(`${nodeClass.source}: ${error.message}`) : error;
     }
   }
+}
+
+function unknownFieldNotes({ nodeClassSchema }: Provider, nodeClass: Unread | undefined): string[] {
+  if (!nodeClassSchema || !nodeClass?.raw.spec) return [];
+  const { raw, source } = nodeClass;
+  const unknown = unknownFields(nodeClassSchema, raw).join(", ");
+  return unknown ? [`${source}: ${raw.kind} ${raw.metadata?.name}: passed over unknown fields: ${unknown}.`] : [];
 }
 
 /** That of most nodes. Where none has the label, a zone's name still tells it. */
