@@ -79,7 +79,7 @@ export function permissionsOf(settings: RunSettings, nodeClass: Kind): Permissio
     }),
     ...may("get", CapacityBuffer ? BUFFERED : settings.provisioningRequests ? [kinds.POD_TEMPLATE] : []),
     ...may("get", [kinds.SERVICE], { ...DNS_SERVICE, serves: "the cluster's DNS address in user data" }),
-    ...may("get patch", settings.disableLeaderElection ? [] : [kinds.LEASE], lease),
+    ...may("get update", settings.disableLeaderElection ? [] : [kinds.LEASE], lease),
     ...may("create", settings.disableLeaderElection ? [] : [kinds.LEASE], { namespace: lease.namespace }),
     ...may("get list patch", [kinds.DEPLOYMENT], { serves: SURGES }),
     ...may("get", [kinds.REPLICA_SET], { serves: SURGES }),

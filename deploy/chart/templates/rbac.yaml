@@ -83,7 +83,7 @@ rules:
 ---
 {{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-lease" "namespace" $variables.LEADER_ELECTION_NAMESPACE) }}
 rules:
-  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $variables.LEADER_ELECTION_NAME }}], verbs: [get, patch] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $variables.LEADER_ELECTION_NAME }}], verbs: [get, update] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
 ---
 {{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-dns" "namespace" "kube-system") }}
@@ -97,7 +97,7 @@ rules:
 ---
 {{ include "dovetail.binding" (dict "root" . "kind" "Role" "suffix" "-groups" "namespace" $namespace) }}
 rules:
-  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $lease }}], verbs: [get, {{ $write }}] }
+  - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ quote $lease }}], verbs: [get, update] }
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
   - { apiGroups: [""], resources: [configmaps], resourceNames: [{{ quote $status }}], verbs: [get, {{ $write }}] }
   - { apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-priority-expander], verbs: [get] }

@@ -1,12 +1,12 @@
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { parseDuration } from "../../model/duration.js";
-import { HOSTNAME, type Labels, NODE_POOL } from "../../model/labels.js";
+import { HOSTNAME, INSTANCE_TYPE, type Labels, NODE_POOL } from "../../model/labels.js";
 import { RETIRING_TAINT } from "../../model/move.js";
 import type { Claim, Node } from "../../model/node.js";
 import { isReady } from "../../model/node.js";
 import { type NodeOption, nodeOptions } from "../../model/node-option.js";
 import type { Pool } from "../../model/pool.js";
-import { matches, selectorOf } from "../../model/requirement.js";
+import { matches } from "../../model/requirement.js";
 import { lacking, type Resources } from "../../model/resources.js";
 import {
   CORDON_TAINT,
@@ -47,7 +47,7 @@ export function toNode(parts: NodeParts): Node {
   const name = node?.metadata.name ?? claim?.metadata.name ?? "";
   const starting = isStarting(parts);
   const stated = withStableLabels({ ...(starting ? claim?.metadata.labels : {}), ...node?.metadata.labels });
-  const likely = !node && claim && pool && !claim.status?.providerID ? likelyOption(claim, pool) : undefined;
+  const likely = !node && claim && pool && !claim.status?.providerID ? optionsOf(claim, pool)[0] : undefined;
   const labels: Labels = { ...likely?.labels, [HOSTNAME]: name, ...stated };
   const sold = pool && offeringOf(pool.instanceTypes, labels);
   const size = (part: "capacity" | "allocatable"): Resources =>
@@ -127,19 +127,18 @@ function taintsOf({ node, claim, pool }: NodeParts, starting: boolean): Taint[] 
   return [...distinct.values()];
 }
 
-/** What a claim that has no instance yet will most likely get. */
-function likelyOption({ metadata, spec }: NodeClaim, pool: Pool): NodeOption | undefined {
+/** For a claim that Karpenter or a person wrote: the nodes that meet it, cheapest first. */
+export function optionsOf({ metadata, spec }: NodeClaim, pool: Pool): NodeOption[] {
   const requirements = withStableKeys(spec.requirements);
   const requests = requested.safeParse(spec.resources?.requests).data ?? {};
-  const stated = selectorOf(metadata.labels ?? {});
-  let best: NodeOption | undefined;
-  for (const option of nodeOptions(pool)) {
-    if ((option.offering.pricePerHour ?? Infinity) >= (best?.offering.pricePerHour ?? Infinity)) continue;
-    const labels = { ...metadata.labels, ...option.labels };
-    if (matches(stated, labels) && matches(requirements, labels) && !lacking(requests, option.type.allocatable))
-      best = option;
-  }
-  return best;
+  const onType = requirements.filter(({ key }) => key === INSTANCE_TYPE);
+  const instanceTypes = pool.instanceTypes.filter(
+    ({ name, allocatable }) => matches(onType, { [INSTANCE_TYPE]: name }) && !lacking(requests, allocatable),
+  );
+  const priceOf = ({ offering }: NodeOption): number => offering.pricePerHour ?? 0;
+  return nodeOptions({ ...pool, labels: metadata.labels ?? {}, requirements, instanceTypes, replicas: undefined })
+    .filter(({ offering }) => offering.pricePerHour !== null)
+    .sort((a, b) => priceOf(a) - priceOf(b));
 }
 
 function toClaim(claim: NodeClaim): Claim {

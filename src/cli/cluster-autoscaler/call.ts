@@ -3,7 +3,7 @@
 import { ACCOUNT_SETTINGS, SETTINGS as AWS_SETTINGS, SIZING_SETTINGS } from "../../cloud/aws/settings.js";
 import type { Connection, Setting, SettingValues } from "../../cloud/provider.js";
 import { flagOf, isSwitch } from "../../cloud/provider.js";
-import { CONFIG_MAP, LEASE, NODE } from "../../kube/kinds.js";
+import { CONFIG_MAP, NODE } from "../../kube/kinds.js";
 import { InputError } from "../../model/errors.js";
 import { boolean, text } from "../../run/formats.js";
 import { discoveryOf } from "../../run/groups/discovery.js";
@@ -45,7 +45,7 @@ export function callOf(args: readonly string[], env: NodeJS.ProcessEnv, servesNo
     cluster: {
       kubeconfig: flags.kubeconfig || undefined,
       context: values.get("context")?.at(-1),
-      updated: servesNodePools ? [] : [NODE, LEASE, CONFIG_MAP],
+      updated: servesNodePools ? [] : [NODE, CONFIG_MAP],
     },
     settings: withGroupSettings(runSettings(values, given, servesNodePools), groups),
     cloudName: "aws",

@@ -1,11 +1,11 @@
+import { optionsOf } from "../../api/node/merge.js";
 import { requested } from "../../api/object.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
-import { withStableKeys } from "../../api/selector.js";
 import { covers } from "../../cloud/shortage.js";
-import { isForSale, nodeOptions } from "../../model/node-option.js";
+import { isForSale } from "../../model/node-option.js";
 import type { Purchase } from "../../model/plan.js";
 import type { Pool } from "../../model/pool.js";
-import { lacking, maximum, type Resources } from "../../model/resources.js";
+import { maximum, type Resources } from "../../model/resources.js";
 import type { CloudContext } from "../context.js";
 import { poolOf } from "../pools/node-pools.js";
 import { Allowance, type Charge } from "../provision/allowance.js";
@@ -83,25 +83,16 @@ export class Choices {
   }
 }
 
-/** For a claim that Karpenter or a person wrote: the offerings that meet it, cheapest first. */
 function allowedBy(claim: NodeClaim, pool: Pool): Purchase[] {
-  const requests = requestsOf(claim);
-  const labels = claim.metadata.labels ?? {};
-  const narrowed = { ...pool, labels, requirements: withStableKeys(claim.spec.requirements), replicas: undefined };
-  const offerings = new Map(
-    nodeOptions(narrowed)
-      .filter((option) => isForSale(option) && !lacking(requests, option.type.allocatable))
-      .map(({ type, offering }) => [offering, type.name]),
-  );
-  return [...offerings]
-    .map(([{ zone, capacityType, pricePerHour, stock }, instanceType]) => ({
-      instanceType,
-      zone,
-      capacityType,
-      pricePerHour: pricePerHour ?? 0,
-      stockId: stock?.id,
-    }))
-    .sort((a, b) => a.pricePerHour - b.pricePerHour);
+  const forSale = optionsOf(claim, pool).filter(isForSale);
+  const offerings = new Map(forSale.map(({ type, offering }) => [offering, type.name]));
+  return [...offerings].map(([{ zone, capacityType, pricePerHour, stock }, instanceType]) => ({
+    instanceType,
+    zone,
+    capacityType,
+    pricePerHour: pricePerHour ?? 0,
+    stockId: stock?.id,
+  }));
 }
 
 function capacityOf(pool: Pool, { instanceType }: Purchase): Resources | undefined {
