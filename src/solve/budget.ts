@@ -3,7 +3,7 @@ import { type Random, seededRandom } from "../model/random.js";
 import type { SolveHooks } from "../model/solver.js";
 
 /** How hard each phase tries. A step is about one candidate weighed, or 20 ns. */
-export interface Zeal {
+interface Zeal {
   /** How often the covering LP is asked again, when a bin fills worse than it assumed, before nodes are bought. */
   readonly doubts: number;
   /** The most rounds of exchanges in one filling of a node. */

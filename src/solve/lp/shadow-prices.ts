@@ -1,5 +1,5 @@
 /** A knapsack whose items may be cut: `sizes` has each item's dimensions one after another. */
-export interface Fractional {
+interface Fractional {
   readonly room: Float64Array;
   readonly sizes: Float64Array;
   readonly values: Float64Array;

@@ -2,7 +2,7 @@ import type { Measure } from "./measures.js";
 import { type Bin, type Item, type Packing, totalSize } from "./packing.js";
 
 /** The items that only some bins take. */
-export interface Clientele {
+interface Clientele {
   readonly items: readonly Item[];
   isOpen(bin: Bin): boolean;
 }

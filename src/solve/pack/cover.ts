@@ -11,7 +11,7 @@ export interface Row {
 }
 
 /** What the covering LP is asked. */
-export interface Errand {
+interface Errand {
   readonly left: ArrayLike<number>;
   readonly bins: readonly Bin[];
   /** Beside `bins`. */

@@ -33,7 +33,7 @@ const MAX_BIN_SETS = 48;
 const BLENDED_SETS = 5;
 const MIN_PODS_TO_BLEND = 16;
 
-export interface Measures {
+interface Measures {
   /** One for each dimension of each set of bins, and one for each cap. */
   readonly measures: Measure[];
   readonly blends: Measure[][];

@@ -16,6 +16,9 @@ import type { Stowage } from "./stowage.js";
 const MARGINS = [0, 0.05];
 /** A problem that gets fewer steps is small, and the search alone finds its best plan sooner. */
 const MIN_PATTERN_STEPS = 1.2e6;
+/** On many nodes, the search may have this share of the steps that patterns had no use for. */
+const OVERTIME = 0.7;
+const MANY_NODES = 200;
 
 /** What some LP says of the items that need new nodes. */
 interface Estimate {
@@ -46,8 +49,11 @@ export function optimise(draft: Stowage, budget: Budget, share: number): Loads {
     budget.reached(best.price);
   }
   const guide: Guide = { values: estimate.values, bins, ranking };
-  const until = budget.steps + budget.searchSteps(pods) * share;
-  const { running, bought } = search(best, guide, budget, until, estimate.cost * (1 + closeEnough));
+  const { running, bought } = search(best, guide, budget, {
+    steps: budget.searchSteps(pods) * share,
+    overtime: patterned || best.bought.length < MANY_NODES ? 0 : steps * OVERTIME,
+    goal: estimate.cost * (1 + closeEnough),
+  });
   return { running, bought: merged(packing, bought) };
 }
 

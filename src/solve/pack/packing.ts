@@ -47,7 +47,7 @@ export interface Item {
   readonly roaming?: Roaming;
 }
 
-export interface Roaming {
+interface Roaming {
   readonly quota: Quota;
   readonly domain: number;
   /** What the item becomes in each domain of its quota, its own included. */

@@ -20,11 +20,22 @@ const MAX_TOURNAMENT = 32;
 const HEAT = 0.004;
 /** A plan with many nodes has no time to cool, so its heat is less. */
 const NODES_AT_FULL_HEAT = 12;
+/** Overtime goes on for as long as a third of the usual steps still saves this share of the cost. */
+const WORTHWHILE = 0.001;
 
-/** Repacks a few nodes at a time until the step count is `until`, or the cost is down to `goal`. */
-export function search(start: Stowage, guide: Guide, budget: Budget, until: number, goal: number): Loads {
-  if (until - budget.steps < start.bought.length * MIN_STEPS_PER_NODE) return start;
-  return new Search(start, guide, budget).run(until, goal);
+/** When a search ends. */
+interface Term {
+  readonly steps: number;
+  /** More steps, for a search that is still gaining. */
+  readonly overtime: number;
+  /** A cost that is low enough. */
+  readonly goal: number;
+}
+
+/** Repacks a few nodes at a time. */
+export function search(start: Stowage, guide: Guide, budget: Budget, term: Term): Loads {
+  if (term.steps < start.bought.length * MIN_STEPS_PER_NODE) return start;
+  return new Search(start, guide, budget).run(term);
 }
 
 class Search {
@@ -53,14 +64,19 @@ class Search {
     this.repacking = new Repacking(start.packing, guide, budget);
   }
 
-  run(until: number, goal: number): Loads {
+  run({ steps, overtime, goal }: Term): Loads {
     const { budget, bought } = this;
-    const span = until - budget.steps;
+    const cold = budget.steps + steps;
     const heat = ((HEAT * this.cost) / bought.length) * Math.min(NODES_AT_FULL_HEAT / bought.length, 1);
-    while (bought.length > 0 && this.cost > goal && budget.allows(until)) {
-      const warmth = (heat * (until - budget.steps)) / span;
-      // Logarithms may differ between machines in their last digit, so the long tail is made by division.
-      this.attempt(this.cost * 1e-12 + warmth * (1 / (budget.random() + 0.1) - 1 / 1.1));
+    const goesOn = (until: number): boolean => bought.length > 0 && this.cost > goal && budget.allows(until);
+    for (let third = 1; goesOn(cold + overtime); third++) {
+      const before = this.cost;
+      while (goesOn(cold + ((third - 3) * steps) / 3)) {
+        const warmth = (heat * Math.max(cold - budget.steps, 0)) / steps;
+        // Logarithms may differ between machines in their last digit, so the long tail is made by division.
+        this.attempt(this.cost * 1e-12 + warmth * (1 / (budget.random() + 0.1) - 1 / 1.1));
+      }
+      if (third >= 3 && this.cost >= before * (1 - WORTHWHILE)) break;
     }
     return this.best ?? { running: this.running, bought };
   }

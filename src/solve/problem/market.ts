@@ -12,7 +12,7 @@ import { type Bits, bitsByValue, bitsWhere, both, either } from "./bits.js";
 import { Ladder } from "./ladder.js";
 
 /** The value of one label on each option, as an index into `values`, or -1. */
-export interface LabelColumn {
+interface LabelColumn {
   readonly values: readonly string[];
   readonly ofOption: Int32Array;
 }
