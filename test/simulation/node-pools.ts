@@ -21,7 +21,7 @@ const RECENT_MS = 2 * MINUTE;
 /** A pod is deleted this long before its node's deadline: its grace period, and a second for rounding. */
 const GRACE_MS = 31 * SECOND;
 
-export const NODE_POOL_MISHAPS: Record<string, Mishap> = {
+const NODE_POOL_MISHAPS: Record<string, Mishap> = {
   "new template"({ world, roll, fleet }) {
     const name = roll.pick(fleet.poolNames);
     const labels = { release: String(world.cluster.version) };
@@ -70,7 +70,7 @@ export class NodePoolFleet implements Fleet {
   }
 
   isServing(instance: SimInstance): boolean {
-    return isTrue(this.#claimOf(instance)?.status?.conditions, "Initialized");
+    return isOrphan(instance) || isTrue(this.#claimOf(instance)?.status?.conditions, "Initialized");
   }
 
   isOverdue(instance: SimInstance): boolean {
@@ -80,6 +80,7 @@ export class NodePoolFleet implements Fleet {
   }
 
   isDraining(node: string): boolean {
+    if (this.#scene.referee.ours().some((instance) => isOrphan(instance) && instance.nodeName === node)) return true;
     return this.#claims().some(({ metadata, status }) => metadata.deletionTimestamp && status?.nodeName === node);
   }
 
@@ -87,7 +88,9 @@ export class NodePoolFleet implements Fleet {
     const { world, referee } = this.#scene;
     const running = referee.ours();
     const claims = this.#claims();
-    const orphans = running.filter(({ providerId }) => !claims.some(({ status }) => status?.providerID === providerId));
+    const orphans = running
+      .filter(({ providerId }) => !claims.some(({ status }) => status?.providerID === providerId))
+      .filter((instance) => !(isOrphan(instance) && referee.isHeld(instance.nodeName)));
     const unfinished = claims.flatMap(({ metadata: { name, deletionTimestamp }, status }) => {
       if (!running.some(({ providerId }) => providerId === status?.providerID))
         return `the claim ${name} has no instance`;
@@ -194,4 +197,9 @@ function generatePool(roll: Dice, index: number) {
       terminationGracePeriod: roll.chance(0.15) ? "3m" : undefined,
     },
   );
+}
+
+/** It was made for no claim, and boots with no taint, so pods may reach it. */
+function isOrphan({ nodeClaim }: SimInstance): boolean {
+  return nodeClaim === undefined;
 }
