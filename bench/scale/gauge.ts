@@ -11,6 +11,8 @@ const SAMPLE_MS = 50;
 /** Scrapes its metrics as Prometheus would. */
 export class Gauge {
   longestStallMs = 0;
+  /** Of disruption, as of the last scrape. */
+  passes = 0;
   private readonly timer = setInterval(() => this.scrape().catch(() => {}), SCRAPE_MS).unref();
 
   constructor(readonly controller: RunningController) {}
@@ -19,6 +21,7 @@ export class Gauge {
     const metrics = await this.controller.metrics();
     const lag = /^nodejs_eventloop_lag_max_seconds (\S+)/m.exec(metrics)?.[1];
     this.longestStallMs = Math.max(this.longestStallMs, Number(lag) * SECOND - SAMPLE_MS);
+    this.passes = Number(/_decision_evaluation_duration_seconds_count\S* (\d+)/.exec(metrics)?.[1] ?? 0);
     return metrics;
   }
 

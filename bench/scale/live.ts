@@ -39,20 +39,21 @@ function deployments(tier: string, pods: number): Deployment[] {
   );
 }
 
+/** After a change, disruption passes give every node a turn. The cluster is at rest once a spell goes by without one. */
 async function atRest(gauge: Gauge, cloud: RunningCloud): Promise<void> {
-  const cpuShare = await eventually(async () => {
-    const [instances, cpu] = [JSON.stringify(await cloud.instances()), gauge.cpuSeconds()];
+  const [start, startCpu] = [Date.now(), gauge.cpuSeconds()];
+  const state = async (): Promise<string> => JSON.stringify([gauge.passes, await cloud.instances()]);
+  const spell = await eventually(async () => {
+    const [before, from, cpu] = [await state(), Date.now(), gauge.cpuSeconds()];
     await setTimeout(REST_MS);
-    const share = ((gauge.cpuSeconds() - cpu) * SECOND) / REST_MS;
-    if (instances !== JSON.stringify(await cloud.instances())) return false;
-    // The first quiet spell still holds the end of the last change's work.
-    const since = gauge.cpuSeconds();
-    console.error(`${(100 * share).toFixed(1)}% of a core while settling`);
-    await setTimeout(REST_MS);
-    return instances === JSON.stringify(await cloud.instances()) && ((gauge.cpuSeconds() - since) * SECOND) / REST_MS;
+    const used = gauge.cpuSeconds() - cpu;
+    console.error(`${((100 * used * SECOND) / REST_MS).toFixed(1)}% of a core, ${gauge.passes} passes so far`);
+    return before === (await state()) && { from, cpu, used };
   }, LONG);
+  report("From the last change to rest", (spell.from - start) / SECOND, "s");
+  report("CPU until then", (100 * (spell.cpu - startCpu) * SECOND) / (spell.from - start), "%");
   report("Nodes", (await cloud.instances()).filter(({ state }) => state === "running").length, "");
-  report("CPU at rest", 100 * cpuShare, "%", 3);
+  report("CPU at rest", (100 * spell.used * SECOND) / REST_MS, "%", 3);
   report("Resident memory at rest", gauge.memoryMib("VmRSS"), "MiB", 400);
   report("Resident memory, the most since an empty cluster", gauge.memoryMib("VmHWM"), "MiB");
 }
