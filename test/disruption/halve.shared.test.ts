@@ -17,7 +17,7 @@ const REST_MS = 35 * SECOND;
 
 function workload(share: number) {
   return loadAll(readFileSync(WORKLOAD, "utf8")).map((object) => {
-    if (object.kind === "NodePool") object.spec.disruption = { budgets: [{ nodes: "50%" }] };
+    if (object.kind === "NodePool") object.spec.disruption = { consolidateAfter: "0s", budgets: [{ nodes: "50%" }] };
     if (object.kind === "Deployment") object.spec.replicas = Math.ceil(object.spec.replicas * share);
     return object;
   });

@@ -33,7 +33,7 @@ test("a machine carries all of the NodeClass and the claim, in the specification
   const spot = choice("NC4as_T4_v3", { capacityType: "spot", zone: "0" });
   const { instance } = await driver.launch(nodeClass, [spot], { ...CLAIM, labels, taints });
   expect(instance.providerId).toMatch(
-    /^azure:\/\/\/subscriptions\/[\d-]+\/resourceGroups\/mc_retail_shop_eastus\/providers/,
+    /^azure:\/\/\/subscriptions\/[\da-f-]+\/resourceGroups\/mc_retail_shop_eastus\/providers/,
   );
   const [{ zones, properties }] = bodies();
   expect([zones, properties.kubernetes.nodeTaints]).toEqual([[], undefined]);
