@@ -1,12 +1,17 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const SHARED = "**/*.shared.test.ts";
+const WORKLOADS = "test/run/workloads.shared.test.ts";
 const CLUSTER = "**/*.cluster.test.ts";
 const INSTALL = "**/*.install.test.ts";
+const SLOW = { testTimeout: 420_000, hookTimeout: 600_000 };
 
 export default defineConfig({
   test: {
     globalSetup: "scripts/compile.ts",
+    // Cluster tests mostly wait, so there are more workers than cores. Each control plane takes about 1 GiB.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
     projects: [
       {
         test: {
@@ -18,11 +23,13 @@ export default defineConfig({
         },
       },
       // Each of these starts a real control plane.
-      { test: { name: "cluster", include: [`{src,test}/${CLUSTER}`], testTimeout: 420_000, hookTimeout: 600_000 } },
+      { test: { name: "cluster", include: [`{src,test}/${CLUSTER}`], ...SLOW } },
       // These need a git checkout and a package registry, and rebuild dist/.
-      { test: { name: "install", include: [`test/${INSTALL}`], testTimeout: 420_000 } },
+      { test: { name: "install", include: [`test/${INSTALL}`], ...SLOW } },
       // These read reference data that is not part of the project, from a folder beside it.
-      { test: { name: "shared", include: [`{src,test}/${SHARED}`], testTimeout: 420_000, hookTimeout: 600_000 } },
+      { test: { name: "shared", include: [`{src,test}/${SHARED}`], exclude: [WORKLOADS], ...SLOW } },
+      // These run last and alone: on a busy machine a burst of pods splits into batches, which no offline plan has.
+      { test: { name: "workloads", include: [WORKLOADS], sequence: { groupOrder: 1 }, ...SLOW } },
     ],
   },
 });
