@@ -10,7 +10,7 @@ const SLOW = { testTimeout: 420_000, hookTimeout: 600_000 };
 export default defineConfig({
   test: {
     globalSetup: "scripts/compile.ts",
-    // Cluster tests mostly wait, so there are more workers than cores. Each control plane takes about 1 GiB.
+    // Cluster tests mostly wait, so there are more workers than cores.
     maxWorkers: Math.min(availableParallelism() + 1, 6),
     projects: [
       {
