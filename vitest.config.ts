@@ -18,6 +18,8 @@ export default defineConfig({
           name: "unit",
           include: ["{src,test}/**/*.test.ts"],
           exclude: [SHARED, CLUSTER, INSTALL],
+          // Files share a worker's modules, as the clouds' SDKs take seconds to load.
+          isolate: false,
           testTimeout: 120_000,
           hookTimeout: 120_000,
         },

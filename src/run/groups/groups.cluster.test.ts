@@ -80,8 +80,11 @@ describeCluster("in Cluster Autoscaler's place", {}, (plane) => {
     await plane().apply([
       ...teams.map((team) => deployment(team, 1, { cpu: "1500m" }, { nodeSelector: { team } })),
       deployment("plain", 1, { cpu: "1500m" }),
-      deployment("batch", 1, { cpu: "1500m" }, { tolerations: [TAINT] }),
     ]);
+    await untilPodsRun(plane(), teams.length + 1, 120_000);
+    expect(tainted.desired).toBe(0);
+    // Only now, or kube-scheduler might give it whichever node joins first.
+    await plane().apply([deployment("batch", 1, { cpu: "1500m" }, { tolerations: [TAINT] })]);
     const pods = await untilPodsRun(plane(), teams.length + 2, 120_000);
     const onTainted = pods.filter(({ spec }) =>
       tainted.instances.some(({ PrivateDnsName }) => PrivateDnsName === spec.nodeName),
