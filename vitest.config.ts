@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const SHARED = "**/*.shared.test.ts";
-const WORKLOADS = "test/run/workloads.shared.test.ts";
+const WORKLOADS = ["test/run/workloads.shared.test.ts", "test/disruption/halve.shared.test.ts"];
 const CLUSTER = "**/*.cluster.test.ts";
 const INSTALL = "**/*.install.test.ts";
 const SLOW = { testTimeout: 420_000, hookTimeout: 600_000 };
@@ -29,9 +29,9 @@ export default defineConfig({
       // These need a git checkout and a package registry, and rebuild dist/.
       { test: { name: "install", include: [`test/${INSTALL}`], ...SLOW } },
       // These read reference data that is not part of the project, from a folder beside it.
-      { test: { name: "shared", include: [`{src,test}/${SHARED}`], exclude: [WORKLOADS], ...SLOW } },
+      { test: { name: "shared", include: [`{src,test}/${SHARED}`], exclude: WORKLOADS, ...SLOW } },
       // These run last and alone: on a busy machine a burst of pods splits into batches, which no offline plan has.
-      { test: { name: "workloads", include: [WORKLOADS], sequence: { groupOrder: 1 }, ...SLOW } },
+      { test: { name: "workloads", include: WORKLOADS, maxWorkers: 1, sequence: { groupOrder: 1 }, ...SLOW } },
     ],
   },
 });
