@@ -13,7 +13,7 @@ const plan = (objects: object[], ...flags: string[]) =>
 const web = deployment("web", 2, { cpu: "1500m", memory: "6Gi" });
 
 describe.concurrent("dovetail plan", () => {
-  test("the bundled example is planned on the built-in prices, as a short table", async () => {
+  test("the bundled example is planned on the built-in prices, as the README shows", async () => {
     const { status, stdout, stderr } = await dovetail(["plan", "-f", "examples/shop"]);
     expect([status, stderr]).toEqual([0, ""]);
     expect(stdout).toMatch(
@@ -22,6 +22,7 @@ describe.concurrent("dovetail plan", () => {
     expect(stdout).toMatch(
       /\nPrice: \$\d\.\d{4} an hour, \$[\d,.]+ a month\.\nBound: .*\nPrices are in USD, for us-east-1, as of/,
     );
+    expect(readFileSync("README.md", "utf8")).toContain(stdout.split("Prices are in")[0]);
   });
 
   test("its JSON has each pending pod once, and is what the package's function gives", async () => {
