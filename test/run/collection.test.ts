@@ -61,6 +61,17 @@ test("an instance whose claim the cache has yet to show is not collected", async
   expect(world.cloud.running()).toHaveLength(4);
 });
 
+test("an instance whose Node the cache has yet to show is not ended under a pod", async () => {
+  const world = await served(FLEET);
+  world.watchDelay = (kind) => (kind === "Node" ? 10 * MINUTE : 0);
+  const { nodeName } = world.cloud.addOrphan() ?? {};
+  world.cluster.apply(pod("tenant", { cpu: "100m" }, { nodeName }));
+  await world.clock.advance(9 * MINUTE);
+  expect(world.cloud.running()).toHaveLength(4);
+  await world.clock.advance(10 * MINUTE);
+  expect(world.cloud.running()).toHaveLength(3);
+});
+
 test("a node whose claim was removed past its finalizer is drained before its instance ends", async () => {
   const world = await served([nodePool("default"), pod("web", { cpu: "1" })]);
   const calls = recordCalls(world);

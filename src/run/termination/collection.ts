@@ -17,7 +17,7 @@ import { attemptOf } from "../lifecycle/annotations.js";
 import { deleteClaim } from "../lifecycle/delete-claim.js";
 import { repeat } from "../loop.js";
 import { drain } from "./drain.js";
-import { isDrained } from "./waves.js";
+import { isDrained, remaining } from "./waves.js";
 
 const INTERVAL_MS = 2 * MINUTE;
 
@@ -67,6 +67,7 @@ class Collector {
     const { cloud, cluster, kube, log, signal } = this.context;
     const [node] = cluster.nodes.byIndex("providerId", providerId);
     if (signal.aborted || node?.metadata.deletionTimestamp) return;
+    if (!node && this.hasStrandedPods()) return;
     log.warn({ providerId, node: node?.metadata.name }, "collecting an instance that has no NodeClaim");
     if (!node || !hasFinalizer(node.metadata, TERMINATION_FINALIZER)) {
       if (node && !(await this.vacate(node.metadata.name))) return;
@@ -77,8 +78,19 @@ class Collector {
 
   /** True once it holds no pod but its own. */
   private async vacate(name: string): Promise<boolean> {
-    const evicts = (record: PodRecord): boolean => isDrained(record) && !belongsToNode(record.pod);
-    return (await drain(this.context, name, { evicts })).stage === "done";
+    return (await drain(this.context, name, { evicts: isTenant })).stage === "done";
+  }
+
+  /**
+   * A pod whose Node was deleted, or is not yet in the cache, may be running on any instance that has no Node.
+   * Kubernetes deletes the pods of a deleted Node within about a minute.
+   */
+  private hasStrandedPods(): boolean {
+    const { cluster, clock } = this.context;
+    const stranded = [...cluster.pods.values()].filter(
+      ({ pod, finished }) => pod.nodeName && !finished && !cluster.nodes.get(pod.nodeName),
+    );
+    return remaining(stranded, clock.now(), isTenant).length > 0;
   }
 
   /** An instance counts as gone only if two listings lack it, neither is empty, and its node is not Ready. */
@@ -107,6 +119,10 @@ class Collector {
     await editNode(this.context, nodeName, () => ({ labels }));
     await this.context.kube.patch(NODE_CLAIM_KIND, metadata, { metadata: { uid: metadata.uid, labels } });
   }
+}
+
+function isTenant(record: PodRecord): boolean {
+  return isDrained(record) && !belongsToNode(record.pod);
 }
 
 /** A claim whose launch is not settled may yet adopt an instance that has its name or its token. */
