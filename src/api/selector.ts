@@ -63,9 +63,9 @@ export function withStableKeys(
 
 /** Selectors have only the stable keys, so a node that has an alias alone gets its stable key too. */
 export function withStableLabels(labels: Labels): Labels {
-  const stable = Object.entries(labels)
-    .filter(([key]) => LABEL_ALIASES.has(key))
-    .map(([key, value]) => [stableKey(key), isAzureZone(key) ? value || "0" : value]);
+  const stable = Object.keys(labels)
+    .filter((key) => LABEL_ALIASES.has(key) && !Object.hasOwn(labels, stableKey(key)))
+    .map((key) => [stableKey(key), isAzureZone(key) ? labels[key] || "0" : labels[key]]);
   return stable.length > 0 ? { ...Object.fromEntries(stable), ...labels } : labels;
 }
 

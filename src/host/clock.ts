@@ -1,4 +1,4 @@
-import { setTimeout } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 
 /** The only source of time and of waiting, so that a simulation can replace both. */
 export interface Clock {
@@ -6,12 +6,29 @@ export interface Clock {
   now(): number;
   /** Resolves after `ms`, or as soon as `signal` aborts. It never rejects. */
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
+  /**
+   * For long work to await between its steps. Once they have held the event loop for a while, it lets timers and I/O
+   * have their turn. Simulated work takes no time, and needs none.
+   */
+  breathe?(): Promise<void> | undefined;
 }
 
 /** Node runs a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
+const TURN_MS = 15;
+
+let turn: { readonly since: number; readonly next: Promise<void> } | undefined;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
   sleep: (ms, signal) => setTimeout(Math.min(Math.max(ms, 0), MAX_TIMER_MS), undefined, { signal }).catch(() => {}),
+  breathe() {
+    turn ??= {
+      since: performance.now(),
+      next: setImmediate().then(() => {
+        turn = undefined;
+      }),
+    };
+    return performance.now() - turn.since > TURN_MS ? turn.next : undefined;
+  },
 };

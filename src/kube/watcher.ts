@@ -76,6 +76,7 @@ export class Watcher<T extends KubeObject> {
         this.problem = undefined;
         this.resourceVersion = event.object.metadata.resourceVersion ?? this.resourceVersion;
         this.sink.apply(event);
+        await clock.breathe?.();
       }
     } finally {
       watch.abort();

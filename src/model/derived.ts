@@ -34,4 +34,8 @@ export class DerivedByName<T> {
   forget(name: string): void {
     this.values.delete(name);
   }
+
+  keepOnly(names: readonly string[]): void {
+    for (const name of this.values.keys()) if (!names.includes(name)) this.forget(name);
+  }
 }

@@ -10,7 +10,7 @@ export function amountOf(resources: Resources, name: string): number {
 export function sum(all: Iterable<Resources>): Resources {
   const total: Record<string, number> = {};
   for (const resources of all) {
-    for (const name in resources) total[name] = amountOf(total, name) + amountOf(resources, name);
+    for (const name in resources) total[name] = amountOf(total, name) + (resources[name] ?? 0);
   }
   return total;
 }

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { json } from "node:stream/consumers";
-import { z } from "zod";
+import * as z from "zod";
 import type { ExecPlugin } from "./access.js";
 import { KubeconfigError } from "./config-error.js";
 

@@ -1,5 +1,5 @@
 import { load, YAMLException } from "js-yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { safeYamlReason } from "../../host/yaml-reason.js";
 import { KubeconfigError } from "./config-error.js";
 import { readConfigFile } from "./config-file.js";

@@ -8,6 +8,8 @@ export type JobOutput<Name extends JobName> = ReturnType<(typeof JOBS)[Name]>;
 export interface Decider {
   /** After `deadlineMs` the job is asked to stop, and gives the best that it has. */
   decide<Name extends JobName>(job: Name, input: JobInput<Name>, deadlineMs: number): Promise<JobOutput<Name>>;
+  /** Brings the provisioning thread's copy of the cluster up to date, ahead of a decision. */
+  warmUp?(input: JobInput<"rehearse">): void;
 }
 
 export function runJob<Name extends JobName>(

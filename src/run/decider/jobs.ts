@@ -1,6 +1,6 @@
 import { decideDisruption } from "../../decide/disruption/pass.js";
 import { findUnneeded, type Surveyed, type SurveyInput } from "../../decide/groups/unneeded.js";
-import { provision, recheck } from "../../decide/provision.js";
+import { type Demand, provision, recheck } from "../../decide/provision.js";
 import { lowerBoundOf } from "../../decide/savings/bound.js";
 import type { PlanSettings } from "../../model/plan.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -13,6 +13,8 @@ import type { Solver } from "../../model/solver.js";
 export const JOBS = {
   provision,
   recheck,
+  /** A plan for no pods, which leaves the pools' offerings worked out for the next. */
+  rehearse: (solve: Solver, input: Omit<Demand, "pods">): void => void provision(solve, { ...input, pods: [] }),
   bound: (solve: Solver, { snapshot, settings }: { snapshot: Snapshot; settings: PlanSettings }): number =>
     lowerBoundOf(solve, snapshot, settings),
   disrupt: decideDisruption,

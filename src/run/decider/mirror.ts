@@ -2,7 +2,8 @@
  * Keeps a thread's copy of the cluster current by sending only what has changed. Cloning a whole snapshot for each
  * decision would stall the event loop, and the thread would lose all that it had worked out of each pool and shape.
  */
-import { setImmediate } from "node:timers/promises";
+import { systemClock } from "../../host/clock.js";
+import type { Snapshot } from "../../model/snapshot.js";
 
 /** The fields whose objects are sent once and then named by number. They are immutable, and mostly last. */
 const SHARED = ["snapshot", "pools", "instanceTypes", "nodes", "pods", "headroom", "daemonSets", "shape"] as const;
@@ -33,19 +34,24 @@ export class MirrorWriter {
   private made = 0;
 
   /** One input at a time. */
-  async *updates(input: object): AsyncIterable<Update> {
+  async *updates(input: { readonly snapshot?: Snapshot }): AsyncIterable<Update> {
     this.round++;
     const parts: Part[] = [];
+    // Most of the walk, taken apart so that it can be interrupted.
+    for (const [at, pod] of input.snapshot?.pods.entries() ?? []) {
+      if (at % BATCH === 0) await systemClock.breathe?.();
+      this.idOf(pod, parts);
+    }
     const root = this.idOf(input, parts);
     const dropped: number[] = [];
-    for (const [object, { id, round }] of this.sent) {
-      if (round === this.round) continue;
+    this.sent.forEach(({ id, round }, object) => {
+      if (round === this.round) return;
       dropped.push(id);
       this.sent.delete(object);
-    }
+    });
     for (let from = 0; from < parts.length; from += BATCH) {
       yield { parts: parts.slice(from, from + BATCH) };
-      await setImmediate();
+      await systemClock.breathe?.();
     }
     yield { parts: [], last: { root, dropped: Float64Array.from(dropped) } };
   }
@@ -58,7 +64,7 @@ export class MirrorWriter {
     const links: Links = {};
     for (const field of SHARED) {
       const value = (object as Fields)[field] as object | readonly object[] | undefined;
-      if (Array.isArray(value)) links[field] = Float64Array.from(value, (each) => this.idOf(each, parts));
+      if (Array.isArray(value)) links[field] = new Float64Array(value.map((each) => this.idOf(each, parts)));
       else if (value) links[field] = this.idOf(value, parts);
     }
     if (known) return known.id;

@@ -1,5 +1,6 @@
 /** The entry point of a decision's thread. */
-import { parentPort } from "node:worker_threads";
+import { getPriority, setPriority } from "node:os";
+import { parentPort, workerData } from "node:worker_threads";
 import { systemClock } from "../../host/clock.js";
 import { loadSolver } from "../../solve/solve.js";
 import { type JobInput, type JobName, runJob } from "./decider.js";
@@ -11,6 +12,9 @@ export interface Message {
   readonly deadlineMs: number;
   readonly update: Update;
 }
+
+// On Linux a priority is the thread's own. Elsewhere it would be the whole process's.
+if (workerData === "background" && process.platform === "linux") setPriority(Math.max(getPriority(), 10));
 
 const solve = await loadSolver();
 const mirror = new MirrorReader();

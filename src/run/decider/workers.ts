@@ -7,7 +7,7 @@ import type { Message } from "./worker.js";
 type Thread = "provisioning" | "background";
 
 function threadOf(job: JobName): Thread {
-  return job === "provision" || job === "recheck" ? "provisioning" : "background";
+  return job === "provision" || job === "recheck" || job === "rehearse" ? "provisioning" : "background";
 }
 
 /** Decides on other threads, so that the lease, the probes and the watches never wait. Provisioning has its own. */
@@ -27,6 +27,11 @@ export class WorkerDecider implements Decider {
     const settled = (): void => {};
     this.turns.set(threadOf(job), turn.then(settled, settled));
     return turn;
+  }
+
+  warmUp(input: JobInput<"rehearse">): void {
+    // A thread that fails here is replaced, and the decision itself reports what is wrong.
+    this.decide("rehearse", input, 0).catch(() => {});
   }
 
   /** Rejects the decisions that are under way or waiting. */
@@ -61,7 +66,7 @@ export class WorkerDecider implements Decider {
     if (running) return running;
     // V8's default young generation would add about 40 MiB to each thread.
     const resourceLimits = { maxYoungGenerationSizeMb: 12 };
-    const worker = new Worker(new URL("worker.js", import.meta.url), { resourceLimits });
+    const worker = new Worker(new URL("worker.js", import.meta.url), { resourceLimits, workerData: thread });
     worker.on("error", () => this.workers.delete(thread));
     worker.unref();
     const started = { worker, mirror: new MirrorWriter() };

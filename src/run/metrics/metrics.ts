@@ -1,5 +1,5 @@
 import { groupBy } from "../../model/group-by.js";
-import type { Resources } from "../../model/resources.js";
+import { amountOf, type Resources } from "../../model/resources.js";
 import type { Metric } from "./metric.js";
 import type { METRICS } from "./table.js";
 
@@ -24,19 +24,19 @@ export const noMetrics: Metrics = { count() {}, observe() {}, gauge() {} };
 export function totals<T>(
   items: Iterable<T>,
   labelsOf: (item: T) => MetricLabels,
-  amountOf: (item: T) => number,
+  valueIn: (item: T) => number,
 ): Sample[] {
   return [...groupBy(items, (item) => JSON.stringify(labelsOf(item)))].map(([labels, group]) => [
     JSON.parse(labels),
-    group.reduce((total, item) => total + amountOf(item), 0),
+    group.reduce((total, item) => total + valueIn(item), 0),
   ]);
 }
 
 /** CPUs are whole cores here, as Karpenter gives them. */
-export function byResource(labels: MetricLabels, resources: Resources, lasting?: MetricLabels): Sample[] {
-  return Object.entries(resources).map(([name, amount]) => [
-    { ...labels, resource_type: name.replaceAll("-", "_").toLowerCase() },
-    name === "cpu" ? amount / 1000 : amount,
-    lasting,
+export function byResource(labels: MetricLabels, resources: Resources): Sample[] {
+  return Object.keys(resources).map((name) => [
+    { resource_type: name.replaceAll("-", "_").toLowerCase() },
+    amountOf(resources, name) / (name === "cpu" ? 1000 : 1),
+    labels,
   ]);
 }

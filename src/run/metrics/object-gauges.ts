@@ -30,7 +30,7 @@ export function objectGauges(context: Context): void {
 
 function nodeGauges({ cluster, metrics, clock }: Context): void {
   function* each(amounts: (node: NodeRecord) => Resources): Iterable<Sample> {
-    for (const [labels, node] of labelledNodes(cluster)) yield* byResource({}, amounts(node), labels);
+    for (const [labels, node] of labelledNodes(cluster)) yield* byResource(labels, amounts(node));
   }
   const requests = (counts: (pod: Pod) => boolean): Iterable<Sample> =>
     each(({ metadata }) =>

@@ -1,5 +1,5 @@
-import { setImmediate } from "node:timers/promises";
 import { Counter, collectDefaultMetrics, Histogram, Registry, Summary } from "prom-client";
+import { systemClock } from "../../host/clock.js";
 import { memo } from "../../model/memo.js";
 import type { MetricLabels, MetricName, Metrics, Sample } from "./metrics.js";
 import { METRICS } from "./table.js";
@@ -54,7 +54,7 @@ export class PrometheusMetrics implements Metrics {
         if (chunk.length < CHUNK_LENGTH) continue;
         yield chunk;
         chunk = "";
-        await setImmediate();
+        await systemClock.breathe?.();
       }
     }
     yield chunk;

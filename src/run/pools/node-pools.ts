@@ -7,7 +7,7 @@ import type { NodePool } from "../../api/schema/node-pool.js";
 import type { Cloud } from "../../cloud/cloud.js";
 import type { Clock } from "../../host/clock.js";
 import { findCondition } from "../../kube/conditions.js";
-import { Derived, DerivedEach } from "../../model/derived.js";
+import { Derived, DerivedByName, DerivedEach } from "../../model/derived.js";
 import { CAPACITY_TYPE, INSTANCE_TYPE, type Labels, NODE_POOL, ZONE } from "../../model/labels.js";
 import type { Node } from "../../model/node.js";
 import type { PlannedNode } from "../../model/plan.js";
@@ -19,7 +19,7 @@ import { settlesAt, strayTaints } from "../lifecycle/stray-taints.js";
 import { ClaimWriter } from "../provision/claim-writer.js";
 import type { RunSettings } from "../settings.js";
 import type { Member, Removal, Source } from "../source.js";
-import type { Caches } from "../state/caches.js";
+import type { Caches, Stored } from "../state/caches.js";
 import { reservedTaint } from "../steering/marks.js";
 import { Catalogs } from "./catalogs.js";
 import { Duds } from "./duds.js";
@@ -42,6 +42,8 @@ export class NodePools implements Source {
   private readonly writer = new ClaimWriter();
   private readonly specs = new Derived<string>();
   private readonly configuration = new Derived<Configured>();
+  private readonly plain = new DerivedByName<Pool>();
+  private readonly overlaid = new DerivedEach<Pool, Pool>();
   private readonly offer = new Derived<Pool[]>();
   private readonly described = new DerivedEach<NodeClaim, Node>();
   private changes = 0;
@@ -79,8 +81,7 @@ export class NodePools implements Source {
     // A write to a status changes no pool, and decisions keep what they have worked out of a pool that is the same.
     const specs = this.specs.get([nodePools.revision, nodeClasses.revision, overlays.revision], () => {
       const objects = [...nodePools.values(), ...overlays.values()].map(({ stored }) => stored);
-      const all = [...objects, ...nodeClasses.values()].map(({ metadata }) => metadata);
-      return JSON.stringify(all.map((metadata) => ({ ...metadata, resourceVersion: undefined })));
+      return specsOf([...objects, ...nodeClasses.values()]);
     });
     return this.configuration.get([specs, this.catalogs.revision, this.sizes.revision], () => this.configure());
   }
@@ -152,19 +153,35 @@ export class NodePools implements Source {
   }
 
   private configure(): Configured {
-    const plain = [...this.caches.nodePools.values()].flatMap(({ value }) => (value ? [this.toPool(value)] : []));
-    const all: Overlay[] = [...this.caches.overlays.values()].flatMap(({ value }) => value ?? []);
+    const { nodePools, overlays: cache } = this.caches;
+    const plain = [...nodePools.values()].flatMap(({ stored, value }) => (value ? [this.toPool(stored, value)] : []));
+    this.plain.keepOnly(plain.map(({ name }) => name));
+    const all: Overlay[] = [...cache.values()].flatMap(({ value }) => value ?? []);
     const conflicts = overlayConflicts(plain, all);
     const overlays = all.filter(({ metadata }) => !conflicts.has(metadata.name));
-    return { pools: new Map(plain.map((pool) => [pool.name, applyOverlays(pool, overlays)])), conflicts };
+    const inputs = [specsOf([...cache.values()].map(({ stored }) => stored)), [...conflicts.keys()].join()];
+    const overlay = (pool: Pool): Pool => this.overlaid.get(pool, inputs, () => applyOverlays(pool, overlays));
+    return { pools: new Map(plain.map((pool) => [pool.name, overlay(pool)])), conflicts };
   }
 
-  private toPool(nodePool: NodePool): Pool {
-    const { name } = nodePool.spec.template.spec.nodeClassRef;
-    const pool = toPool(nodePool, this.catalogs.typesOf(name) ?? []);
-    const blocked = pool.blocked ?? this.catalogs.problemOf(name, this.caches.nodeClasses.get(name));
-    return this.sizes.apply({ ...pool, blocked }, this.currentVersionOf(nodePool));
+  /** A change to one pool leaves the others the same objects, and so their nodes too. */
+  private toPool(stored: Stored, nodePool: NodePool): Pool {
+    const { metadata, spec } = nodePool;
+    const { name } = spec.template.spec.nodeClassRef;
+    const types = this.catalogs.typesOf(name);
+    const problem = this.catalogs.problemOf(name, this.caches.nodeClasses.get(name));
+    const version = this.currentVersionOf(nodePool);
+    const inputs = [specsOf([stored]), types, problem, version, this.sizes.revisionOf(metadata.name)];
+    return this.plain.get(metadata.name, inputs, () => {
+      const pool = toPool(nodePool, types ?? []);
+      return this.sizes.apply({ ...pool, blocked: pool.blocked ?? problem }, version);
+    });
   }
+}
+
+/** Changes with anything but the objects' status. */
+function specsOf(objects: readonly Stored[]): string {
+  return JSON.stringify(objects.map(({ metadata }) => ({ ...metadata, resourceVersion: undefined })));
 }
 
 export function poolOf(claim: NodeClaim): string {

@@ -19,6 +19,11 @@ interface Build {
 export class Sizes {
   revision = 0;
   private readonly byPool = new Map<string, { readonly version: string; readonly types: Map<string, Size> }>();
+  private readonly revisions = new Map<string, number>();
+
+  revisionOf(pool: string): number | undefined {
+    return this.revisions.get(pool);
+  }
 
   learn({ pool, version }: Build, instanceType: string, node: NodeRecord, initialized: boolean): void {
     const known = this.byPool.get(pool);
@@ -34,13 +39,13 @@ export class Sizes {
       capacity[name] = amount;
       allocatable[name] = usable;
       types.set(instanceType, { capacity, allocatable });
-      this.revision++;
+      this.revisions.set(pool, ++this.revision);
     }
   }
 
   /** A node of the type never got this resource, so the one that taught us was an exception. */
   forget(pool: string, instanceType: string): void {
-    if (this.byPool.get(pool)?.types.delete(instanceType)) this.revision++;
+    if (this.byPool.get(pool)?.types.delete(instanceType)) this.revisions.set(pool, ++this.revision);
   }
 
   apply(pool: Pool, version: string): Pool {

@@ -24,7 +24,9 @@ export class ClaimWriter {
     const work = async (): Promise<void> => {
       for (const [index, node] of queue) names[index] = await this.create(context, node, reason);
     };
-    await Promise.all(Array.from({ length: CONCURRENCY }, work));
+    const written = Promise.all(Array.from({ length: CONCURRENCY }, work));
+    context.steering.giveWayTo(written);
+    await written;
     return names;
   }
 

@@ -10,6 +10,8 @@ import { demandOf, needsNode } from "./demand.js";
 const RETRY_MS = 10 * SECOND;
 /** And if it hasn't, so that their events stay fresh. */
 const REMIND_MS = 5 * MINUTE;
+/** After so long with no plan, the time in which a batch gathers goes to catching the solver's thread up. */
+const COLD_MS = 30 * SECOND;
 const SOURCES_WAIT_MS = 30 * SECOND;
 
 const NO_PLAN: Plan = { nodes: [], existingNodes: [], unschedulable: [], pricePerHour: 0, lowerBoundPerHour: 0 };
@@ -42,6 +44,7 @@ export function planning(context: Context, act: Act): Promise<void> {
 class Provisioner {
   readonly batch: Batch;
   private last = { revision: -1, at: 0 };
+  private warmAt = -Infinity;
 
   constructor(
     private readonly context: Context,
@@ -57,6 +60,10 @@ class Provisioner {
     const { cluster, clock, decider, settings, metrics, signal } = this.context;
     const isDue = cluster.revision !== this.last.revision || clock.now() >= this.last.at + REMIND_MS;
     if (!this.batch.isOpen && !isDue) return;
+    if (this.batch.isOpen && clock.now() > this.warmAt + COLD_MS && cluster.sources.every(({ ready }) => ready)) {
+      this.warmAt = clock.now();
+      decider.warmUp?.({ snapshot: cluster.snapshot(), settings: settings.plan });
+    }
     await this.batch.close();
     await this.awaitSources();
     if (signal.aborted) return;
@@ -65,11 +72,12 @@ class Provisioner {
     const started = { revision: cluster.revision, at: clock.now() };
     const demand = demandOf(this.context);
     const plan = demand ? await decider.decide("provision", demand, settings.solveDeadlineMs) : NO_PLAN;
+    const seconds = (clock.now() - started.at) / SECOND;
     if (demand) {
-      const seconds = (clock.now() - started.at) / SECOND;
+      this.warmAt = clock.now();
       metrics.observe("karpenter_scheduler_scheduling_duration_seconds", { controller: "provisioner" }, seconds);
     }
-    this.report(plan);
+    this.report(plan, seconds);
     await this.act(plan, cluster.revision !== started.revision);
     this.last = started;
   }
@@ -84,12 +92,12 @@ class Provisioner {
     for (const source of cluster.sources) await source.settle(this.context);
   }
 
-  private report({ nodes, unschedulable, pricePerHour, lowerBoundPerHour }: Plan): void {
+  private report({ nodes, unschedulable, pricePerHour, lowerBoundPerHour }: Plan, seconds: number): void {
     const { log, metrics } = this.context;
     this.countUnschedulable(unschedulable.length);
     if (nodes.length === 0) return;
     const pods = nodes.reduce((total, node) => total + node.pods.length, 0);
-    log.info({ nodes: nodes.length, pods, pricePerHour, lowerBoundPerHour }, "planned new nodes");
+    log.info({ nodes: nodes.length, pods, pricePerHour, lowerBoundPerHour, seconds }, "planned new nodes");
     metrics.gauge("dovetail_plan_price_per_hour", () => [[{}, pricePerHour]]);
     metrics.gauge("dovetail_plan_lower_bound_per_hour", () => [[{}, lowerBoundPerHour]]);
   }
