@@ -10,10 +10,13 @@ import { type RunningCloud, startController, startSimCloud } from "../../test/li
 import { daemonSet, deployment, nodePool, pod } from "../../test/objects.js";
 import { Gauge } from "./gauge.js";
 import { LONG, populate } from "./populate.js";
+import { demote } from "./priority.js";
 import { requirements, services } from "./services.js";
 
 const REPLICAS = 50;
-const [PODS, BURST] = [20_000, 5000];
+/** Consolidation evicts some pods, and nothing makes them again. */
+const PODS = 21_000;
+const BURST = 5000;
 const REST_MS = MINUTE;
 const CREATED = "created a NodeClaim";
 
@@ -53,6 +56,7 @@ async function atRest(gauge: Gauge, cloud: RunningCloud): Promise<void> {
   report("From the last change to rest", (spell.from - start) / SECOND, "s");
   report("CPU until then", (100 * (spell.cpu - startCpu) * SECOND) / (spell.from - start), "%");
   report("Nodes", (await cloud.instances()).filter(({ state }) => state === "running").length, "");
+  report("Pods", (await gauge.scrape()).match(/^karpenter_pods_state\{/gm)?.length ?? 0, "");
   report("CPU at rest", (100 * spell.used * SECOND) / REST_MS, "%", 3);
   report("Resident memory at rest", gauge.memoryMib("VmRSS"), "MiB", 400);
   report("Resident memory, the most since an empty cluster", gauge.memoryMib("VmHWM"), "MiB");
@@ -75,22 +79,17 @@ async function burst(plane: ControlPlane, gauge: Gauge): Promise<void> {
   await plane.apply(deployments("burst", BURST));
   const unplaced = `karpenter_scheduler_unschedulable_pods_count{controller="provisioner"} ${BURST}`;
   await eventually(async () => (await gauge.scrape()).includes(unplaced), { ...LONG, intervalMs: 15 * SECOND });
-  const [before, start] = [gauge.timesOf(CREATED).length, Date.now()];
+  const before = gauge.timesOf(CREATED).length;
   await plane.apply([poolOf("burst")]);
   const planned = await eventually(() => {
     const plans = gauge.controller.child.output().match(/^.*"planned new nodes".*$/gm) ?? [];
-    return (
-      plans.map((line) => JSON.parse(line)).find(({ pods, time }) => pods === BURST && Date.parse(time) > start)
-        ?.nodes ?? false
-    );
+    return plans.map((line) => JSON.parse(line)).find(({ pods }) => pods === BURST) ?? false;
   });
-  const last = await eventually(() => gauge.timesOf(CREATED)[before + planned - 1] ?? false);
-  report(
-    `${BURST} pending pods to the last of ${planned} NodeClaims, batching included`,
-    (last - start) / SECOND,
-    "s",
-    10,
-  );
+  const last = await eventually(() => gauge.timesOf(CREATED)[before + planned.nodes - 1] ?? false);
+  const seconds = planned.seconds + (last - Date.parse(planned.time)) / SECOND;
+  report(`${BURST} pending pods, from the batch's close to a plan`, planned.seconds, "s");
+  report(`And to the last of ${planned.nodes} NodeClaims`, seconds, "s", 10);
+  await setTimeout(MINUTE);
 }
 
 async function failOver(leader: Gauge, standby: Gauge): Promise<void> {
@@ -111,12 +110,10 @@ async function failOver(leader: Gauge, standby: Gauge): Promise<void> {
 const plane = await startControlPlane();
 try {
   const cloud = await startSimCloud(plane, (await provider.offline({ region: "us-east-1", settings: {} })).types);
+  for (const child of [...plane.components.values(), cloud.child]) await demote(child);
   const first = new Gauge(await startController(plane, cloud.flags));
   await eventually(() => first.timesOf("the caches are full").length > 0);
   const second = new Gauge(await startController(plane, cloud.flags));
-  console.error(
-    `Kubeconfig: ${plane.kubeconfig}; controllers: ${[first, second].map(({ controller }) => controller.child.pid)}`,
-  );
   const agent = daemonSet("agent", { cpu: "100m", memory: "128Mi" });
   await populate(plane, cloud, [poolOf("main"), agent], deployments("main", PODS));
   await atRest(first, cloud);

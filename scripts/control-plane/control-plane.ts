@@ -59,7 +59,7 @@ export class ControlPlane {
   readonly api: KubeApi;
   /** Every `dovetail` that was started here. */
   readonly children: Child[] = [];
-  private readonly components = new Map<keyof Programs, Child>();
+  readonly components = new Map<keyof Programs, Child>();
   private readonly transport: Transport;
   private readonly keepDir: () => void;
 
