@@ -1,3 +1,5 @@
 #!/usr/bin/env node
+import { start } from "../dist/cli/bundle.js";
+
 process.argv.splice(2, 0, "cluster-autoscaler");
-await import("../dist/cli/main.js");
+start();

@@ -1,2 +1,4 @@
 #!/usr/bin/env node
-import "../dist/cli/main.js";
+import { start } from "../dist/cli/bundle.js";
+
+start();

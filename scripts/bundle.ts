@@ -1,9 +1,14 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { BUNDLE } from "../src/cli/bundle.js";
 
-/** The packages that `plan` loads each time. Node takes longer to find and link their files than to run them. */
-const INLINED = ["zod", "js-yaml", "commander", "encoding-sniffer", "@exodus/bytes"];
+/**
+ * The packages that `plan` loads each time, whose files Node takes longer to find and link than to run, and the last,
+ * which can't be required.
+ */
+const INLINED = ["zod", "js-yaml", "commander", "encoding-sniffer", "@exodus/bytes", "@marcbachmann/cel-js"];
 
 const otherPackagesStayOut: Plugin = {
   name: "other-packages-stay-out",
@@ -23,28 +28,30 @@ const modulesKeepTheirUrl: Plugin = {
       const source = readFileSync(path, "utf8");
       return {
         loader: "ts",
-        contents: source.replaceAll("import.meta.url", `new URL(${compiled}, import.meta.url).href`),
+        contents: source.replaceAll("import.meta.url", `new URL(${compiled}, bundleUrl).href`),
       };
     });
   },
 };
 
-/** Replaces `dist/cli/main.js` with a few large files, which start in half the time. */
+/** Makes the files that `src/cli/bundle.ts` runs. Each module in them is still run only when it is first imported. */
 export async function bundle(): Promise<void> {
+  for (const name of readdirSync("dist/cli")) if (name.startsWith("bundled")) rmSync(`dist/cli/${name}`);
   await build({
     entryPoints: ["./src/cli/main.ts"],
-    outdir: "dist/cli",
-    chunkNames: "bundled-[name]-[hash]",
+    outfile: `dist/cli/${BUNDLE}`,
     bundle: true,
-    splitting: true,
-    format: "esm",
+    format: "cjs",
     platform: "node",
     target: "node20",
     logLevel: "silent",
-    // Commander is CommonJS, and requires Node's own modules.
-    banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+    // A script that comes from bytecode can't import.
+    supported: { "dynamic-import": false },
+    banner: { js: "(function (require, bundleUrl) {" },
+    footer: { js: "})" },
     plugins: [otherPackagesStayOut, modulesKeepTheirUrl],
   });
+  execFileSync(process.execPath, ["--import", "tsx", "scripts/bytecode.ts"]);
   writeFileSync("dist/cli/bundled-licenses.txt", INLINED.map(licenseOf).join("\n"));
 }
 

@@ -10,7 +10,7 @@ export async function stripTypes(): Promise<void> {
   await build({ entryPoints: sources, outbase: "src", outdir: "dist", format: "esm", target: "node20" });
 }
 
-/** For Vitest, since tests start the real command. One broken import shouldn't keep every other test from running. */
+/** For Vitest, since tests start the real command. One broken import shouldn't keep the tests that don't from running. */
 export default async function compile(): Promise<void> {
   await stripTypes();
   await bundle().catch((error) => console.warn(`The command is not bundled. ${error.message}`));

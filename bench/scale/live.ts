@@ -15,7 +15,7 @@ import { requirements, services } from "./services.js";
 
 const REPLICAS = 50;
 /** Consolidation evicts some pods, and nothing makes them again. */
-const PODS = 21_000;
+const PODS = 22_000;
 const BURST = 5000;
 const REST_MS = MINUTE;
 const CREATED = "created a NodeClaim";

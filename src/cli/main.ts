@@ -86,6 +86,6 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) =>
   process.exit(error.code === "EPIPE" ? undefined : report(error)),
 );
 
-await main(process.argv.slice(2)).catch((error) => {
+main(process.argv.slice(2)).catch((error) => {
   process.exitCode = report(error);
 });

@@ -8,7 +8,6 @@ import { KUBECTL_SCHEMA } from "./yaml-schema.js";
 export const UNRENDERED = "this looks like an unrendered Helm template; pipe `helm template` into `dovetail plan -f -`";
 
 const TOO_DEEP = `values are nested more than the limit of ${MAX_DEPTH} levels deep`;
-const TOO_ALIASED = `YAML aliases expand past the limit of ${MAX_ALIASED_VALUES.toLocaleString("en")} values`;
 /** A template action where YAML expects a key or a value. */
 const ACTION = /^(?:[^#\n]*[-:] +|[ \t]*)\{\{/m;
 /** What the parser makes of the key in `{{ x }}`, which is a map whose key is a map. */
@@ -33,7 +32,7 @@ export class YamlParser {
     const action = text.includes("{{") ? ACTION.exec(text) : null;
     if (hasAliases || action)
       this.#allowance -= this.#extentOf(documents, 0, action ? firstLine + countLines(text, action.index) : 0).values;
-    if (this.#allowance < 0) throw new InputError(TOO_ALIASED);
+    if (this.#allowance < 0) throw new InputError(tooAliased());
     return documents;
   }
 
@@ -84,7 +83,7 @@ function describe({ reason, mark }: YAMLException, text: string, firstLine: numb
   const line = mark?.line ?? 0;
   const place = `line ${firstLine + line}`;
   if (reason.includes("maxDepth")) return `${place}: ${TOO_DEEP}`;
-  if (reason.includes("maxTotalMergeKeys")) return `${place}: ${TOO_ALIASED}`;
+  if (reason.includes("maxTotalMergeKeys")) return `${place}: ${tooAliased()}`;
   const near = text
     .split("\n", line + 1)
     .slice(-3)
@@ -97,4 +96,9 @@ function describe({ reason, mark }: YAMLException, text: string, firstLine: numb
       ? "; the line has a no-break space"
       : "";
   return `${place}, column ${(mark?.column ?? 0) + 1}: not valid YAML: ${safeYamlReason(reason)}${hint}`;
+}
+
+/** No constant, since the first use of a locale takes 20 ms. */
+function tooAliased(): string {
+  return `YAML aliases expand past the limit of ${MAX_ALIASED_VALUES.toLocaleString("en")} values`;
 }

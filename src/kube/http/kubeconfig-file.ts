@@ -1,5 +1,6 @@
 import { load, YAMLException } from "js-yaml";
 import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { safeYamlReason } from "../../host/yaml-reason.js";
 import { KubeconfigError } from "./config-error.js";
 import { readConfigFile } from "./config-file.js";
@@ -70,9 +71,7 @@ export type KubeconfigFile = z.infer<typeof kubeconfig> & { readonly path: strin
 export function readKubeconfig(path: string): KubeconfigFile {
   const result = kubeconfig.safeParse(parseYaml(path) ?? {});
   if (result.success) return { ...result.data, path };
-  const faults = result.error.issues.map(
-    (issue) => `${z.core.toDotPath(issue.path) || "not a kubeconfig"}: ${issue.message}`,
-  );
+  const faults = result.error.issues.map((issue) => `${toDotPath(issue.path) || "not a kubeconfig"}: ${issue.message}`);
   throw new KubeconfigError(`${path}: ${faults.join("; ")}`);
 }
 

@@ -33,6 +33,7 @@ export function lifecycle(context: CloudContext): Promise<void> {
   const termination = new Termination(context);
 
   async function reconcile(key: string): Promise<number | undefined> {
+    if (!cluster.claims.get(key)?.status?.providerID) await context.nodePools.writer.burst;
     const member = cluster.member(key);
     if (!member) choices.release(key);
     if (member?.key !== key) return undefined;

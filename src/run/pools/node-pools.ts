@@ -39,7 +39,7 @@ export class NodePools implements Source {
   readonly sizes = new Sizes();
   readonly shortages: Shortages;
   readonly duds: Duds;
-  private readonly writer = new ClaimWriter();
+  readonly writer = new ClaimWriter();
   private readonly specs = new Derived<string>();
   private readonly configuration = new Derived<Configured>();
   private readonly plain = new DerivedByName<Pool>();

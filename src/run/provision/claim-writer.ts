@@ -1,6 +1,7 @@
 import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import { hasStatus } from "../../kube/api.js";
+import { SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import type { PlannedNode } from "../../model/plan.js";
 import { daemonSetsOn } from "../../model/pod.js";
@@ -11,11 +12,17 @@ import { claimName, newClaim } from "./new-claim.js";
 
 /** Enough to hide the API server's latency, and few enough to leave its queue short for other writes. */
 const CONCURRENCY = 16;
+const HEAD_START_MS = 5 * SECOND;
 
 /** Writes the NodeClaims of planned nodes. */
 export class ClaimWriter {
   /** Claims that may exist, though their reply was lost and no cache shows them. */
   private readonly inDoubt = new Set<string>();
+  /**
+   * For launches and tolerations to wait on. Each claim sets off many such writes, which would slow the other claims of a
+   * large plan, and a crash before the last of those has the rest planned apart, for more.
+   */
+  burst?: Promise<unknown>;
 
   /** Gives each claim's name, or undefined where it was not made. */
   async write(context: Context, nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]> {
@@ -25,7 +32,7 @@ export class ClaimWriter {
       for (const [index, node] of queue) names[index] = await this.create(context, node, reason);
     };
     const written = Promise.all(Array.from({ length: CONCURRENCY }, work));
-    context.steering.giveWayTo(written);
+    if (nodes.length > CONCURRENCY) this.burst = headStartOf(written, context);
     await written;
     return names;
   }
@@ -81,4 +88,11 @@ export class ClaimWriter {
     steering.assign(orderOf(claim)?.pods ?? [], name);
     return true;
   }
+}
+
+function headStartOf(writes: Promise<unknown>, { clock }: Context): Promise<void> {
+  const done = new AbortController();
+  const end = (): void => done.abort();
+  writes.then(end, end);
+  return clock.sleep(HEAD_START_MS, done.signal);
 }

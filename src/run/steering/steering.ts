@@ -24,7 +24,6 @@ export class Steering {
   private readonly nodeQueue: WorkQueue;
   private readonly podQueue: WorkQueue;
   private deniedUntil = 0;
-  private ahead: Promise<unknown> | undefined;
 
   constructor(private readonly context: SteeringContext) {
     this.gates = new Gates(context, {
@@ -61,11 +60,6 @@ export class Steering {
       const from = record.pod.nodeName;
       if (from === undefined || cluster.isLeaving(from)) this.give(record, member.key, from);
     }
-  }
-
-  /** Holds back tolerations until some writes are done. There is one for each pod, and no node needs them before it boots. */
-  giveWayTo(writes: Promise<unknown>): void {
-    this.ahead = writes.catch(() => {});
   }
 
   /** The name of the node that the pod, or its successor, is meant for. */
@@ -142,7 +136,7 @@ export class Steering {
 
   private async tolerate(id: string): Promise<undefined> {
     const { cluster, kube, clock, log } = this.context;
-    await this.ahead;
+    await this.context.nodePools?.writer.burst;
     const place = cluster.places.of(id);
     const record = cluster.pods.get(id);
     if (!place || !record || !this.enabled || place.from !== undefined || place.unsteerable) return;
