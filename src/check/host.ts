@@ -1,4 +1,4 @@
-import type { Labels } from "../model/labels.js";
+import { type Labels, withLabel } from "../model/labels.js";
 import type { Node } from "../model/node.js";
 import { NODE_NAME_FIELD, type Pod } from "../model/pod.js";
 import { amountOf, type Resources } from "../model/resources.js";
@@ -19,7 +19,7 @@ export class Host {
 
   constructor(facts: HostFacts) {
     this.name = facts.name;
-    this.labels = { ...facts.labels, [NODE_NAME_FIELD]: facts.name };
+    this.labels = withLabel(facts.labels, NODE_NAME_FIELD, facts.name);
     this.taints = facts.taints;
     this.allocatable = facts.allocatable;
     this.volumeLimits = facts.volumeLimits ?? {};
@@ -29,6 +29,6 @@ export class Host {
     if (change > 0) this.pods.add(pod);
     else this.pods.delete(pod);
     const { requests } = pod.shape;
-    for (const name in requests) this.used[name] = amountOf(this.used, name) + change * amountOf(requests, name);
+    for (const name in requests) this.used[name] = amountOf(this.used, name) + change * (requests[name] ?? 0);
   }
 }

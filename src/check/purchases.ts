@@ -5,7 +5,7 @@ import { memo } from "../model/memo.js";
 import { isForSale, type NodeOption } from "../model/node-option.js";
 import type { PlannedNode, PlanSettings, Purchase } from "../model/plan.js";
 import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
-import { amountOf, lacking, overLimit, type Resources, subtract, sum } from "../model/resources.js";
+import { lacking, overLimit, type Resources, subtract, sum } from "../model/resources.js";
 import { formatTaint } from "../model/taint.js";
 import type { Refusal } from "./fault.js";
 import type { Layout } from "./layout.js";
@@ -83,14 +83,16 @@ export class Purchases {
   /** Tells whether an option holds the node's pods, in the same domains of their topology rules. */
   private substitutes(node: PlannedNode, pods: readonly Pod[]): (option: NodeOption) => boolean {
     if (node.alternatives.length === 0) return () => false;
-    const requests = Object.entries(sum(pods.map(({ shape }) => shape.requests)));
+    const requests = Object.entries(sum(pods.map(({ shape }) => shape.requests))).filter((entry) => entry[1] > 0);
     const isCapped = Object.keys(this.settings.maxNodeSize).length > 0;
     const shapes = [...new Set(pods.map(({ shape }) => shape))];
     const choosy = shapes.filter(
       (shape) => shape.nodeSelector.length + shape.volumeTopology.length > 0 || shape.nodeAffinity,
     );
-    const keys = [...new Set(shapes.flatMap(topologyKeys))].filter((key) => key !== HOSTNAME);
-    const drivers = [...new Set(pods.flatMap(({ volumes }) => volumes.map(({ driver }) => driver)))];
+    const ruled = shapes.filter((it) => it.spreads.length + it.affinity.length + it.antiAffinity.length > 0);
+    const keys = [...new Set(ruled.flatMap(topologyKeys))].filter((key) => key !== HOSTNAME);
+    const mounting = pods.filter(({ volumes }) => volumes.length > 0);
+    const drivers = [...new Set(mounting.flatMap(({ volumes }) => volumes.map(({ driver }) => driver)))];
     const attached = Object.fromEntries(drivers.map((driver) => [driver, attachments(pods, driver)]));
     return (option) =>
       isWithin(requests, this.roomOf(option)) &&
@@ -105,7 +107,8 @@ export class Purchases {
 }
 
 function isWithin(requests: readonly (readonly [string, number])[], room: Resources): boolean {
-  return requests.every((entry) => entry[1] === 0 || entry[1] <= amountOf(room, entry[0]));
+  for (const entry of requests) if (!(entry[1] <= (room[entry[0]] ?? 0))) return false;
+  return true;
 }
 
 export function topologyKeys({ affinity, antiAffinity, spreads }: PodShape): string[] {

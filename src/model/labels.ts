@@ -40,6 +40,13 @@ export function isCloudLabel(key: string): boolean {
   return CLOUD_KEYS.has(key) || (CLOUD_DOMAIN.test(key) && !LAUNCH_OPTION.test(key));
 }
 
+/** Several times faster than a spread that adds a key. */
+export function withLabel(labels: Labels, key: string, value: string): Labels {
+  const copy: Record<string, string> = Object.assign({}, labels);
+  copy[key] = value;
+  return copy;
+}
+
 /** `constructor` is a lawful label name, so never index labels directly with a user's key. */
 export function labelOf(labels: Labels, key: string): string | undefined {
   return Object.hasOwn(labels, key) ? labels[key] : undefined;

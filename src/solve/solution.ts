@@ -1,4 +1,4 @@
-import { HOSTNAME, ZONE } from "../model/labels.js";
+import { HOSTNAME, withLabel, ZONE } from "../model/labels.js";
 import type { PlannedNode, Solution } from "../model/plan.js";
 import { Alternatives } from "./alternatives.js";
 import { addTo } from "./counts.js";
@@ -11,11 +11,13 @@ import { affords } from "./problem/limits.js";
 export function placementsOf(layout: Layout): Omit<Solution, "lowerBoundPerHour"> {
   const { snapshot, market, classes } = layout.problem;
   const dealt = new Int32Array(classes.length);
-  const podsOf = (host: Host): string[] =>
-    [...host.pods].flatMap(([{ of }, count]) => {
-      dealt[of.id]! += count;
-      return of.pods.slice(dealt[of.id]! - count, dealt[of.id]);
+  const podsOf = (host: Host): string[] => {
+    const pods: string[] = [];
+    host.pods.forEach((count, { of }) => {
+      for (let left = count; left > 0; left--) pods.push(of.pods[dealt[of.id]!++]!);
     });
+    return pods;
+  };
   const existingNodes = layout.running
     .filter(({ pods }) => pods.size > 0)
     .map((host) => ({ name: snapshot.nodes[host.vacancy.node]!.name, pods: podsOf(host) }));
@@ -29,7 +31,7 @@ export function placementsOf(layout: Layout): Omit<Solution, "lowerBoundPerHour"
       name,
       pool: pool.name,
       ...alternatives.purchase(host.fitting.option),
-      labels: { ...labels, [HOSTNAME]: name },
+      labels: withLabel(labels, HOSTNAME, name),
       taints: pool.taints,
       capacity: type.capacity,
       allocatable: type.allocatable,

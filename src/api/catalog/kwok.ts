@@ -5,7 +5,7 @@
 import * as z from "zod";
 import { InputError, naming } from "../../model/errors.js";
 import type { CapacityType, Catalog, InstanceType, Offering } from "../../model/instance-type.js";
-import { ARCH, CAPACITY_TYPE, INSTANCE_TYPE, type Labels, OS, REGION, ZONE } from "../../model/labels.js";
+import { ARCH, CAPACITY_TYPE, INSTANCE_TYPE, type Labels, OS, REGION, withLabel, ZONE } from "../../model/labels.js";
 import { formatQuantity, MIB } from "../../model/quantity.js";
 import { amountOf, formatResources, type Resources, sum } from "../../model/resources.js";
 import { count, labelMap, labelText, list, offered, readObject, text } from "../object.js";
@@ -145,21 +145,25 @@ function toOfferings(given: OfferingEntry, typeName: string): Offering[] {
       throw new InputError(`the requirement on ${key} must be In, with a value`);
     if (choices.length * values.length > MAX_OFFERINGS_OF_ONE)
       throw new InputError(`stands for more than ${MAX_OFFERINGS_OF_ONE} offerings`);
-    choices = choices.flatMap((choice) => values.map((value) => ({ ...choice, [stableKey(key)]: value })));
+    const earlier = choices;
+    choices = [];
+    for (const choice of earlier) for (const value of values) choices.push(withLabel(choice, stableKey(key), value));
   }
-  return choices.map(({ [ZONE]: zone, [CAPACITY_TYPE]: capacityType = "on-demand", ...labels }) => {
+  return choices.map((choice) => {
+    const { [ZONE]: zone, [CAPACITY_TYPE]: capacityType = "on-demand" } = choice;
+    const others = Object.keys(choice).filter((key) => key !== ZONE && key !== CAPACITY_TYPE);
     if (!zone) throw new InputError(`needs a requirement on ${ZONE}`);
     if (!CAPACITY_TYPES.includes(capacityType)) {
       throw new InputError(`${CAPACITY_TYPE} must be one of ${CAPACITY_TYPES.join(", ")}, but is "${capacityType}"`);
     }
-    const labelledId = Object.entries(labels).find(([key]) => key.endsWith("reservation-id"))?.[1];
+    const labelledId = choice[others.find((key) => key.endsWith("reservation-id")) ?? ""];
     const remaining = capacityType === "reserved" || given.ReservationID ? given.ReservationCapacity : undefined;
     return {
       zone,
       capacityType: capacityType as CapacityType,
       pricePerHour: priceOf(given),
       available: given.Available ?? given.available ?? false,
-      ...(Object.keys(labels).length > 0 && { labels }),
+      ...(others.length > 0 && { labels: Object.fromEntries(others.map((key) => [key, choice[key] ?? ""])) }),
       ...(remaining !== undefined && {
         stock: { id: given.ReservationID ?? labelledId ?? `${typeName}/${zone}`, remaining },
       }),

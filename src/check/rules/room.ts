@@ -7,7 +7,7 @@ import type { Host } from "../host.js";
 
 export function resourceRefusal({ shape: { requests } }: Pod, host: Host): Refusal | undefined {
   for (const name in requests) {
-    const needed = amountOf(requests, name);
+    const needed = requests[name] ?? 0;
     const free = Math.max(amountOf(host.allocatable, name) - amountOf(host.used, name), 0);
     if (needed > free) {
       return {

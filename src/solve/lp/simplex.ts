@@ -73,12 +73,17 @@ export class Simplex {
     this.squares[column]! += value * value;
   }
 
-  /** False if it broke down or ran out of pivots, and its figures mean little. */
-  solve(): boolean {
-    const { norms, squares } = this;
+  /**
+   * False if it broke down or ran out of pivots, and its figures mean little. It looks at no other of the caller's
+   * columns until it has the best solution of the `likely` ones.
+   */
+  solve(likely: readonly number[] = []): boolean {
+    const { norms, squares, shortlist, size } = this;
     while (norms.length < squares.length) norms.push(Math.sqrt(squares[norms.length]!) || 1);
     this.listed = 0;
-    for (let pivots = 0; pivots < 200 + 50 * this.size; pivots++) {
+    for (let row = 0; row < size && likely.length > 0; row++) shortlist[this.listed++] = row;
+    for (const column of likely) shortlist[this.listed++] = 2 * size + column;
+    for (let pivots = 0; pivots < 200 + 50 * size; pivots++) {
       const entering = this.choose();
       if (entering < 0) return this.duals.every(Number.isFinite);
       if (!this.pivot(entering)) return false;

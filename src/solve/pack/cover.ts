@@ -49,6 +49,8 @@ export class Cover {
   /** Most rows are met without being asked. Only those that once were not are given to the simplex. */
   private readonly supplies = new Map<Measure, Float64Array>();
   private active = new Set<Measure>();
+  /** By bin id, whether some solution has bought it. The next is mostly made of these. */
+  private readonly wasBought: Uint8Array;
 
   constructor(
     private readonly packing: Packing,
@@ -57,6 +59,7 @@ export class Cover {
     const { measures, blends, cohorts } = measuresOf(packing);
     this.measures = measures.concat(...blends);
     this.blends = blends;
+    this.wasBought = new Uint8Array(packing.shop.length);
     this.cohorts = cohorts;
     for (const measure of this.measures.slice(0, packing.dimensions)) this.active.add(measure);
   }
@@ -135,7 +138,7 @@ export class Cover {
     const lp = new Simplex([...rows.map(() => 1), ...limits.map(() => -1)], scale * DETERRENT * DETERRENT);
     addBins(lp, errand, shares, limits);
     for (const at of limits.keys()) lp.add(scale * DETERRENT).set(rows.length + at, 1);
-    const solved = lp.solve();
+    const solved = lp.solve(this.likelyAmong(bins));
     this.budget.steps += lp.work / 4 + bins.length * (rows.length * 2 + 10);
     if (!solved) return undefined;
     const tolls = new Float64Array(headroom.length);
@@ -147,7 +150,14 @@ export class Cover {
     const amounts = [...lp.amounts()].flatMap(([at, amount]) =>
       at < bins.length ? [[bins[at]!, amount] as const] : [],
     );
+    for (const [{ id }] of amounts) this.wasBought[id] = 1;
     return { amounts: new Map(amounts), prices: new Map(priced), tolls };
+  }
+
+  private likelyAmong(bins: readonly Bin[]): number[] {
+    const likely = [];
+    for (let at = 0; at < bins.length; at++) if (this.wasBought[bins[at]!.id]) likely.push(at);
+    return likely;
   }
 
   /** Beside `bins`, the share of the row that each meets. */

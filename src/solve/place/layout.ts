@@ -53,7 +53,7 @@ export class Layout {
       if (kind === "join" && tally.axis === PER_NODE) this.company.set(tally, []);
     this.running = problem.vacancies.map((vacancy) => {
       const volumes = vacancy.volumes.size > 0 ? new Set(vacancy.volumes) : undefined;
-      const host = { ...this.tenancy(vacancy.site), vacancy, volumes };
+      const host = Object.assign(this.tenancy(vacancy.site, volumes), { vacancy });
       for (const [tally, count] of vacancy.counts) this.count(host, tally, count);
       return host;
     });
@@ -101,13 +101,15 @@ export class Layout {
     const { ladders } = this.problem;
     for (let at = 0; at < ladders.length; at++)
       if (variant.of.size[at]! + host.size[at]! > ladders[at]!.room[option]!) return false;
+    // Its other pods suit it already.
+    if (witnesses.length + variant.of.sharedVolumes.length === 0) return has(variant.reach.options, option);
     const needs = this.needsWith(variant, host);
     return suits(this.problem, option, needs) && witnesses.every((other) => suits(this.problem, other, needs));
   }
 
   open(fitting: Fitting): NewHost {
     const line = this.problem.sites.lineOf(fitting.option);
-    const host = { ...this.tenancy(line.site), line, fitting };
+    const host = Object.assign(this.tenancy(line.site), { line, fitting });
     for (const [tally, count] of line.site.daemons) this.count(host, tally, count);
     this.topology.open(line.site);
     spend(this.headroom, fitting.charges, 1);
@@ -152,8 +154,10 @@ export class Layout {
     this.unplaced[podClass.id]! -= pods;
   }
 
-  private tenancy(site: Site): Tenancy {
-    return { site, size: new Float64Array(this.scratch.length), reaches: [], pods: new Map(), counts: new Map() };
+  /** Callers assign to it. A spread would give each host a hidden class of its own, and slow every read. */
+  private tenancy(site: Site, volumes?: Set<string>): Tenancy {
+    const size = new Float64Array(this.scratch.length);
+    return { site, size, reaches: [], pods: new Map(), counts: new Map(), volumes };
   }
 
   private count(host: Host, tally: Tally, added: number): void {
