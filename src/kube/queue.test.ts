@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { systemClock } from "../host/clock.js";
 import { silentLog } from "../host/log.js";
 import { VirtualClock } from "../sim/clock.js";
 import { Periodic } from "./periodic.js";
@@ -72,4 +73,19 @@ test("a periodic task runs at once, at intervals, when triggered, and sooner aft
   periodic.trigger();
   await clock.advance(0);
   expect(runs).toEqual([0, 10_000, 11_000, 21_000, 22_000]);
+});
+
+test("reconciles that never wait still leave the event loop its turns", async () => {
+  const stop = new AbortController();
+  let [turns, runs] = [0, 0];
+  const timer = setInterval(() => turns++);
+  const reconcile = async (key) => {
+    if (turns < 3 && ++runs < 1e6) queue.add(key);
+    else stop.abort();
+  };
+  const queue = new WorkQueue({ clock: systemClock, log: silentLog }, { name: "test", reconcile });
+  queue.add("a");
+  await queue.run(stop.signal);
+  clearInterval(timer);
+  expect(turns).toBeGreaterThanOrEqual(3);
 });

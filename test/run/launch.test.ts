@@ -234,3 +234,23 @@ test("nodes that are bought one at a time take turns among zones of one price", 
   await podsRun(world);
   expect(new Set(world.cloud.running().map(({ zone }) => zone)).size).toBe(2);
 });
+
+test.each([
+  ["all are written", SECOND, 3 * SECOND],
+  ["5 s have passed", 4 * SECOND, 5 * SECOND],
+])("a large plan's launches and tolerations wait for its claims until %s", async (_, latencyMs, waitMs) => {
+  const world = await served([nodePool("default")]);
+  const { intercept } = world;
+  world.intercept = async (call, proceed) => {
+    if (call.verb === "create" && call.kind === "NodeClaim") await world.clock.sleep(latencyMs);
+    return intercept(call, proceed);
+  };
+  const calls = recordCalls(world);
+  world.cluster.apply(deployment("web", 40, { cpu: "1" }, onePerNode("web")));
+  await podsRun(world);
+
+  const first = (verb: string, kind?: string) => calls.find((it) => it.verb === verb && (!kind || it.kind === kind)).at;
+  const waits = [first("launch"), first("patch", "Pod")].map((at) => at - first("create", "NodeClaim"));
+  expect(waits.map((ms) => Math.floor(ms / SECOND) * SECOND)).toEqual([waitMs, waitMs]);
+  expect(claims(world)).toHaveLength(40);
+});

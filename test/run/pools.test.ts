@@ -136,3 +136,16 @@ test("a zonal shift is told once to each pool that could launch in the zone, and
   await world.clock.advance(5 * MINUTE);
   expect(told()).toEqual([once, once]);
 });
+
+test("a change to one NodePool leaves the other's pool the same object, so nothing is worked out for it again", async () => {
+  let pools: () => readonly object[];
+  const observe = async ({ cluster }) => {
+    pools = () => cluster.pools();
+  };
+  const world = await served([nodePool("a"), nodePool("b")], { parts: () => ({ observers: [observe] }) });
+  const [a] = pools();
+  world.cluster.patch("NodePool", { name: "b" }, { spec: { weight: 7 } });
+  await world.clock.advance(5 * SECOND);
+  expect(pools()[0]).toBe(a);
+  expect(pools()[1]).toMatchObject({ name: "b", weight: 7 });
+});
