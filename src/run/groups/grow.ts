@@ -92,6 +92,7 @@ function seatPods(
   sizes: string,
 ): string {
   seat.zone = node.zone;
+  seat.wantedBy = node.pods;
   steering.assign(node.pods, seat.key);
   const message = `pod triggered scale-up: [{${group.name} ${sizes} (max: ${group.maxSize})}]`;
   for (const id of node.pods) {

@@ -19,6 +19,8 @@ export interface Seat {
   readonly inherited?: boolean;
   /** This process asked for it. */
   ordered?: boolean;
+  /** The pods it was ordered for. They stay only if its instance came in another zone, which had to catch up first. */
+  wantedBy?: readonly string[];
   /** When we ended its instance. A listing may show it alive for a little longer. */
   endedAt?: number;
   /** What keeps its node from being removed. */
@@ -126,9 +128,14 @@ export class Roster {
     const missed: string[] = [];
     for (const [index, instance] of arrivals.entries()) {
       const seat = asPlanned[index] ?? take(instance, () => true);
-      if (seat?.ordered && countIn(instance.zone) > countIn(seat.zone) + 1) missed.push(seat.zone);
-      if (seat) Object.assign(seat, { ...this.seatFor(instance, now), key: seat.key });
-      else this.seats.push(this.seatFor(instance, now));
+      if (!seat) {
+        this.seats.push(this.seatFor(instance, now));
+        continue;
+      }
+      const isPassedOver = countIn(instance.zone) > countIn(seat.zone) + 1;
+      if (seat.ordered && isPassedOver) missed.push(seat.zone);
+      const wantedBy = isPassedOver || seat.zone === instance.zone ? undefined : seat.wantedBy;
+      Object.assign(seat, { ...this.seatFor(instance, now), key: seat.key, wantedBy });
     }
     return missed;
   }

@@ -6,6 +6,7 @@ import { TEMPLATE_TAG } from "../../../test/fakes/aws/groups.js";
 import { daemonSet, deployment, onePerNode, pdb, pod } from "../../../test/objects.js";
 import { ApiError } from "../../kube/api.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
+import { ZONE } from "../../model/labels.js";
 import { referenceTo } from "../../sim/cluster/owners.js";
 import { PrometheusMetrics } from "../metrics/prometheus.js";
 
@@ -116,6 +117,37 @@ test("a group that evens its zones is never left uneven, and one with AZRebalanc
     sizes.push(group.desired);
   }
   expect(sizes).toEqual([4, 2]);
+});
+
+describe("a pod that needs a group's fuller zone", () => {
+  async function uneven(flags) {
+    const spec = { desired: 8, max: 50, zones: ZONES.slice(0, 2) };
+    const fields = { SuspendedProcesses: [{ ProcessName: "AZRebalance" }] };
+    const made = await running(["--scale-down-unneeded-time=10s", ...flags], { ...spec, fields });
+    const pinned = (replicas) => deployment("web", replicas, { cpu: "1500m" }, { nodeSelector: { [ZONE]: ZONES[0] } });
+    made.cluster.apply(pinned(4));
+    await made.start();
+    await made.clock.advance(5 * MINUTE);
+    expect(made.group.desired).toBe(4);
+    made.cluster.apply(pinned(5));
+    return made;
+  }
+
+  test("keeps the nodes that even the zones until it has its own", async () => {
+    const { aws, clock, group, untilPodsRun } = await uneven([]);
+    await untilPodsRun(15 * MINUTE);
+    await clock.advance(5 * MINUTE);
+    expect([group.desired, aws.instances.all.length]).toEqual([5, 13]);
+  });
+
+  test("lets them go if the group can grow no more", async () => {
+    const { aws, clock, group } = await uneven(["--max-nodes-total=6"]);
+    await clock.advance(14 * MINUTE);
+    const held = aws.instances.running().map(({ InstanceId }) => InstanceId);
+    expect(group.desired).toBe(6);
+    await clock.advance(6 * MINUTE);
+    expect(aws.instances.running().filter(({ InstanceId }) => held.includes(InstanceId))).toHaveLength(4);
+  });
 });
 
 describe("F27: after a restart", () => {

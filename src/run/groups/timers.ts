@@ -14,6 +14,10 @@ const RESURVEY_MS = MINUTE;
 const DEADLINE_MS = MINUTE;
 const DISABLED: Hold = { rule: "policy", message: "--scale-down-enabled is false" };
 const UNREADY: Hold = { rule: "unready", message: "it is not Ready, and goes by --scale-down-unready-time" };
+const CATCHING_UP: Hold = {
+  rule: "cooldown",
+  message: "its zone must catch up before a pending pod's zone gets a node",
+};
 
 export class Timers {
   /** By node, since when it has been unneeded. */
@@ -103,7 +107,15 @@ export class Timers {
       if (isDue && !cooldown && groups.settings.removesUnready) this.overdue.push(name);
       return UNREADY;
     }
+    if (this.isCatchingUp({ roster, seat })) return CATCHING_UP;
     if (clock.now() >= since + rules.unneededMs) return cooldown;
     return { rule: "consolidateAfter", message: `it has not been unneeded for ${formatDuration(rules.unneededMs)}` };
+  }
+
+  /** Were it removed, the next launch would take its place, and so on for ever. It goes once the group stops growing. */
+  private isCatchingUp({ roster, seat }: Seating): boolean {
+    const { groups, cluster, clock } = this.context;
+    const pods = seat.wantedBy?.flatMap((id) => cluster.pods.get(id)?.pod ?? []) ?? [];
+    return pods.some(({ nodeName }) => !nodeName) && clock.now() < roster.last.add + groups.settings.provisionMs;
   }
 }
