@@ -4,12 +4,16 @@ import { forwardReads } from "./forward.js";
 /** The write was not sent. */
 export class FencedError extends Error {
   override name = "FencedError";
+
+  constructor() {
+    super("refused to write, since this process is not the leader");
+  }
 }
 
 /** An API that writes only while `mayWrite` says so, such as while its process holds the lease. */
 export function fence(api: KubeApi, mayWrite: () => boolean): KubeApi {
   function check(): void {
-    if (!mayWrite()) throw new FencedError("refused to write, since this process is not the leader");
+    if (!mayWrite()) throw new FencedError();
   }
   const inner = api.checkingWrites?.(check) ?? api;
   async function checked<T>(write: () => Promise<T>): Promise<T> {

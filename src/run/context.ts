@@ -31,7 +31,7 @@ export interface Context {
   readonly steering: Steering;
   /** Those that the liveness probe watches. */
   readonly loops: Set<Loop>;
-  /** Both are absent where there are no NodePools to serve. */
+  /** Both are absent where there are no NodePools to serve. The cloud takes calls only while the lease is held. */
   readonly cloud?: Cloud;
   readonly nodePools?: NodePools;
 }

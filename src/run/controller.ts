@@ -12,6 +12,7 @@ import { MINUTE, SECOND } from "../model/duration.js";
 import type { Random } from "../model/random.js";
 import type { Context, Reconciler } from "./context.js";
 import type { Decider } from "./decider/decider.js";
+import { fenceCloud } from "./fence-cloud.js";
 import { leaseOf } from "./leases.js";
 import type { Loop } from "./loop.js";
 import { type Metrics, noMetrics } from "./metrics/metrics.js";
@@ -135,11 +136,12 @@ export class Controller {
   }
 
   private contextOf(term: Pick<Context, "cluster" | "events" | "signal" | "kube">): Context {
-    const { clock, random, log, settings, decider, cloud, metrics = noMetrics } = this.parts;
+    const { clock, random, log, settings, decider, metrics = noMetrics } = this.parts;
+    const leading = (): boolean => this.leading();
+    const cloud = this.parts.cloud && fenceCloud(this.parts.cloud, leading);
     const nodePools = cloud && new NodePools(term.cluster, cloud, clock, settings);
     if (nodePools) term.cluster.sources.push(nodePools);
     term.cluster.sources.push(...(this.parts.sources?.(term.cluster) ?? []));
-    const leading = (): boolean => this.leading();
     const context = {
       ...term,
       leading,

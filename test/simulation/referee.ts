@@ -8,6 +8,7 @@ import type { Fleet } from "./fleet.js";
 
 export const FOREIGN_NODE = "not-ours";
 const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
+const CLOUD_WRITES = ["launch", "terminate", "resize", "protect"];
 
 export class Referee {
   readonly violations: string[] = [];
@@ -42,7 +43,11 @@ export class Referee {
   }
 
   /** Called just before a controller's call takes effect. */
-  before({ verb, kind, name, body }: Call): void {
+  before({ process, target, verb, kind, name, body }: Call): void {
+    if (target === "cloud" && CLOUD_WRITES.includes(verb)) {
+      const other = this.world.cluster.all("Lease").find(({ spec }) => spec.holderIdentity !== process.name);
+      if (other) this.cry("lease", `${process.name} called ${verb} while ${other.spec.holderIdentity} leads`);
+    }
     if (kind !== "Pod" || (verb !== "delete" && verb !== "evict")) return;
     const pod = this.world.cluster.find<PodObject>("Pod", name);
     const { uid } = body as { uid?: string };

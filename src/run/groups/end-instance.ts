@@ -1,3 +1,4 @@
+import { FencedError } from "../../kube/fence.js";
 import type { GroupContext } from "./groups.js";
 import { reread } from "./listing.js";
 import type { Roster, Seat } from "./roster.js";
@@ -17,7 +18,7 @@ export function endInstance(
     const { desired, minSize } = await reread(context, roster);
     if (!seat.instance || !roster.live().includes(seat)) return true;
     if (desired <= minSize || !isSafe()) return false;
-    if (!context.leading()) throw new Error("this process is no longer the leader");
+    if (!context.leading()) throw new FencedError();
     await groups.cloud.terminate(seat.instance.providerId);
     roster.ended(seat, clock.now());
     groups.touch(roster);

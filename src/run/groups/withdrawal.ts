@@ -42,6 +42,7 @@ export class Withdrawal {
     const exposed = this.exposed(roster);
     if (exposed.length === 0) return true;
     await this.annotate(exposed, "true");
+    if (!this.context.leading()) return false;
     if (await groups.cloud.protect(roster.name, idsOf(exposed), true)) return true;
     const message = "may not protect instances from scale-in, so a group that has nodes keeps its failed requests";
     if (this.deniedAt === undefined) log.warn({ permission: "autoscaling:SetInstanceProtection" }, message);

@@ -75,6 +75,8 @@ class Attempts {
         { name },
         { metadata: { resourceVersion, annotations } },
       );
+      // The launch follows at once, from inside the cloud's fence.
+      if (!this.context.leading()) throw new FencedError();
     } catch (error) {
       if (hasStatus(error, 404, 409) || error instanceof FencedError) this.refusal = error;
       throw error;
