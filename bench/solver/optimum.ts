@@ -10,15 +10,16 @@ const COUNTS = [
 ] as const;
 
 const solve = await loadSolver();
-console.log("| Inputs | Effort | Count | Optimal | Mean excess | Plans under the bound |");
-console.log("| --- | --- | ---: | ---: | ---: | ---: |");
+console.log("| Inputs | Effort | Count | Optimal | Mean excess | Cut short | Plans under the bound |");
+console.log("| --- | --- | ---: | ---: | ---: | ---: | ---: |");
 for (const [name, trial] of Object.entries(FAMILIES)) {
   for (const [effort, count] of COUNTS) {
     const trials = seedRange(count).map((seed) => trial(solve, seed, effort));
     const share = (part: number): string => `${((100 * part) / trials.length).toFixed(2)}%`;
     const excess = trials.reduce((total, { price, optimum }) => total + (price > 0 ? 1 - optimum / price : 0), 0);
     const unsound = trials.filter((it) => !isSound(it)).length;
-    const cells = [name, effort, trials.length, share(trials.filter(isOptimal).length), share(excess), unsound];
+    const [optimal, cutShort] = [trials.filter(isOptimal).length, trials.filter(({ isExact }) => !isExact).length];
+    const cells = [name, effort, trials.length, share(optimal), share(excess), cutShort, unsound];
     console.log(`| ${cells.join(" | ")} |`);
     if (unsound > 0) process.exitCode = 1;
   }

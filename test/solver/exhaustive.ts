@@ -11,8 +11,18 @@ import type { Snapshot } from "../../src/model/snapshot.js";
 /** The faults that placing more pods can mend. */
 const MAY_MEND: readonly string[] = ["pod affinity", "topology spread"];
 
-/** The price of the cheapest valid plan for these pods, or `known` if none is under it. */
-export function cheapestPrice(cluster: Snapshot, pods: readonly Pod[], known: number): number {
+/** Where such faults prune nothing, five pods have tens of millions of plans. */
+const MAX_CHECKS = 100_000;
+
+export interface Search {
+  /** The price of the cheapest valid plan that was found. */
+  readonly optimum: number;
+  /** False if the search was cut short. */
+  readonly isExact: boolean;
+}
+
+/** Only plans under `known` are tried. */
+export function cheapestPlan(cluster: Snapshot, pods: readonly Pod[], known: number): Search {
   const shapes = cluster.pods.filter(({ nodeName }) => !nodeName).map(({ shape }) => shape);
   const options = cluster.pools.flatMap((pool) => nodeOptions(pool, shapes)).filter(isForSale);
   options.sort((a, b) => priceOf(a) - priceOf(b));
@@ -25,7 +35,9 @@ export function cheapestPrice(cluster: Snapshot, pods: readonly Pod[], known: nu
     return { running, launched };
   });
   let best = known;
+  let checks = 0;
   const visit = (left: number, nodes: PlannedNode[], existingNodes: Placement[], price: number): void => {
+    if (++checks > MAX_CHECKS) return;
     const faults = checkSolution(cluster, { nodes, existingNodes }, DEFAULT_PLAN_SETTINGS);
     if (left === 0 && faults.length === 0) best = price;
     if (faults.some(({ rule }) => !MAY_MEND.includes(rule))) return;
@@ -45,7 +57,7 @@ export function cheapestPrice(cluster: Snapshot, pods: readonly Pod[], known: nu
     homes.map(({ running, launched }) => (running.length > 0 ? 0 : (launched[0]?.pricePerHour ?? Infinity))),
   );
   visit(homes.length - 1, [], [], 0);
-  return best;
+  return { optimum: best, isExact: checks <= MAX_CHECKS };
 }
 
 /** From what each set of pods costs on one node, to what it costs on several, with no rules between pods. */

@@ -7,13 +7,12 @@ import type { Solver } from "../../src/model/solver.js";
 import { instanceType, pool, replicas, shape, snapshot } from "../build.js";
 import { generateCluster } from "../generate/cluster.js";
 import { dice } from "../generate/dice.js";
-import { cheapestPrice } from "./exhaustive.js";
+import { cheapestPlan, type Search } from "./exhaustive.js";
 
-export interface Trial {
+/** The optimum is for the pods that the plan places. */
+export interface Trial extends Search {
   readonly price: number;
   readonly bound: number;
-  /** For the pods that the plan places. */
-  readonly optimum: number;
 }
 
 /**
@@ -25,7 +24,7 @@ export function ruleTrial(solve: Solver, seed: number, effort: Effort, weighted 
   const settings = { ...DEFAULT_PLAN_SETTINGS, effort, preferencePolicy: weighted ? "Respect" : "Ignore" } as const;
   const { pricePerHour: price, lowerBoundPerHour: bound, unplaced } = solve(cluster, settings);
   const placed = cluster.pods.filter(({ id, nodeName }) => !nodeName && !unplaced.includes(id));
-  return { price, bound, optimum: cheapestPrice(cluster, placed, price) };
+  return { price, bound, ...cheapestPlan(cluster, placed, price) };
 }
 
 function smallCluster(seed: number, weighted: boolean): Snapshot {
@@ -80,11 +79,12 @@ export function sizeTrial(solve: Solver, seed: number, effort: Effort): Trial {
     const ways = fillings.filter(({ state }) => within(state, whole));
     best.set(whole, Math.min(...ways.map(({ state, price }) => price + (best.get(whole - state) ?? Infinity))));
   }
-  return { price: solution.pricePerHour, bound: solution.lowerBoundPerHour, optimum: best.get(all) ?? Infinity };
+  const optimum = best.get(all) ?? Infinity;
+  return { price: solution.pricePerHour, bound: solution.lowerBoundPerHour, optimum, isExact: true };
 }
 
-export function isOptimal({ price, optimum }: Trial): boolean {
-  return price <= optimum + 1e-9;
+export function isOptimal({ price, optimum, isExact }: Trial): boolean {
+  return isExact && price <= optimum + 1e-9;
 }
 
 export function isSound({ bound, optimum }: Trial): boolean {
