@@ -6,6 +6,8 @@ import type { VirtualClock } from "./clock.js";
 /** One call from a controller to the API server or the cloud. */
 export interface Call {
   readonly process: Process;
+  /** A pause may keep it from being sent until much later. */
+  readonly madeAt: number;
   readonly target: "kube" | "cloud";
   /** The method's name. Each page of a listing is a call. */
   readonly verb: string;
@@ -15,6 +17,8 @@ export interface Call {
   /** The object or patch that is sent; for a cloud, the first argument. */
   readonly body?: unknown;
 }
+
+type Request = Omit<Call, "process" | "madeAt">;
 
 /** Stands between a controller and the world. It may wait, throw, or `proceed` and then lose the reply. */
 export type Interceptor = (call: Call, proceed: () => Promise<unknown>) => Promise<unknown>;
@@ -75,12 +79,13 @@ export class Process {
     for (const drop of this.#watches) drop(error);
   }
 
-  async call<T>(call: Omit<Call, "process">, proceed: () => Promise<T>): Promise<T> {
+  async call<T>(call: Request, proceed: () => Promise<T>): Promise<T> {
     this.#count(call);
+    const madeAt = this.clock.now();
     const turn = this.#turn();
     if (turn) await turn;
     try {
-      return (await this.network.intercept({ ...call, process: this }, proceed)) as T;
+      return (await this.network.intercept({ ...call, process: this, madeAt }, proceed)) as T;
     } finally {
       await this.#turn();
     }
@@ -127,7 +132,7 @@ export class Process {
     return leftMs > 0 ? this.clock.sleep(leftMs) : undefined;
   }
 
-  #count({ verb, kind = "", name = "" }: Omit<Call, "process">): void {
+  #count({ verb, kind = "", name = "" }: Request): void {
     if (this.#burst.at !== this.clock.now()) this.#burst = { at: this.clock.now(), calls: 0 };
     if (++this.#burst.calls <= MAX_CALLS_PER_INSTANT) return;
     this.crash();

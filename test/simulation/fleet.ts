@@ -11,6 +11,8 @@ export interface Fleet {
   readonly poolNames: readonly string[];
   /** Besides those that any cluster can meet. */
   readonly mishaps: Record<string, Mishap>;
+  /** The calls with which a change to the cloud begins. */
+  readonly changes: readonly string[];
   readonly parts?: WorldOptions["parts"];
   /** Makes its pools, and starts to hold the world to its own rules. */
   open(scene: Scene): void;

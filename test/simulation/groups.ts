@@ -29,6 +29,7 @@ export class GroupFleet implements Fleet {
       this.#emptyUntil = Math.min(world.clock.now() + roll.pick([5, 70, 200]) * SECOND, calmAt);
     },
   };
+  readonly changes = ["resize", "terminate", "protect"];
   readonly #flags: Record<string, string>;
   readonly #mayProtect: boolean;
   readonly #protected = new Set<string>();

@@ -31,6 +31,7 @@ test.each([
   ],
   ["budget count", "budget", "src/decide/disruption/budgets/budgets.ts", " - nodes.filter(consumesBudget).length", ""],
   ["ownership test", "ownership", "src/cloud/sim/cloud.ts", "instance.owner === OWNER", "true"],
+  ["fence", "lease", "src/run/fence-cloud.ts", "leading() ?", "true ?"],
 ])("with the %s broken, some seed breaks the rule of %s", async (name, rule, file, right, wrong) => {
   const { runSeed } = await simulationWith(name, file, right, wrong);
   let broken = false;

@@ -44,6 +44,8 @@ export class NodePoolFleet implements Fleet {
   readonly specs: ReturnType<typeof nodePool>[];
   readonly poolNames: string[];
   readonly mishaps = NODE_POOL_MISHAPS;
+  /** A termination begins by reading the instance. */
+  readonly changes = ["launch", "get"];
   #scene: Scene;
 
   constructor(roll: Dice) {

@@ -8,7 +8,6 @@ import type { Fleet } from "./fleet.js";
 
 export const FOREIGN_NODE = "not-ours";
 const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
-const CLOUD_WRITES = ["launch", "terminate", "resize", "protect"];
 
 export class Referee {
   readonly violations: string[] = [];
@@ -16,12 +15,18 @@ export class Referee {
   readonly excused = new Set<string>();
   /** Instances that the cloud is about to take back, or has lost. */
   readonly doomed = new Set<string>();
+  readonly #deposedAt = new Map<string, number>();
 
   constructor(
     private readonly world: World,
     private readonly fleet: Fleet,
   ) {
     world.cloud.listeners.add((instance) => instance.state === "terminated" && this.#ended(instance));
+    world.cluster.onChange((kind, after, before) => {
+      const holder = before?.spec?.holderIdentity;
+      if (kind === "Lease" && holder && holder !== after?.spec.holderIdentity)
+        this.#deposedAt.set(holder, world.clock.now());
+    });
     world.cluster.onChange((kind, after: NodeObject, before) => {
       if (kind !== "Node" || before?.metadata.name !== FOREIGN_NODE) return;
       if (!after || isTainted(after) || after.spec.unschedulable) this.cry("ownership", `disrupted ${FOREIGN_NODE}`);
@@ -43,11 +48,10 @@ export class Referee {
   }
 
   /** Called just before a controller's call takes effect. */
-  before({ process, target, verb, kind, name, body }: Call): void {
-    if (target === "cloud" && CLOUD_WRITES.includes(verb)) {
-      const other = this.world.cluster.all("Lease").find(({ spec }) => spec.holderIdentity !== process.name);
-      if (other) this.cry("lease", `${process.name} called ${verb} while ${other.spec.holderIdentity} leads`);
-    }
+  before({ process, madeAt, target, verb, kind, name, body }: Call): void {
+    const isDeposed = madeAt >= (this.#deposedAt.get(process.name) ?? Infinity);
+    if (isDeposed && target === "cloud" && this.fleet.changes.includes(verb))
+      this.cry("lease", `${process.name} called ${verb} after its Lease had passed on`);
     if (kind !== "Pod" || (verb !== "delete" && verb !== "evict")) return;
     const pod = this.world.cluster.find<PodObject>("Pod", name);
     const { uid } = body as { uid?: string };
