@@ -82,8 +82,11 @@ export class NodePoolFleet implements Fleet {
   }
 
   isDraining(node: string): boolean {
-    if (this.#scene.referee.ours().some((instance) => isOrphan(instance) && instance.nodeName === node)) return true;
-    return this.#claims().some(({ metadata, status }) => metadata.deletionTimestamp && status?.nodeName === node);
+    const instance = this.#scene.referee.ours().find(({ nodeName }) => nodeName === node);
+    if (!instance || isOrphan(instance)) return instance !== undefined;
+    return this.#claims().some(
+      ({ metadata, status }) => metadata.deletionTimestamp && status?.providerID === instance.providerId,
+    );
   }
 
   leaks(): string[] {
@@ -94,9 +97,10 @@ export class NodePoolFleet implements Fleet {
       .filter(({ providerId }) => !claims.some(({ status }) => status?.providerID === providerId))
       .filter((instance) => !(isOrphan(instance) && referee.isHeld(instance.nodeName)));
     const unfinished = claims.flatMap(({ metadata: { name, deletionTimestamp }, status }) => {
-      if (!running.some(({ providerId }) => providerId === status?.providerID))
-        return `the claim ${name} has no instance`;
-      if (deletionTimestamp) return referee.isHeld(status.nodeName) ? [] : `the claim ${name} is still being deleted`;
+      const instance = running.find(({ providerId }) => providerId === status?.providerID);
+      if (!instance) return `the claim ${name} has no instance`;
+      // A claim that is deleted as its node registers never gets the node's name.
+      if (deletionTimestamp) return referee.isHeld(instance.nodeName) ? [] : `the claim ${name} is still being deleted`;
       const usable = isTrue(status.conditions, "Initialized") && world.cluster.find("Node", status.nodeName);
       return usable ? [] : `the claim ${name} has no usable node`;
     });

@@ -90,7 +90,9 @@ export class Moves {
     await this.surges.keepOnly(
       new Set(pods.filter(({ pod }) => pod.deletedAt === undefined).map(({ metadata }) => metadata.uid)),
     );
-    return failed || open.length > 0 ? POLL_MS : undefined;
+    if (failed || open.length > 0) return POLL_MS;
+    // A group that listings have lacked may come back, with no change to its nodes.
+    return cluster.members().some((member) => !member.source && isMarked(member)) ? MINUTE : undefined;
   }
 
   private async advance(id: string): Promise<void> {

@@ -3,6 +3,7 @@ import type { LaunchFailure } from "../../cloud/groups.js";
 import { formatDuration, MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { belongsToNode } from "../../model/pod.js";
+import { joinedInstances } from "../joined.js";
 import { endInstance } from "./end-instance.js";
 import type { GroupContext } from "./groups.js";
 import { gpuLabels, tellStatus } from "./report.js";
@@ -60,9 +61,12 @@ export async function removeUnregistered(context: GroupContext, roster: Roster):
   const isNameless = [...cluster.nodes.values()].some(
     ({ providerId, metadata }) => !providerId && cluster.podsOn(metadata.name).some(({ pod }) => !belongsToNode(pod)),
   );
-  for (const seat of isNameless ? [] : overdue) {
-    if (!(await endInstance(context, roster, seat, () => !groups.nodeOf(seat) && !cluster.problem))) continue;
+  if (isNameless || cluster.problem) return;
+  const joined = await joinedInstances(context.kube);
+  for (const seat of overdue) {
     const instance = seat.instance?.providerId;
+    const isSafe = (): boolean => !joined.has(instance) && !groups.nodeOf(seat) && !cluster.problem;
+    if (!(await endInstance(context, roster, seat, isSafe))) continue;
     log.info({ group: roster.name, instance }, "ended an instance that has no Node");
     metrics.count("cluster_autoscaler_old_unregistered_nodes_removed_count", {});
     tellStatus(context, "Normal", "DeleteUnregistered", `Removed unregistered node ${instance}`);

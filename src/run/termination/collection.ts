@@ -13,6 +13,7 @@ import { reportsReady } from "../../model/node.js";
 import { belongsToNode } from "../../model/pod.js";
 import type { CloudContext } from "../context.js";
 import { editNode } from "../edit.js";
+import { joinedInstances } from "../joined.js";
 import { attemptOf } from "../lifecycle/annotations.js";
 import { deleteClaim } from "../lifecycle/delete-claim.js";
 import { repeat } from "../loop.js";
@@ -55,7 +56,11 @@ class Collector {
     const suspects = unclaimed(old, [...cluster.claims.values()]);
     if (suspects.length === 0) return;
     // Past the cache, which is stale in a leader that was paused and may be in any other.
-    for (const { providerId } of unclaimed(suspects, await listAll<NodeClaim>(kube, NODE_CLAIM_KIND))) {
+    const orphans = unclaimed(suspects, await listAll<NodeClaim>(kube, NODE_CLAIM_KIND));
+    const lacksNode = (providerId: string): boolean => cluster.nodes.byIndex("providerId", providerId).length === 0;
+    const joined = orphans.some(({ providerId }) => lacksNode(providerId)) ? await joinedInstances(kube) : undefined;
+    for (const { providerId } of orphans) {
+      if (lacksNode(providerId) && joined?.has(providerId)) continue;
       await this.end(providerId).catch((error) =>
         log.error({ providerId, error: messageOf(error) }, "could not collect an instance"),
       );
