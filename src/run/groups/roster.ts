@@ -21,6 +21,8 @@ export interface Seat {
   ordered?: boolean;
   /** The pods it was ordered for. They stay only if its instance came in another zone, which had to catch up first. */
   wantedBy?: readonly string[];
+  /** This process protected its instance. The mark on its Node may be deleted with the Node. */
+  guarded?: boolean;
   /** When we ended its instance. A listing may show it alive for a little longer. */
   endedAt?: number;
   /** What keeps its node from being removed. */

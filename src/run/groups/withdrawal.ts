@@ -2,14 +2,13 @@
  * Takes back the requests that a group can't fill. An instance may start just as the desired size falls, and the cloud
  * then ends one of its own choice. So every node is protected first, and where that is denied the request stands.
  */
-import type { NodeRecord } from "../../api/node/record.js";
 import { liveInstances } from "../../cloud/groups.js";
 import { HOUR } from "../../model/duration.js";
 import { editNode } from "../edit.js";
 import type { GroupContext } from "./groups.js";
 import { reread } from "./listing.js";
 import { PROTECTED_ANNOTATION } from "./marks.js";
-import type { Roster } from "./roster.js";
+import type { Roster, Seat } from "./roster.js";
 
 export class Withdrawal {
   private deniedAt?: number;
@@ -41,13 +40,13 @@ export class Withdrawal {
     const { groups, clock, log } = this.context;
     const exposed = this.exposed(roster);
     if (exposed.length === 0) return true;
-    await this.annotate(exposed, "true");
+    await this.mark(exposed, true);
     if (!this.context.leading()) return false;
     if (await groups.cloud.protect(roster.name, idsOf(exposed), true)) return true;
     const message = "may not protect instances from scale-in, so a group that has nodes keeps its failed requests";
     if (this.deniedAt === undefined) log.warn({ permission: "autoscaling:SetInstanceProtection" }, message);
     this.deniedAt = clock.now();
-    await this.annotate(exposed, null);
+    await this.mark(exposed, false);
     return false;
   }
 
@@ -57,7 +56,7 @@ export class Withdrawal {
     if (liveInstances(group).length > group.desired || !this.context.leading()) return;
     const guarded = this.guarded(roster);
     await this.context.groups.cloud.protect(roster.name, idsOf(guarded), false);
-    await this.annotate(guarded, null);
+    await this.mark(guarded, false);
     await reread(this.context, roster);
   }
 
@@ -65,21 +64,25 @@ export class Withdrawal {
     return Math.min(roster.placeholders("failed").length, roster.group.desired - roster.group.minSize);
   }
 
-  private exposed(roster: Roster): NodeRecord[] {
-    return roster.live().flatMap((seat) => (!seat.instance?.protected && this.context.groups.nodeOf(seat)) || []);
+  private exposed(roster: Roster): Seat[] {
+    return roster.live().filter((seat) => !seat.instance?.protected && this.context.groups.nodeOf(seat));
   }
 
-  private guarded(roster: Roster): NodeRecord[] {
-    const nodes = roster.live().flatMap((seat) => this.context.groups.nodeOf(seat) ?? []);
-    return nodes.filter(({ metadata }) => PROTECTED_ANNOTATION in metadata.annotations);
+  private guarded(roster: Roster): Seat[] {
+    const { groups } = this.context;
+    return roster
+      .live()
+      .filter((seat) => seat.guarded || groups.nodeOf(seat)?.metadata.annotations[PROTECTED_ANNOTATION]);
   }
 
-  private async annotate(nodes: readonly NodeRecord[], value: string | null): Promise<void> {
-    const edit = { annotations: { [PROTECTED_ANNOTATION]: value } };
+  private async mark(seats: readonly Seat[], guarded: boolean): Promise<void> {
+    const edit = { annotations: { [PROTECTED_ANNOTATION]: guarded ? "true" : null } };
+    for (const seat of seats) seat.guarded = guarded;
+    const nodes = seats.flatMap((seat) => this.context.groups.nodeOf(seat) ?? []);
     await Promise.all(nodes.map(({ metadata }) => editNode(this.context, metadata.name, () => edit)));
   }
 }
 
-function idsOf(nodes: readonly NodeRecord[]): string[] {
-  return nodes.flatMap(({ providerId }) => providerId ?? []);
+function idsOf(seats: readonly Seat[]): string[] {
+  return seats.flatMap(({ instance }) => instance?.providerId ?? []);
 }

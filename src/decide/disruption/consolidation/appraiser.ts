@@ -35,6 +35,11 @@ export class Appraiser {
       // As under Cluster Autoscaler, a preference keeps no node of a group.
       const relaxed = removed.every(({ pool }) => pool.group);
       const first = this.judge(propose(this.draft, removed, { pools, effort, relaxed }));
+      // The solver would buy a node to keep a preference, and that hides the saving.
+      if (relaxed && first.gain < 0 && first.proposal.launches.length > 0) {
+        const shrunk = this.judge(propose(this.draft, removed, { pools: [], effort, relaxed }));
+        if (shrunk.gain >= 0) return shrunk;
+      }
       // The solver follows weight before price, so a heavier pool can hide a saving within the nodes' own.
       const own = pools.filter((pool) => removed.some((candidate) => candidate.pool === pool));
       const strayed = first.proposal.launches.some(({ pool }) => !own.some(({ name }) => name === pool));
