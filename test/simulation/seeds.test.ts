@@ -24,6 +24,11 @@ test("the seeds that once failed pass", async () => {
   expect(await failuresOf(ONCE_FAILED)).toEqual([]);
 });
 
+// A known limit: no Lease can stop a write that has passed its check.
+test.fails("a taint that a paused leader sends late keeps within the budget", async () => {
+  expect(await failuresOf([46741])).toEqual([]);
+});
+
 test("one seed gives one history", async () => {
   const histories = [[], []];
   for (const history of histories) await runSeed(7, (line) => history.push(line));

@@ -20,6 +20,7 @@ describe("exhaustive search finds no plan under the bound (SEEDS=FIRST-LAST pick
   test("for a few pods under every rule, weight and preference", () => {
     const trials = run(100, (seed) => ruleTrial(solve, seed, "normal", seed % 2 === 0));
     expect(trials.filter((trial) => !isSound(trial))).toEqual([]);
+    if (!process.env.SEEDS) expect(trials.filter(({ isExact }) => !isExact)).toEqual([]);
     expect(mean(trials, isOptimal)).toBeGreaterThan(0.8);
   });
 
