@@ -10,6 +10,7 @@ import { lacking } from "../../model/resources.js";
 import { formatTaint } from "../../model/taint.js";
 import { intern } from "../pod/intern.js";
 import type { ObservedPool } from "./pools.js";
+import { resized } from "./sizes.js";
 
 export type Observations = readonly (readonly [Pool, ObservedPool])[];
 
@@ -20,17 +21,15 @@ export function keysOfDaemonSets(daemonSets: readonly DaemonSet[]): string[] {
 
 /** Late labels are left out: they bring DaemonSet pods, but no node is bought for a pod on their strength. */
 export function correctPool(pool: Pool, { taints, types }: ObservedPool): Pool {
-  const resized = new Map(
+  const differing = new Map(
     types.filter((type) => Object.keys({ ...type.allocatable, ...type.volumeLimits })[0]).map((it) => [it.name, it]),
   );
-  if (taints.length + resized.size === 0) return pool;
+  if (taints.length + differing.size === 0) return pool;
   const correct = (type: InstanceType): InstanceType => {
-    const seen = resized.get(type.name);
-    if (!seen) return type;
-    const volumeLimits = { ...type.volumeLimits, ...seen.volumeLimits };
-    return { ...type, allocatable: { ...type.allocatable, ...seen.allocatable }, volumeLimits };
+    const seen = differing.get(type.name);
+    return seen ? { ...resized(type, seen), volumeLimits: { ...type.volumeLimits, ...seen.volumeLimits } } : type;
   };
-  const instanceTypes = resized.size > 0 ? pool.instanceTypes.map(correct) : pool.instanceTypes;
+  const instanceTypes = differing.size > 0 ? pool.instanceTypes.map(correct) : pool.instanceTypes;
   return { ...pool, taints: [...pool.taints, ...taints], instanceTypes };
 }
 

@@ -11,9 +11,7 @@ import { amountOf, maximum, type Resources } from "../../model/resources.js";
 import { formatTaint, isStateTaint, sameTaint, type Taint } from "../../model/taint.js";
 import { offeringOf } from "../node/offering.js";
 import { type ObservedNode, SAMPLE_SIZE } from "./node.js";
-
-/** What a kubelet reports from its start. Plugins add the other resources later. */
-export const KUBELET_RESOURCES: readonly string[] = ["cpu", "memory", "pods", "ephemeral-storage"];
+import { KUBELET_RESOURCES } from "./sizes.js";
 
 /** How the nodes of one instance type differ from their prediction. */
 export interface ObservedType {

@@ -1,6 +1,7 @@
 /** Describes each slot of a group, which is one unit of its size, as the node that plans see. */
 import { toNode } from "../../api/node/merge.js";
 import type { NodeRecord } from "../../api/node/record.js";
+import { present } from "../../api/observed/sizes.js";
 import { GPU } from "../../decide/groups/scale-down.js";
 import { HOSTNAME, type Labels, ZONE } from "../../model/labels.js";
 import { isReady, type Node } from "../../model/node.js";
@@ -10,7 +11,7 @@ import { formatTaint, sameTaint, type Taint, withoutTaints, withTaints } from ".
 import { STRAY_TAINT_GRACE_MS } from "../lifecycle/stray-taints.js";
 import type { GroupSlot } from "./group-state.js";
 import { DELETION_CANDIDATE, hasStaleMarks, isLasting, isStartupTaint, restored } from "./marks.js";
-import { createdAt, present } from "./observed-template.js";
+import { createdAt } from "./observed-template.js";
 import { type GroupSettings, gpuResource } from "./settings.js";
 
 export const ACCELERATOR = "k8s.amazonaws.com/accelerator";

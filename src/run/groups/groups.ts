@@ -108,8 +108,8 @@ export abstract class Groups implements CapacityProvider {
   }
 
   stateNode(name: string): StateNode | undefined {
-    const findSlot = this.findSlot(name);
-    return findSlot && this.stateNodeOf(findSlot);
+    const member = this.findSlot(name);
+    return member && this.stateNodeOf(member);
   }
 
   describe({ key, node: record }: StateNode): Node {

@@ -1,11 +1,11 @@
 /** What a group's newest node shows of those to come. It outweighs the group's own description. */
 import { isDeepStrictEqual } from "node:util";
 import type { NodeRecord } from "../../api/node/record.js";
+import { type ObservedSizes, resized, withNodeSize } from "../../api/observed/sizes.js";
 import { withStableLabels } from "../../api/selector.js";
 import type { GroupTemplate } from "../../cloud/groups.js";
 import type { InstanceType } from "../../model/instance-type.js";
 import { HOSTNAME, INSTANCE_TYPE, LABEL_ALIASES, type Labels, labelOf, ZONE } from "../../model/labels.js";
-import type { Resources } from "../../model/resources.js";
 import { sameTaint, type Taint, withTaints } from "../../model/taint.js";
 import { isLasting } from "./marks.js";
 import type { GroupSettings } from "./settings.js";
@@ -18,8 +18,7 @@ export interface ObservedTemplate {
   readonly sourceNode?: string;
   readonly labels?: Labels;
   readonly taints?: readonly Taint[];
-  /** By instance type. */
-  readonly sizes: Readonly<Record<string, Pick<InstanceType, "capacity" | "allocatable">>>;
+  readonly sizes: ObservedSizes;
 }
 
 const OF_ONE_NODE = new RegExp(
@@ -42,7 +41,6 @@ export function learn(
   // A taint that it gains later is an operator's doing.
   const had = (taint: Taint): boolean =>
     known.sourceNode !== name || (known.taints ?? []).some((old) => sameTaint(old, taint));
-  const size = { capacity: present(node.capacity), allocatable: present(node.allocatable) };
   return {
     of: template,
     from: createdAt(node),
@@ -53,7 +51,7 @@ export function learn(
     taints: node.taints
       .filter((taint) => isLasting(taint, settings) && had(taint))
       .map(({ key, value, effect }) => ({ key, value, effect })),
-    sizes: { ...known.sizes, [labels[INSTANCE_TYPE] ?? template.types[0].name]: size },
+    sizes: withNodeSize(known.sizes, labels[INSTANCE_TYPE] ?? template.types[0].name, node, "newest"),
   };
 }
 
@@ -80,18 +78,14 @@ function revised(observed: ObservedTemplate, template: GroupTemplate, now: numbe
 
 export function withObserved(template: GroupTemplate, observed: ObservedTemplate | undefined): GroupTemplate {
   if (!observed?.labels || !observed.taints) return template;
-  const resized = (type: InstanceType): InstanceType => ({
-    ...type,
-    capacity: { ...type.capacity, ...observed.sizes[type.name]?.capacity },
-    allocatable: { ...type.allocatable, ...observed.sizes[type.name]?.allocatable },
-  });
+  const sized = (type: InstanceType): InstanceType => resized(type, observed.sizes[type.name]);
   const [first, ...others] = template.types;
   // Where its types differ in a label, such as the architecture, one node doesn't speak for the rest.
   const shared = Object.entries(observed.labels).filter(([key]) =>
     others.every(({ labels }) => labels[key] === first.labels[key]),
   );
   return {
-    types: [resized(first), ...others.map(resized)],
+    types: [sized(first), ...others.map(sized)],
     labels: Object.fromEntries(shared),
     taints: observed.taints,
   };
@@ -99,9 +93,4 @@ export function withObserved(template: GroupTemplate, observed: ObservedTemplate
 
 export function createdAt({ metadata }: NodeRecord): number {
   return Date.parse(metadata.creationTimestamp ?? "") || 0;
-}
-
-/** A device plugin reports 0 before it reports its devices. */
-export function present(resources: Resources): Resources {
-  return Object.fromEntries(Object.entries(resources).filter(([, amount]) => amount > 0));
 }

@@ -1,32 +1,22 @@
-/** Drains and ends the nodes that are marked for removal, and puts back those that can't go. */
+/** Removes the nodes of groups that are marked for it, by Cluster Autoscaler's flags, and puts back those that can't go. */
 
 import type { NodeRecord } from "../../api/node/record.js";
 import type { PodRecord } from "../../api/pod/record.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { NODE, POD } from "../../kube/kinds.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
-import { messageOf } from "../../model/errors.js";
-import { memo } from "../../model/memo.js";
 import { belongsToNode } from "../../model/pod.js";
 import { DISRUPTED_TAINT, tolerates } from "../../model/taint.js";
 import { unmark } from "../disruption/marks.js";
 import { editNode } from "../edit.js";
 import { type LoopDeps, workOn } from "../loop.js";
-import type { Cluster } from "../state/cluster.js";
-import type { Steering } from "../steering/steering.js";
-import { drain } from "../termination/drain.js";
-import { remaining } from "../termination/waves.js";
+import type { DrainDeps } from "../termination/drain.js";
+import { advanceRemoval, type Wait } from "../termination/termination.js";
 import type { Groups, SlotInGroup } from "./groups.js";
 import { endInstance } from "./listing.js";
 import { hasStaleMarks, type RemovalNote, removalOf, removed, restored } from "./marks.js";
 import { gpuLabels, tellStatus } from "./report.js";
 
-interface GroupRemovalsDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
-  readonly cluster: Cluster;
-  readonly steering: Steering;
+interface GroupRemovalsDeps extends LoopDeps, DrainDeps {
   readonly groups: Groups;
 }
 
@@ -36,12 +26,11 @@ const PATIENCE_MS = 2 * MINUTE;
 const DELAY_DELETION = "delay-deletion.cluster-autoscaler.kubernetes.io/";
 const DAEMON_EVICTION = "cluster-autoscaler.kubernetes.io/enable-ds-eviction";
 
-/** A removal that has its turn. */
+/** A removal that is under way. Only so many are at once, and the others wait for their turn. */
 interface Turn {
   /** It had pods to move when its turn came. */
   readonly drains: boolean;
-  /** When it began to wait for each thing. */
-  readonly waits: Map<"eviction" | "volumes" | "delay" | "cloud", number>;
+  readonly waits: Map<Wait, number>;
 }
 
 export class Removals {
@@ -67,12 +56,12 @@ export class Removals {
     if (groups.listedAt === undefined || cluster.problem) return POLL_MS;
     const node = cluster.nodes.get(name);
     const note = removalOf(node);
-    const findSlot = groups.findSlot(name);
-    if (node && note && !note.ended && findSlot && !findSlot.slot.instance?.terminating)
-      return this.advance(node, note, findSlot);
+    const member = groups.findSlot(name);
+    if (node && note && !note.ended && member && !member.slot.instance?.terminating)
+      return this.advance(node, note, member);
     this.turns.delete(name);
     if (!node || !(note || hasStaleMarks(node))) return undefined;
-    if (findSlot && !findSlot.slot.instance?.terminating) {
+    if (member && !member.slot.instance?.terminating) {
       await editNode(this.deps, name, (fresh) => restored(fresh, groups.settings));
       log.info({ node: name }, "undid a removal that was left half done");
       return undefined;
@@ -82,37 +71,29 @@ export class Removals {
     return groups.settings.scanMs;
   }
 
-  private async advance(node: NodeRecord, note: RemovalNote, findSlot: SlotInGroup): Promise<number | undefined> {
-    const { groups, cluster, clock } = this.deps;
+  private async advance(node: NodeRecord, note: RemovalNote, member: SlotInGroup): Promise<number | undefined> {
+    const { groups, clock } = this.deps;
     const { afterTaintMs, evictionMs, deletionDelayMs } = groups.settings;
     const { name, annotations } = node.metadata;
     const early = note.at + afterTaintMs - clock.now();
     if (early > 0) return early;
     const turn = this.turns.get(name) ?? this.takeTurn(name);
     if (!turn) return POLL_MS;
-    const hasWaited = (what: Parameters<Turn["waits"]["get"]>[0], limitMs: number): boolean =>
-      clock.now() >= memo(turn.waits, what, () => clock.now()) + limitMs;
-    const evicts = (record: PodRecord): boolean => this.evicts(record, note, turn);
-    const isBusy = (): boolean =>
-      remaining(cluster.podsOn(name), clock.now(), evicts).some(({ pod }) => !belongsToNode(pod));
-
-    const { stage, blocked, message } = await drain(this.deps, name, {
-      evicts,
-      observe: (...tried) => this.reportEviction(...tried),
-    });
-    if (!blocked) turn.waits.delete("eviction");
-    if (isBusy()) return blocked && hasWaited("eviction", evictionMs) ? this.fail(node, findSlot, message) : POLL_MS;
-    if (stage !== "done" && !hasWaited("volumes", PATIENCE_MS)) return POLL_MS;
     const isDelayed = Object.keys(annotations).some((key) => key.startsWith(DELAY_DELETION));
-    if (isDelayed && !hasWaited("delay", deletionDelayMs)) return POLL_MS;
-    try {
-      if (await endInstance(this.deps, findSlot.groupState, findSlot.slot, () => !isBusy()))
-        return this.report(node, note, findSlot, turn);
-    } catch (error) {
-      if (!hasWaited("cloud", PATIENCE_MS)) throw error;
-      return this.fail(node, findSlot, messageOf(error));
-    }
-    return isBusy() ? POLL_MS : this.fail(node, findSlot, "its group is at its minimum");
+    const state = await advanceRemoval(this.deps, {
+      node,
+      waits: turn.waits,
+      timeouts: { eviction: evictionMs, volumes: PATIENCE_MS, cloud: PATIENCE_MS },
+      evicts: (record) => this.evicts(record, note, turn),
+      observe: (...tried) => this.reportEviction(...tried),
+      notBefore: (drainedAt) => drainedAt + (isDelayed ? deletionDelayMs : 0),
+      terminate: async (isEmpty) => {
+        if (await endInstance(this.deps, member.groupState, member.slot, isEmpty)) return { stage: "terminating" };
+        return isEmpty() ? { stage: "failed", cause: "its group is at its minimum" } : { stage: "draining" };
+      },
+    });
+    if (state.stage === "failed") return this.fail(node, member, state.cause);
+    return state.stage === "draining" ? POLL_MS : this.report(node, note, member, turn);
   }
 
   private takeTurn(name: string): Turn | undefined {

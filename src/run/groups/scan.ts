@@ -44,13 +44,13 @@ export function scan(deps: GroupScanDeps): Promise<unknown> {
   const scanner = new Scanner(deps);
   const loop = periodically(deps, "group.scan", intervalMs, () => scanner.timed("main", () => scanner.grow()));
   cluster.nodes.subscribe((name, node, previous) => {
-    const findSlot = groups.findSlot((node ?? previous)?.providerId ?? name);
+    const member = groups.findSlot((node ?? previous)?.providerId ?? name);
     // No plan may see a node as running before its group has learnt from it, nor a lost one as on its way.
-    if (findSlot && (!node || findSlot.slot.state !== "serving")) followArrivals(deps, findSlot.groupState);
+    if (member && (!node || member.slot.state !== "serving")) followArrivals(deps, member.groupState);
     // A Node may come before the listing that has its instance.
     const isAwaited = (): boolean =>
       [...groups.groupStates.values()].some((groupState) => groupState.placeholders("coming").length > 0);
-    if (node && !previous && !findSlot && isAwaited()) loop.trigger();
+    if (node && !previous && !member && isAwaited()) loop.trigger();
   });
   // Finding unneeded nodes may wait behind a disruption pass, and launches must not.
   const shrinking = repeat(deps, "group.timers", intervalMs, () => scanner.timed("scaleDown", () => scanner.shrink()));

@@ -19,9 +19,9 @@ import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
-import { Termination } from "../termination/termination.js";
 import { Choices } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
+import { Finalizer } from "./finalize.js";
 import { initialize } from "./initialize.js";
 import { launch } from "./launch.js";
 import { register } from "./register.js";
@@ -49,14 +49,14 @@ const BACKOFF = { baseMs: 200, maxMs: 30 * SECOND };
 export function lifecycle(deps: LifecycleDeps): Promise<void> {
   const { cluster, signal } = deps;
   const choices = new Choices(deps);
-  const termination = new Termination(deps);
+  const finalizer = new Finalizer(deps);
 
   async function reconcile(key: string): Promise<number | undefined> {
     if (!cluster.claims.get(key)?.status?.providerID) await deps.nodePools.writer.burst;
     const stateNode = cluster.stateNode(key);
     if (!stateNode) choices.release(key);
     if (stateNode?.key !== key) return undefined;
-    if (isDeleting(stateNode)) return termination.advance(stateNode);
+    if (isDeleting(stateNode)) return finalizer.advance(stateNode);
     return stateNode.claim && advance(deps, stateNode.claim, stateNode, choices);
   }
 

@@ -32,7 +32,7 @@ import { Catalogs } from "./catalogs.js";
 import { Interruptions } from "./interruptions.js";
 import { PoolBackoff } from "./pool-backoff.js";
 import { Shortages } from "./shortages.js";
-import { Sizes } from "./sizes.js";
+import { NodePoolSizes, withSizes } from "./sizes.js";
 
 interface NodePoolsDeps {
   readonly kube: KubeApi;
@@ -58,7 +58,7 @@ interface Configured {
 /** The pools that NodePools describe, and the nodes that have NodeClaims. */
 export class NodePools implements CapacityProvider {
   readonly catalogs: Catalogs;
-  readonly sizes = new Sizes();
+  readonly sizes = new NodePoolSizes();
   readonly shortages: Shortages;
   readonly interruptions: Interruptions;
   readonly backoff: PoolBackoff;
@@ -229,14 +229,10 @@ export class NodePools implements CapacityProvider {
     const types = this.catalogs.typesOf(name);
     const problem = this.catalogs.problemOf(name, this.deps.cluster.nodeClasses.get(name));
     const version = this.currentVersionOf(nodePool);
-    const inputs = [specsOf([stored]), overlaySpecs, types, problem, version, this.sizes.revisionOf(metadata.name)];
-    return this.plain.get(metadata.name, inputs, () => {
+    const sizes = this.sizes.of({ pool: metadata.name, version });
+    return this.plain.get(metadata.name, [specsOf([stored]), overlaySpecs, types, problem, version, sizes], () => {
       const pool = toPool(nodePool, types ?? []);
-      return this.sizes.apply(
-        { ...pool, blocked: pool.blocked ?? problem },
-        version,
-        resourcesByChoice(pool, overlays),
-      );
+      return withSizes({ ...pool, blocked: pool.blocked ?? problem }, sizes, resourcesByChoice(pool, overlays));
     });
   }
 }

@@ -1,74 +1,52 @@
 import type { NodeRecord } from "../../api/node/record.js";
-import { KUBELET_RESOURCES } from "../../api/observed/pools.js";
-import type { InstanceType } from "../../model/instance-type.js";
+import { KUBELET_RESOURCES, type ObservedSizes, resized, withNodeSize } from "../../api/observed/sizes.js";
 import type { Pool } from "../../model/pool.js";
-import { amountOf, type Resources } from "../../model/resources.js";
+import { amountOf } from "../../model/resources.js";
 
-type Size = Pick<InstanceType, "capacity" | "allocatable">;
-
-/** One version of a pool and its NodeClass. */
-interface Build {
+interface PoolVersion {
   readonly pool: string;
-  /** The drift hashes of the two. Another kubelet configuration or image gives other sizes. */
+  /** The drift hashes of the NodePool and its NodeClass. Another kubelet configuration or image gives other sizes. */
   readonly version: string;
 }
 
-/** The sizes that nodes really have, which replace a catalog's estimates. Of two figures, the smaller stands. */
-export class Sizes {
+/** Keeps the sizes that were observed of each NodePool's nodes, for as long as its version stays the same. */
+export class NodePoolSizes {
   revision = 0;
-  private readonly byPool = new Map<string, { readonly version: string; readonly types: Map<string, Size> }>();
-  private readonly revisions = new Map<string, number>();
+  private readonly byPool = new Map<string, { readonly version: string; readonly sizes: ObservedSizes }>();
 
-  revisionOf(pool: string): number | undefined {
-    return this.revisions.get(pool);
-  }
-
-  learn({ pool, version }: Build, instanceType: string, node: NodeRecord, initialized: boolean): void {
+  of({ pool, version }: PoolVersion): ObservedSizes | undefined {
     const known = this.byPool.get(pool);
-    const types = known?.version === version ? known.types : new Map<string, Size>();
-    this.byPool.set(pool, { version, types });
-    const capacity = { ...types.get(instanceType)?.capacity };
-    const allocatable = { ...types.get(instanceType)?.allocatable };
-    for (const [name, amount] of Object.entries(node.capacity)) {
-      const builtIn = KUBELET_RESOURCES.includes(name);
-      // A device that is unwell on one node is missing from its allocatable, but not from its capacity.
-      const usable = builtIn ? amountOf(node.allocatable, name) : amount;
-      if (usable <= 0 || !(builtIn || initialized) || usable >= (allocatable[name] ?? Infinity)) continue;
-      capacity[name] = amount;
-      allocatable[name] = usable;
-      types.set(instanceType, { capacity, allocatable });
-      this.revisions.set(pool, ++this.revision);
-    }
+    return known?.version === version ? known.sizes : undefined;
   }
 
-  /** A node of the type never got this resource, so the one that taught us was an exception. */
-  forget(pool: string, instanceType: string): void {
-    if (this.byPool.get(pool)?.types.delete(instanceType)) this.revisions.set(pool, ++this.revision);
-  }
-
-  /** The resources of `except` differ between nodes of one type, so no node speaks for the others. */
-  apply(pool: Pool, version: string, except: readonly string[]): Pool {
-    const known = this.byPool.get(pool.name);
-    if (known?.version !== version) return pool;
-    const common = (resources: Resources): Resources =>
-      Object.fromEntries(Object.entries(resources).filter(([name]) => !except.includes(name)));
-    const instanceTypes = pool.instanceTypes.map((type) => {
-      const size = known.types.get(type.name);
-      return resized(type, size && { capacity: common(size.capacity), allocatable: common(size.allocatable) });
+  learn(source: PoolVersion, instanceType: string, node: NodeRecord, initialized: boolean): void {
+    const usable = Object.entries(node.capacity).map(([name, amount]) => {
+      if (KUBELET_RESOURCES.includes(name)) return [name, amountOf(node.allocatable, name)];
+      // A device that is unhealthy on one node is missing from its allocatable, but not from its capacity.
+      return [name, initialized ? amount : 0];
     });
-    return instanceTypes.every((type, index) => type === pool.instanceTypes[index]) ? pool : { ...pool, instanceTypes };
+    const size = { capacity: node.capacity, allocatable: Object.fromEntries(usable) };
+    const known = this.of(source) ?? {};
+    const sizes = withNodeSize(known, instanceType, size, "smallest");
+    if (sizes !== known) this.set(source, sizes);
+  }
+
+  /** For when a node of the type never got a resource, so the node that it was learnt from was an exception. */
+  forget(pool: string, instanceType: string): void {
+    const known = this.byPool.get(pool);
+    if (!known?.sizes[instanceType]) return;
+    const { [instanceType]: _forgotten, ...sizes } = known.sizes;
+    this.set({ pool, version: known.version }, sizes);
+  }
+
+  private set({ pool, version }: PoolVersion, sizes: ObservedSizes): void {
+    this.byPool.set(pool, { version, sizes });
+    this.revision++;
   }
 }
 
-function resized(type: InstanceType, size: Size | undefined): InstanceType {
-  if (!size || agrees(size.allocatable, type.allocatable)) return type;
-  return {
-    ...type,
-    capacity: { ...type.capacity, ...size.capacity },
-    allocatable: { ...type.allocatable, ...size.allocatable },
-  };
-}
-
-function agrees(real: Resources, estimate: Resources): boolean {
-  return Object.entries(real).every(([name, amount]) => amount === amountOf(estimate, name));
+/** The resources of `except` differ between nodes of one type, so no node speaks for the others. */
+export function withSizes(pool: Pool, sizes: ObservedSizes | undefined, except: readonly string[]): Pool {
+  const instanceTypes = pool.instanceTypes.map((type) => resized(type, sizes?.[type.name], except));
+  return instanceTypes.every((type, index) => type === pool.instanceTypes[index]) ? pool : { ...pool, instanceTypes };
 }

@@ -19,7 +19,7 @@ import { claimEviction, lastReplicaDeadline, releaseEviction } from "./last-repl
 import { givesWay } from "./right-of-way.js";
 import { firstWave, remaining } from "./waves.js";
 
-interface DrainDeps {
+export interface DrainDeps {
   readonly kube: KubeApi;
   readonly clock: Clock;
   readonly signal: AbortSignal;
@@ -35,7 +35,7 @@ const EVICTION_BACKOFF = { baseMs: SECOND / 2, maxMs: 30 * SECOND };
 /** Only an edit cures an overlap, and that is seen at once. */
 const OVERLAP_BACKOFF = { baseMs: MINUTE, maxMs: 10 * MINUTE };
 
-interface DrainOptions {
+export interface DrainOptions {
   /** When the node ends, whatever is on it. Each pod is deleted its own grace period before, past any budget. */
   readonly deadline?: number;
   /** The pods to evict and wait for, where they are not Karpenter's choice. */
@@ -211,7 +211,7 @@ function report({ cluster, events }: DrainDeps, nodeName: string, reason: string
 }
 
 /** The PersistentVolumes that are attached to a node and that no pod on it uses any more. */
-export function lingeringVolumes(cluster: Cluster, nodeName: string): string[] {
+function lingeringVolumes(cluster: Cluster, nodeName: string): string[] {
   const attached = cluster.attachments.byIndex("node", nodeName).flatMap(({ volume }) => volume ?? []);
   const inUse = cluster
     .podsOn(nodeName)

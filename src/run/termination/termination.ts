@@ -1,221 +1,72 @@
+/**
+ * The one way in which a node is removed, whatever its kind of pool: it is drained, and only then is its instance
+ * terminated. Each kind of pool describes its part as a `Removal`.
+ */
+
 import type { NodeRecord } from "../../api/node/record.js";
-import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
-import { nodeClassLabel, TERMINATION_FINALIZER, TERMINATION_TIMESTAMP } from "../../api/schema/names.js";
-import type { NodeClaim } from "../../api/schema/node-claim.js";
-import type { Cloud, Instance } from "../../cloud/cloud.js";
-import { ForeignInstanceError } from "../../cloud/foreign-instance.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import { isTrue, timestamp } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
-import { hasFinalizer, removeFinalizer } from "../../kube/finalizers.js";
-import { NODE } from "../../kube/kinds.js";
-import { MINUTE, parseDuration, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
-import { CAPACITY_TYPE, NODE_POOL, ZONE } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import { reportsReady } from "../../model/node.js";
-import type { StateNode } from "../capacity-provider.js";
-import { editNode } from "../edit.js";
-import { clusterUidOf } from "../identity.js";
-import { attemptOf } from "../lifecycle/annotations.js";
-import { warn } from "../lifecycle/status.js";
-import type { Metrics } from "../metrics/metrics.js";
-import { type ConditionEdit, setConditions } from "../set-conditions.js";
-import type { Cluster } from "../state/cluster.js";
-import type { Steering } from "../steering/steering.js";
-import { drain, type Progress } from "./drain.js";
-import { InstanceListing } from "./instance-listing.js";
+import { belongsToNode } from "../../model/pod.js";
+import { type DrainDeps, type DrainOptions, drain, type Progress } from "./drain.js";
+import { remaining } from "./waves.js";
 
-interface TerminationDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly signal: AbortSignal;
-  readonly events: Events;
-  readonly metrics: Metrics;
-  readonly cluster: Cluster;
-  readonly steering: Steering;
-  readonly cloud: Cloud;
+/** The waits of a removal: for a refused eviction, for volumes and DaemonSet pods, after the drain, and for the cloud. */
+export type Wait = "eviction" | "volumes" | "drained" | "cloud";
+
+export type RemovalState =
+  | { readonly stage: "draining" | "terminating" | "gone" }
+  /** The caller must put the node back in service. */
+  | { readonly stage: "failed"; readonly cause: string };
+
+export interface Removal extends DrainOptions {
+  /** The Node to drain, if there is one. */
+  readonly node?: NodeRecord;
+  /** When each wait began. A removal that has `timeouts` must keep the map from one call to the next. */
+  readonly waits?: Map<Wait, number>;
+  /** In milliseconds. A wait that has none never ends. The volumes' is then skipped, and the others fail the removal. */
+  readonly timeouts?: Readonly<Partial<Record<Wait, number>>>;
+  /** The earliest time at which the instance may be terminated, given when its drain ended. */
+  notBefore(drainedAt: number): number;
+  /** Whether the instance has certainly gone by itself. */
+  isInstanceGone?(): Promise<boolean>;
+  report?(progress: Progress): Promise<void>;
+  /** `isEmpty` tells whether the node still has no pod to evict, for a check at the last moment. */
+  terminate(isEmpty: () => boolean): Promise<RemovalState>;
 }
 
-/** Lets the scheduler see the taint, and a pod that it had already sent arrive. */
-const MIN_DRAIN_MS = 5 * SECOND;
-const RETRY_MS = 3 * SECOND;
-/** A cloud may show a new instance to no call for this long. */
-const INVISIBLE_MS = MINUTE;
+/** Takes a removal as far as it can go now. Call it again until the instance is gone, or the removal has failed. */
+export async function advanceRemoval(deps: DrainDeps, removal: Removal): Promise<RemovalState> {
+  const { cluster, clock } = deps;
+  const { node, evicts, timeouts, waits = new Map<Wait, number>() } = removal;
+  const since = (wait: Wait): number => memo(waits, wait, () => clock.now());
+  const hasTimedOut = (wait: Wait): boolean => clock.now() >= since(wait) + (timeouts?.[wait] ?? Infinity);
+  const isEmpty = (): boolean =>
+    !node || remaining(cluster.podsOn(node.metadata.name), clock.now(), evicts).every(({ pod }) => belongsToNode(pod));
 
-/** Ends a claim or a Node that is being deleted: drains the node, ends the instance, and only then lets both go. */
-export class Termination {
-  private readonly listing: InstanceListing;
-
-  constructor(private readonly deps: TerminationDeps) {
-    this.listing = new InstanceListing(deps);
-  }
-
-  async advance({ claim, node }: StateNode): Promise<number | undefined> {
-    const { kube, cluster } = this.deps;
-    if (!claim) return node && this.endUnclaimed(node);
-    if (!claim.metadata.deletionTimestamp) return kube.delete(NODE_CLAIM_KIND, claim.metadata).then(() => 0);
-    if (!hasFinalizer(claim.metadata, TERMINATION_FINALIZER)) return undefined;
-    if (node && !node.metadata.deletionTimestamp && hasFinalizer(node.metadata, TERMINATION_FINALIZER)) {
-      await kube.delete(NODE, node.metadata);
+  async function drainNode(record: NodeRecord): Promise<Progress> {
+    const progress = await drain(deps, record.metadata.name, removal);
+    if (progress.stage !== "done") {
+      // No kubelet is left to end the pods of an instance that is gone, nor any reason to wait for their budgets.
+      if (!reportsReady(record) && (await removal.isInstanceGone?.())) return { stage: "done", message: "" };
+      if (!isEmpty() || !hasTimedOut("volumes")) return progress;
     }
-    let current = await this.withDeadline(claim);
-    if (node && !isTrue(current.status?.conditions, "InstanceTerminating")) {
-      const progress = await this.drain(node, deletedAt(claim), deadlineOf(current));
-      current = await setConditions(this.deps, NODE_CLAIM_KIND, current, conditionsOf(progress));
-      if (progress.stage !== "done") return RETRY_MS;
-    }
-    const isEnded = await this.endInstance(current);
-    if (isEnded && node && !isReleased(node)) await this.dropNode(node);
-    // Another finalizer may keep the Node. Its NodeClaim then stays, to say that it no longer counts against a budget.
-    if (isEnded && !(node && cluster.nodes.get(node.metadata.name)))
-      return this.dropClaim(current).then(() => undefined);
-    await setConditions(this.deps, NODE_CLAIM_KIND, current, [{ type: "InstanceTerminating", status: "True" }]);
-    return isEnded ? MINUTE : 5 * SECOND;
+    return clock.now() < removal.notBefore(since("drained"))
+      ? { stage: "pods", message: "Waiting for pods to end" }
+      : { stage: "done", message: "" };
   }
 
-  /** A Node whose claim was removed past its finalizer. */
-  private async endUnclaimed(node: NodeRecord): Promise<number | undefined> {
-    if (!hasFinalizer(node.metadata, TERMINATION_FINALIZER) || !this.isOurKind(node)) return undefined;
-    if ((await this.drain(node, deletedAt(node))).stage !== "done") return RETRY_MS;
-    const { providerId = "" } = node;
-    if ((await this.listing.has(providerId)) && (await this.terminate(providerId)) !== "gone") return 5 * SECOND;
-    await this.dropNode(node);
+  if (node) {
+    const progress = await drainNode(node);
+    await removal.report?.(progress);
+    if (!progress.blocked) waits.delete("eviction");
+    else if (!isEmpty() && hasTimedOut("eviction")) return { stage: "failed", cause: progress.message };
+    if (progress.stage !== "done") return { stage: "draining" };
   }
-
-  /** Another Karpenter, such as that of EKS Auto Mode, puts the same finalizer on its own nodes. */
-  private isOurKind({ metadata }: NodeRecord): boolean {
-    return nodeClassLabel(this.deps.cloud.nodeClassKind) in metadata.labels;
+  try {
+    return await removal.terminate(isEmpty);
+  } catch (error) {
+    if (!hasTimedOut("cloud")) throw error;
+    return { stage: "failed", cause: messageOf(error) };
   }
-
-  private async drain(node: NodeRecord, since: number, deadline?: number): Promise<Progress> {
-    const { clock } = this.deps;
-    const progress = await drain(this.deps, node.metadata.name, { deadline });
-    // No kubelet is left to end the pods of an instance that is gone, nor any reason to wait for their budgets.
-    const isDead =
-      progress.stage !== "done" && !reportsReady(node) && (await this.listing.isGone(node.providerId ?? ""));
-    if (isDead) return { stage: "done", message: "" };
-    const isEarly = progress.stage === "done" && clock.now() < since + MIN_DRAIN_MS;
-    return isEarly ? { stage: "pods", message: "Waiting for pods to end" } : progress;
-  }
-
-  /** True once it is gone. */
-  private async endInstance(claim: NodeClaim): Promise<boolean> {
-    const { clock } = this.deps;
-    const { providerID } = claim.status ?? {};
-    const attempt = attemptOf(claim);
-    try {
-      const state = providerID && (await this.endNamed(claim, providerID));
-      if (state === "terminating") return false;
-      if (state === "gone" || !attempt) return true;
-      const ids = await this.madeFor(claim, attempt.token);
-      const states = await Promise.all(ids.map((id) => this.terminate(id)));
-      if (states.includes("terminating")) return false;
-      // Collection would find an instance that shows up later, but until then the limits wouldn't count it.
-      return ids.length > 0 || clock.now() >= deletedAt(claim) + INVISIBLE_MS;
-    } catch (error) {
-      warn(this.deps, claim, "FailedTermination", messageOf(error));
-      throw error;
-    }
-  }
-
-  private terminate(providerId: string): Promise<"terminating" | "gone"> {
-    const { cloud, cluster } = this.deps;
-    return cloud.terminate(providerId, clusterUidOf(cluster));
-  }
-
-  /** An instance that isn't provably ours is left running, and its NodeClaim can go. */
-  private async endNamed(claim: NodeClaim, providerId: string): Promise<"terminating" | "gone" | "foreign"> {
-    try {
-      return await this.terminate(providerId);
-    } catch (error) {
-      if (!(error instanceof ForeignInstanceError)) throw error;
-      const message = `The NodeClaim is deleted, but no instance is terminated for its provider ID: ${error.message}`;
-      warn(this.deps, claim, "ForeignInstance", message);
-      this.deps.log.warn({ nodeClaim: claim.metadata.name, providerId }, "left an instance that isn't ours");
-      return "foreign";
-    }
-  }
-
-  /** The instances of a launch that the claim's status doesn't name. The claims of one batch share a token. */
-  private async madeFor(claim: NodeClaim, token: string): Promise<string[]> {
-    const { claims } = this.deps.cluster;
-    const shared = [...claims.values()].some(
-      (other) => !other.status?.providerID && !other.metadata.deletionTimestamp && attemptOf(other)?.token === token,
-    );
-    const isOwn = (instance: Instance): boolean =>
-      instance.claim ? instance.claim === claim.metadata.name : instance.token === token && !shared;
-    const ids = (await this.listing.list()).filter(isOwn).map(({ providerId }) => providerId);
-    return ids.filter((id) => claims.byIndex("providerId", id).length === 0);
-  }
-
-  private async withDeadline(claim: NodeClaim): Promise<NodeClaim> {
-    const graceMs = parseDuration(claim.spec.terminationGracePeriod ?? "");
-    if (graceMs === undefined || deadlineOf(claim) !== undefined) return claim;
-    const { name, resourceVersion } = claim.metadata;
-    const deadline = timestamp(deletedAt(claim) + graceMs);
-    warn(this.deps, claim, "TerminationGracePeriodExpiring", `All pods will be deleted by ${deadline}`);
-    const metadata = { resourceVersion, annotations: { [TERMINATION_TIMESTAMP]: deadline } };
-    return this.deps.kube.patch(NODE_CLAIM_KIND, { name }, { metadata });
-  }
-
-  private async dropNode(node: NodeRecord): Promise<void> {
-    const { kube, clock, metrics, log, cluster } = this.deps;
-    const { name, labels, deletionTimestamp } = node.metadata;
-    if (!deletionTimestamp) await kube.delete(NODE, node.metadata);
-    await editNode(this.deps, name, ({ metadata: { finalizers = [] } }) => ({
-      finalizers: finalizers.filter((finalizer) => finalizer !== TERMINATION_FINALIZER),
-    }));
-    await cluster.nodes.refresh({ name });
-    this.listing.forget(node.providerId ?? "");
-    const nodepool = labels[NODE_POOL] ?? "";
-    metrics.count("karpenter_nodes_terminated_total", { nodepool, zone: labels[ZONE] ?? "" });
-    const seconds = deletionTimestamp ? (clock.now() - deletedAt(node)) / SECOND : 0;
-    metrics.observe("karpenter_nodes_termination_duration_seconds", { nodepool }, seconds);
-    log.info({ node: name }, "terminated a node");
-  }
-
-  private async dropClaim({ metadata }: NodeClaim): Promise<void> {
-    const { kube, clock, metrics, cluster } = this.deps;
-    const {
-      [NODE_POOL]: nodepool = "",
-      [CAPACITY_TYPE]: capacity_type = "",
-      [ZONE]: zone = "",
-    } = metadata.labels ?? {};
-    try {
-      await kube.patch(NODE_CLAIM_KIND, metadata, removeFinalizer(metadata, TERMINATION_FINALIZER) ?? {});
-      metrics.count("karpenter_nodeclaims_terminated_total", { nodepool, capacity_type, zone });
-      const seconds = (clock.now() - deletedAt({ metadata })) / SECOND;
-      metrics.observe("karpenter_nodeclaims_termination_duration_seconds", { nodepool }, seconds);
-    } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-    }
-    await cluster.claims.refresh(metadata);
-    // Its share of the limits is free again.
-    cluster.wantPlan();
-  }
-}
-
-/** Whether only somebody else's finalizer keeps the Node. */
-function isReleased({ metadata }: NodeRecord): boolean {
-  return metadata.deletionTimestamp !== undefined && !hasFinalizer(metadata, TERMINATION_FINALIZER);
-}
-
-function deletedAt({ metadata }: Pick<NodeClaim | NodeRecord, "metadata">): number {
-  return Date.parse(metadata.deletionTimestamp ?? "");
-}
-
-function deadlineOf({ metadata }: NodeClaim): number | undefined {
-  return Date.parse(metadata.annotations?.[TERMINATION_TIMESTAMP] ?? "") || undefined;
-}
-
-function conditionsOf({ stage, message }: Progress): ConditionEdit[] {
-  if (stage === "pods") return [{ type: "Drained", status: "Unknown", reason: "Draining", message }];
-  const detached: ConditionEdit =
-    stage === "volumes"
-      ? { type: "VolumesDetached", status: "Unknown", reason: "AwaitingVolumeDetachment", message }
-      : { type: "VolumesDetached", status: "True" };
-  return [{ type: "Drained", status: "True" }, detached];
 }
