@@ -64,14 +64,13 @@ export class PodBlockers {
   }
 
   private lastReadyBlocker(pod: Pod): Blocker | undefined {
-    const service = pod.ready ? serviceKeyOf(pod) : undefined;
+    const service = serviceKeyOf(pod);
     this.services ??= groupBy(
       this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
       serviceKeyOf,
     );
     const replicas = (service !== undefined && this.services.get(service)) || [];
-    const isLast = replicas.length > 1 && !replicas.some(({ id, ready }) => ready !== false && id !== pod.id);
-    if (!isLast) return undefined;
+    if (!isLastReadyReplica(pod, replicas)) return undefined;
     return { rule: "last replica", pod: pod.id, message: `pod ${pod.id} is the only ready replica of its workload` };
   }
 
@@ -98,6 +97,16 @@ export class PodBlockers {
       (this.byNamespace.get(shape.namespace) ?? []).filter(({ selector }) => matches(selector, shape.labels)),
     );
   }
+}
+
+/**
+ * Whether the pod must stay for now, since it is its workload's only ready replica and others are on their way. Both
+ * the choice of a move and each drain go by this. `staying` has the replicas that are not being evicted, and
+ * `awaitsSuccessor` says that one which is has yet to be replaced.
+ */
+export function isLastReadyReplica(pod: Pod, staying: readonly Pod[], awaitsSuccessor = false): boolean {
+  if (!pod.ready || staying.some(({ id, ready }) => id !== pod.id && ready !== false)) return false;
+  return awaitsSuccessor || staying.some(({ id }) => id !== pod.id);
 }
 
 /** A pod with a volume is left out, as that may not attach to two nodes at once. */

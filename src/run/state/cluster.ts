@@ -35,6 +35,8 @@ import { ClusterStorage } from "./storage.js";
 export class Cluster extends Caches {
   readonly providers: CapacityProvider[] = [];
   readonly nominations = new Nominations();
+  /** The ready replicas whose eviction has just begun, by uid. Drains run side by side, and the caches lag behind them. */
+  readonly evictions = new Map<string | undefined, { readonly service: string; readonly at: number }>();
   /** Pending pods that are not in the API server, such as a buffer's. Provisioning buys room for them. */
   readonly extraPods = new Set<() => readonly Pod[]>();
   /** Virtual pods whose room consolidation leaves free, besides those of CapacityBuffers. */

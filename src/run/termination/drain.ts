@@ -122,7 +122,7 @@ async function evictAll(
       continue;
     }
     const obstacle = blocker?.message ?? (await evictUnlessRefused(deps, record, covering));
-    if (obstacle) releaseEviction(cluster.pods, record);
+    if (obstacle) releaseEviction(cluster, record);
     observe?.(record, !obstacle);
     if (obstacle) obstacles.push(`Can't drain, since ${obstacle}`);
   }

@@ -3,15 +3,14 @@
 import type { NodeRecord } from "../../api/node/record.js";
 import type { PodRecord } from "../../api/pod/record.js";
 import { isForOneNode } from "../../api/storage/resolve.js";
+import { isLastReadyReplica } from "../../decide/disruption/blockers.js";
 import type { Clock } from "../../host/clock.js";
 import type { KubeApi } from "../../kube/api.js";
 import { timestamp } from "../../kube/conditions.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
-import { memo } from "../../model/memo.js";
 import { serviceKeyOf } from "../../model/pod.js";
 import { editNode } from "../edit.js";
-import type { Caches } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
 
 /** An evicted pod's successor is in the cache by then. */
@@ -21,35 +20,30 @@ const WAIT_MS = { interrupted: MINUTE, deleted: 5 * MINUTE };
 /** On a Node: when the cloud said that it would take the instance. */
 const INTERRUPTED_ANNOTATION = "dovetail.sh/interrupted";
 
-type Pods = Caches["pods"];
-
-/** By the uid of each pod whose eviction was begun lately. Drains run side by side, so they share it. */
-const evictions = new WeakMap<Pods, Map<string | undefined, { readonly service: string; readonly at: number }>>();
-
 /**
  * Whether the pod may be evicted now. If so, it counts as evicted from this instant, so that no other drain takes the
  * replica that was to stay. Call `releaseEviction` if the eviction is then refused.
  */
 export function claimEviction(cluster: Cluster, record: PodRecord, now: number): boolean {
-  const [{ pods }, { pod, metadata }] = [cluster, record];
+  const [{ pods, evictions }, { pod, metadata }] = [cluster, record];
   const service = serviceKeyOf(pod);
   if (service === undefined || !pod.ready || blocksSuccessors(cluster, record)) return true;
-  const begun = memo(evictions, pods, () => new Map());
-  for (const [uid, { at }] of begun) if (now > at + SUCCESSOR_MS) begun.delete(uid);
+  for (const [uid, { at }] of evictions) if (now > at + SUCCESSOR_MS) evictions.delete(uid);
   const others = pods.byIndex("service", service).filter((other) => other.metadata.uid !== metadata.uid);
-  const staying = others.filter((other) => !other.metadata.deletionTimestamp && !begun.has(other.metadata.uid));
-  const isComing = (): boolean =>
-    staying.length > 0 ||
+  const staying = others.filter((other) => !other.metadata.deletionTimestamp && !evictions.has(other.metadata.uid));
+  const awaitsSuccessor =
+    staying.length === 0 &&
     // A StatefulSet makes the successor only once the pod is gone.
-    (pod.owner?.kind === "StatefulSet" && others.length > 0) ||
-    [...begun].some(([uid, each]) => each.service === service && uid !== metadata.uid);
-  if (!staying.some((other) => other.pod.ready) && isComing()) return false;
-  begun.set(metadata.uid, { service, at: now });
+    ((pod.owner?.kind === "StatefulSet" && others.length > 0) ||
+      [...evictions].some(([uid, each]) => each.service === service && uid !== metadata.uid));
+  const replicas = staying.map((other) => other.pod);
+  if (isLastReadyReplica(pod, replicas, awaitsSuccessor)) return false;
+  evictions.set(metadata.uid, { service, at: now });
   return true;
 }
 
-export function releaseEviction(pods: Pods, { metadata }: PodRecord): void {
-  evictions.get(pods)?.delete(metadata.uid);
+export function releaseEviction({ evictions }: Cluster, { metadata }: PodRecord): void {
+  evictions.delete(metadata.uid);
 }
 
 /** Until when a drain of the node waits for a last ready replica. One that Dovetail chose waits as long as it takes. */
