@@ -1,7 +1,7 @@
 /** One suite that every `Cloud` must pass, against a fake of its own API. */
 
 import { describe, expect, test } from "vitest";
-import type { Attempt, Cloud, LaunchRequest, NodeClass } from "../src/cloud/cloud.js";
+import type { Cloud, LaunchAttempt, LaunchRequest, NodeClass } from "../src/cloud/cloud.js";
 import { ForeignInstanceError } from "../src/cloud/foreign-instance.js";
 import { NODE_POOL } from "../src/model/labels.js";
 import type { Purchase } from "../src/model/plan.js";
@@ -48,7 +48,7 @@ async function open(setUp: () => Promise<CloudFixture>) {
       return [{ instanceType: name, zone, capacityType, pricePerHour }];
     })
     .sort((a, b) => a.pricePerHour - b.pricePerHour);
-  const attempts = new Map<number, Attempt>();
+  const attempts = new Map<number, LaunchAttempt>();
 
   /** For claim number `index`, with the attempt that it last recorded. */
   function request(index: number, more: Partial<LaunchRequest> = {}): LaunchRequest {

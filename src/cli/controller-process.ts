@@ -1,7 +1,7 @@
 /** The process around a controller: its connections, its servers, its signals and its exit status. */
 import { randomInt, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import type { Connection, SettingValues } from "../cloud/provider.js";
+import type { CloudConnection, SettingValues } from "../cloud/provider.js";
 import { aborted } from "../host/abort.js";
 import { systemClock as clock } from "../host/clock.js";
 import { keepHeapSmall } from "../host/heap.js";
@@ -37,7 +37,7 @@ export interface ControllerCall {
   /** About the command line, for the log. */
   readonly warnings?: readonly string[];
   /** Reaches the cloud, and gives the parts that depend on it. */
-  connect(connection: Connection, metrics: PrometheusMetrics): Promise<Partial<ControllerParts>>;
+  connect(connection: CloudConnection, metrics: PrometheusMetrics): Promise<Partial<ControllerParts>>;
 }
 
 /** Runs until a signal comes or the lease is lost. */

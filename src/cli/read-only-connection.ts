@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Connection, Provider, SettingValues } from "../cloud/provider.js";
+import type { CloudConnection, Provider, SettingValues } from "../cloud/provider.js";
 import { systemClock } from "../host/clock.js";
 import { silentLog } from "../host/log.js";
 import { InputError, messageOf } from "../model/errors.js";
@@ -19,8 +19,8 @@ export function accountSettings(command: Command, { settings }: Provider, region
 }
 
 /** For a command that reads an account, with no cluster. What the cloud warns of is printed as a note. */
-export function readOnlyConnection(settings: SettingValues): Connection {
-  const warn: Connection["log"]["warn"] = ({ error }, message) =>
+export function readOnlyConnection(settings: SettingValues): CloudConnection {
+  const warn: CloudConnection["log"]["warn"] = ({ error }, message) =>
     printNotes([error ? `${message}: ${error}` : message]);
   return {
     settings,
@@ -36,7 +36,7 @@ export function readOnlyConnection(settings: SettingValues): Connection {
 export function readAccount<T>(
   cloud: string,
   settings: SettingValues,
-  read: (connection: Connection) => Promise<T>,
+  read: (connection: CloudConnection) => Promise<T>,
 ): Promise<T> {
   return read(readOnlyConnection(settings)).catch((error) => {
     throw error instanceof InputError ? error : new InputError(`can't read from ${cloud}: ${messageOf(error)}`);

@@ -7,7 +7,7 @@ import { parseDuration } from "../model/duration.js";
 import { InputError } from "../model/errors.js";
 import type { SolveHooks } from "../model/solver.js";
 import { type Holds, holdsOf } from "../preview/holds.js";
-import { type Cluster, loadCluster } from "../preview/load/cluster.js";
+import { type LoadedCluster, loadCluster } from "../preview/load/cluster.js";
 import { readSources } from "../preview/load/inventory.js";
 import { disruptionSettings } from "../run/disruption/settings.js";
 import { SAVINGS_SETTINGS } from "../run/settings.js";
@@ -18,7 +18,7 @@ import { addSettingOptions, settingsOf } from "./settings.js";
 /** How much of `--time-limit` the search gets, however long the cluster took to read. */
 const MIN_SEARCH_SHARE = 1 / 4;
 
-export interface Survey extends Omit<Cluster, "snapshot"> {
+export interface Survey extends Omit<LoadedCluster, "snapshot"> {
   readonly inventory: Inventory;
   readonly input: DisruptionInput;
   /** They are not among the blockers of `input`, as `savings` looks past them. */

@@ -17,7 +17,7 @@ import { memo } from "../model/memo.js";
 import type { Cloud, ConditionRule, Launched, LaunchRequest, NodeClass, Resolution } from "./cloud.js";
 import { type CloudLauncher, launchFirstAvailable } from "./launch.js";
 import { type Lookup, resolveAll, Unresolved } from "./node-class-conditions.js";
-import type { Connection } from "./provider.js";
+import type { CloudConnection } from "./provider.js";
 import { readSavedCatalog, stalePricesWarning, withSavedPrices } from "./saved-prices.js";
 
 type Passed =
@@ -59,7 +59,7 @@ export interface CatalogRecipe {
 
 export async function createCloud<Resolved extends NodeClass>(
   adapter: CloudAdapter<Resolved>,
-  { settings, clock, log }: Pick<Connection, "settings" | "clock" | "log">,
+  { settings, clock, log }: Pick<CloudConnection, "settings" | "clock" | "log">,
 ): Promise<Cloud> {
   const saved = await readSavedCatalog(settings);
   const warnings = warningOnce(log);

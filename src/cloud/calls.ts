@@ -2,7 +2,7 @@
 import { backoffMs } from "../host/backoff.js";
 import { TokenBucket } from "../host/token-bucket.js";
 import { SECOND } from "../model/duration.js";
-import type { Connection } from "./provider.js";
+import type { CloudConnection } from "./provider.js";
 
 /** What a cloud makes of a call that failed. */
 export interface CallFailure {
@@ -25,7 +25,7 @@ export class CallLimiter {
   private closedUntil = 0;
 
   constructor(
-    private readonly connection: Pick<Connection, "clock" | "observe">,
+    private readonly connection: Pick<CloudConnection, "clock" | "observe">,
     [perSecond, burst]: readonly [perSecond: number, burst: number],
     private readonly judge: (error: unknown) => CallFailure,
   ) {
@@ -69,7 +69,7 @@ export class CallLimiter {
 
 /** Makes one call to a cloud's API, and reports its name, duration and error code for the metrics. */
 export async function observed<T>(
-  { clock, observe }: Pick<Connection, "clock" | "observe">,
+  { clock, observe }: Pick<CloudConnection, "clock" | "observe">,
   name: string,
   call: () => Promise<T>,
   codeOf: (error: unknown) => string,

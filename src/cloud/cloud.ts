@@ -37,7 +37,7 @@ export interface Resolution {
 }
 
 /** What a cloud needs to find a launch again after a crash. It is kept on the claim. */
-export interface Attempt {
+export interface LaunchAttempt {
   /** The idempotency token. Instances that carry it are spared from collection. */
   readonly token: string;
   /** The cloud's own note, such as the claim's place in a batch. */
@@ -59,12 +59,12 @@ export interface LaunchRequest {
   /** What its pods and DaemonSets ask for. */
   readonly requests: Resources;
   /** The last attempt that was recorded. It may have taken effect, so settle it before making another. */
-  readonly attempt?: Attempt;
+  readonly attempt?: LaunchAttempt;
   /**
    * Writes an attempt on the claim. Await it before any call that could make an instance. It rejects if the claim
    * has changed or gone, and then that call must not be made.
    */
-  record(attempt: Attempt): Promise<void>;
+  record(attempt: LaunchAttempt): Promise<void>;
 }
 
 /** An instance that has the tags of a NodePool and this cluster's name. */
@@ -125,7 +125,7 @@ export interface Launched {
 }
 
 /** Something that the cloud says of an instance, which may not be ours. */
-export interface Notice {
+export interface InstanceNotice {
   /** The last segment of its provider id, after `/` or `.`. */
   readonly instanceId: string;
   /**
@@ -159,7 +159,7 @@ export interface ConditionRule {
 
 /**
  * A cloud that launches instances for NodeClaims. Every method may be repeated, and rejects when it can't be sure:
- * a failed or partial read is never reported as "nothing there". Retries, backoff and the ledger of shortages belong
+ * a failed or partial read is never reported as "nothing there". Retries, backoff and the record of sold-out offerings belong
  * to the caller.
  */
 export interface Cloud {
@@ -198,5 +198,5 @@ export interface Cloud {
   /** Why the instance no longer matches its NodeClass, if so. */
   drift(claim: Launched, nodeClass: NodeClass): Promise<string | undefined>;
   /** Waits briefly for notices and hands them over. One counts as delivered when `handle` resolves. */
-  poll?(handle: (notice: Notice) => Promise<void>, signal: AbortSignal): Promise<void>;
+  poll?(handle: (notice: InstanceNotice) => Promise<void>, signal: AbortSignal): Promise<void>;
 }

@@ -25,7 +25,7 @@ export async function readCommitments(
   };
 }
 
-export interface Rate {
+export interface SavingsPlanRate {
   readonly instanceType: string;
   /** Under the plan, and on demand. */
   readonly rate: number;
@@ -34,10 +34,10 @@ export interface Rate {
 
 /** The middle discount of each family, and of all. Undefined if the plan has a rate for no type. */
 export function discountsOf(
-  rates: readonly Rate[],
+  rates: readonly SavingsPlanRate[],
 ): { discountPercent: number; discounts: Record<string, number> } | undefined {
   const known = rates.filter(({ rate, price }) => rate > 0 && rate <= price);
-  const middle = (some: readonly Rate[]): number => {
+  const middle = (some: readonly SavingsPlanRate[]): number => {
     const shares = some.map(({ rate, price }) => 1 - rate / price).sort((a, b) => a - b);
     return Math.round((shares[Math.floor(shares.length / 2)] ?? 0) * 1000) / 10;
   };

@@ -6,7 +6,7 @@
 import type { z } from "zod";
 import { MINUTE } from "../model/duration.js";
 import type { Purchase } from "../model/plan.js";
-import type { Attempt, Instance, LaunchResult, Shortage } from "./cloud.js";
+import type { Instance, LaunchAttempt, LaunchResult, Shortage } from "./cloud.js";
 
 /** What tells one offering from another. */
 export type OfferingKey = Omit<Purchase, "pricePerHour">;
@@ -112,7 +112,7 @@ export function covers({ instanceTypes, zone, capacityType, stockId }: Shortage,
 }
 
 /** Reads a cloud's JSON note on an attempt. It throws for one that has been edited, since no launch is then safe. */
-export function detailOf<T>({ detail = "" }: Attempt, schema: z.ZodType<T>): T {
+export function detailOf<T>({ detail = "" }: LaunchAttempt, schema: z.ZodType<T>): T {
   try {
     return schema.parse(JSON.parse(detail));
   } catch {

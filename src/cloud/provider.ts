@@ -33,7 +33,7 @@ export interface OfflineRequest {
   readonly settings: SettingValues;
 }
 
-export interface Connection {
+export interface CloudConnection {
   readonly settings: SettingValues;
   readonly clock: Clock;
   readonly log: Log;
@@ -65,13 +65,13 @@ export interface Provider {
   readonly reservedLabels?: ReservedLabels;
   /** With no account and no network. It throws an `InputError` for a bad NodeClass or bad shapes. */
   offline(request: OfflineRequest): Promise<Catalog>;
-  connect(connection: Connection): Promise<Cloud>;
+  connect(connection: CloudConnection): Promise<Cloud>;
   /** The reservations and savings plans of the account that can cover the region's instances. */
-  readonly commitments?: (connection: Connection) => Promise<CommitmentsSpec>;
+  readonly commitments?: (connection: CloudConnection) => Promise<CommitmentsSpec>;
 }
 
 /** Only a connection for reading can do without a cluster. For any other, a failure to reach it is thrown. */
-export async function hasCluster(connection: Connection): Promise<boolean> {
+export async function hasCluster(connection: CloudConnection): Promise<boolean> {
   return connection.cluster().then(Boolean, (error) => (connection.readOnly ? false : Promise.reject(error)));
 }
 

@@ -9,9 +9,9 @@ import { total } from "./disruption/candidate.js";
 import { usageOf } from "./savings/usage.js";
 
 /** OpenCost's name for the pods that lack the label. */
-export const UNALLOCATED = "__unallocated__";
+const UNALLOCATED = "__unallocated__";
 
-export interface Allocation {
+export interface CostAllocation {
   /** The dearest first. With `idlePerHour` they add up to the price of the nodes. */
   readonly rows: readonly CostShare[];
   readonly idlePerHour: number;
@@ -29,7 +29,7 @@ export function byLabel(key: string, namespaces: Snapshot["namespaces"]): Groupi
     labelOf(shape.labels, key) || labelOf(namespaces.get(shape.namespace) ?? {}, key) || UNALLOCATED;
 }
 
-export function allocate({ nodes, pods }: Pick<Snapshot, "nodes" | "pods">, nameOf: Grouping): Allocation {
+export function allocate({ nodes, pods }: Pick<Snapshot, "nodes" | "pods">, nameOf: Grouping): CostAllocation {
   const podsOn = groupBy(pods, ({ nodeName }) => nodeName);
   const priced = nodes.filter(({ pool, pricePerHour }) => pool !== undefined && pricePerHour !== undefined);
   return merge(
@@ -44,7 +44,7 @@ export function allocate({ nodes, pods }: Pick<Snapshot, "nodes" | "pods">, name
 }
 
 /** One allocation for several nodes or clusters, with the rows of one name added up. */
-export function merge(parts: readonly Allocation[]): Allocation {
+export function merge(parts: readonly CostAllocation[]): CostAllocation {
   const byName = groupBy(
     parts.flatMap(({ rows }) => rows),
     ({ name }) => name,
@@ -61,7 +61,7 @@ export function merge(parts: readonly Allocation[]): Allocation {
 }
 
 /** Leaves the idle cost as it is, or shares it out in proportion to each row's own, or evenly. With no pod it stays idle. */
-export function shareIdle({ rows, idlePerHour }: Allocation, sharing: IdleSharing): Allocation {
+export function shareIdle({ rows, idlePerHour }: CostAllocation, sharing: IdleSharing): CostAllocation {
   const weightOf = (row: CostShare): number => (sharing === "even" ? 1 : row.pricePerHour);
   const whole = total(rows, weightOf);
   if (sharing === "show" || whole === 0) return { rows, idlePerHour };

@@ -17,7 +17,7 @@ import { makePlan } from "./plan.js";
 import { afterAllWaits, assumptionsOf } from "./savings/assumptions.js";
 import { withPlan } from "./savings/usage.js";
 
-export interface Edit extends Pick<Diff, "drifts" | "possibleDrifts" | "reverted"> {
+export interface ManifestEdit extends Pick<Diff, "drifts" | "possibleDrifts" | "reverted"> {
   readonly before: Snapshot;
   /** With the manifests applied, and nothing done about them yet. */
   readonly after: Snapshot;
@@ -25,9 +25,9 @@ export interface Edit extends Pick<Diff, "drifts" | "possibleDrifts" | "reverted
   readonly replacementMs: number;
 }
 
-type Terms = Pick<DisruptionInput, "now" | "settings">;
+type DiffSettings = Pick<DisruptionInput, "now" | "settings">;
 
-export function diffOf(solve: Solver, edit: Edit, terms: Terms, hooks?: SolveHooks): Diff {
+export function diffOf(solve: Solver, edit: ManifestEdit, terms: DiffSettings, hooks?: SolveHooks): Diff {
   const { drifts, possibleDrifts, reverted, replacementMs } = edit;
   const all = [...drifts, ...possibleDrifts];
   const names = new Set(all.map(({ node }) => node));
@@ -94,7 +94,7 @@ function withDrift(snapshot: Snapshot, drifts: readonly Drift[], reverted: reado
 function provisioned(
   solve: Solver,
   snapshot: Snapshot,
-  { settings }: Terms,
+  { settings }: DiffSettings,
   hooks?: SolveHooks,
 ): Pick<Diff, "unschedulable"> & { snapshot: Snapshot } {
   const plan = makePlan(solve, snapshot, settings.plan, hooks);
@@ -109,7 +109,7 @@ function homelessOf(
   snapshot: Snapshot,
   names: ReadonlySet<string>,
   displaced: readonly Pod[],
-  { settings }: Terms,
+  { settings }: DiffSettings,
   hooks?: SolveHooks,
 ): Diff["unschedulable"] {
   // A static pool replaces its nodes one for one, which no plan for pending pods does.
@@ -128,7 +128,7 @@ function rollOut(
   solve: Solver,
   snapshot: Snapshot,
   names: ReadonlySet<string>,
-  terms: Terms,
+  terms: DiffSettings,
   hooks?: SolveHooks,
 ): Pick<ReturnType<typeof settle>, "snapshot" | "blockers" | "atRest"> {
   if (names.size === 0) return { snapshot, blockers: new Map(), atRest: true };

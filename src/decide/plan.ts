@@ -15,9 +15,9 @@ import { balanced } from "./groups/balance.js";
 import { rankGroups } from "./groups/expanders.js";
 import { inOtherZones, partialGroups } from "./pod-groups.js";
 
-/** After this many plans, every group that is still placed only in part is dropped at once. */
+/** After this many plans, every group of pods that is still placed only in part is dropped at once. */
 const MAX_GROUP_ROUNDS = 4;
-/** How many more plans may go on trying gangs in other zones. */
+/** How many more plans may try gangs, whose pods must start together, in other zones. */
 const MAX_ZONE_ROUNDS = 12;
 
 /**
@@ -53,10 +53,11 @@ export function makePlan(solve: Solver, snapshot: Snapshot, settings: PlanSettin
 function checkedPlan(solve: Solver, snapshot: Snapshot, settings: PlanSettings, hooks?: SolveHooks): Plan {
   const ranked = { ...snapshot, pools: rankGroups(solve, snapshot, settings, hooks) };
   const solution = balanced(snapshot, solve(ranked, settings, hooks), settings);
-  const sound = withoutFaults(snapshot, solution, settings);
-  const { faults } = sound;
+  const valid = withoutFaults(snapshot, solution, settings);
+  const { faults } = valid;
   const refused = refusedPods(solution, faults);
-  const { nodes, existingNodes, state } = refused.size > 0 ? mended(snapshot, sound, refused, settings) : sound;
+  const { nodes, existingNodes, state } =
+    refused.size > 0 ? withFallbackNodes(snapshot, valid, refused, settings) : valid;
   const placed = new Set(refused.size > 0 ? placedIn({ nodes, existingNodes }) : []);
   const unplaced = new Set([...solution.unplaced, ...refused.keys()].filter((id) => !placed.has(id)));
   const explain = explainAfter(state, settings);
@@ -96,14 +97,19 @@ function checkedPlan(solve: Solver, snapshot: Snapshot, settings: PlanSettings, 
 /**
  * Adds a fallback node for each refused pod that can have one. The whole is checked again, and must lose no other pod.
  */
-function mended(snapshot: Snapshot, sound: Sound, refused: ReadonlyMap<string, Fault>, settings: PlanSettings): Sound {
-  const { nodes, existingNodes } = sound;
-  const placed = new Set(placedIn(sound));
+function withFallbackNodes(
+  snapshot: Snapshot,
+  valid: CheckedPlacements,
+  refused: ReadonlyMap<string, Fault>,
+  settings: PlanSettings,
+): CheckedPlacements {
+  const { nodes, existingNodes } = valid;
+  const placed = new Set(placedIn(valid));
   const pods = snapshot.pods.filter(({ id, nodeName }) => nodeName === undefined && refused.has(id) && !placed.has(id));
-  const fallback = withFallback(replay(snapshot, { nodes, existingNodes }, settings), sound, pods);
+  const fallback = withFallback(replay(snapshot, { nodes, existingNodes }, settings), valid, pods);
   const checked = withoutFaults(snapshot, fallback, settings);
   const kept = new Set(placedIn(checked));
-  return [...placed].every((id) => kept.has(id)) ? checked : sound;
+  return [...placed].every((id) => kept.has(id)) ? checked : valid;
 }
 
 function placedIn({ nodes, existingNodes }: Placements): string[] {
@@ -112,14 +118,14 @@ function placedIn({ nodes, existingNodes }: Placements): string[] {
 
 const CROWDED_OUT = "one more node for it would break the topology rules or limits that the other pods' places rest on";
 
-interface Sound extends Omit<Placements, "unplaced"> {
+interface CheckedPlacements extends Omit<Placements, "unplaced"> {
   /** The faults of the pods and nodes that were taken out. */
   readonly faults: readonly Fault[];
   readonly state: ReplayedPlan;
 }
 
 /** Takes out the pods and nodes that `check/` refuses, and any that relied on them, until the rest is valid. */
-export function withoutFaults(snapshot: Snapshot, placements: Placements, settings: PlanSettings): Sound {
+export function withoutFaults(snapshot: Snapshot, placements: Placements, settings: PlanSettings): CheckedPlacements {
   let { nodes, existingNodes } = placements;
   let faults: Fault[] = [];
   for (;;) {

@@ -26,7 +26,7 @@ export interface Bill {
 }
 
 /** What a plan or a move does. */
-export interface Change {
+export interface FleetChange {
   readonly removed?: readonly Node[];
   readonly nodes?: readonly PlannedNode[];
   readonly existingNodes?: readonly Placement[];
@@ -34,7 +34,7 @@ export interface Change {
 
 type AnyNode = Pick<Node, "name" | "labels" | "pool" | "pricePerHour">;
 
-interface Item extends Costed {
+interface BillItem extends Costed {
   readonly node: AnyNode;
   readonly capacityType: string;
 }
@@ -44,7 +44,7 @@ const typesByName = new WeakMap<readonly InstanceType[], Map<string, InstanceTyp
 /** Build one for each snapshot, and ask it many times. It counts the priced nodes of pools. */
 export class Billing {
   private readonly types: ReadonlyMap<string, readonly InstanceType[]>;
-  private readonly items = new Map<AnyNode, Item>();
+  private readonly items = new Map<AnyNode, BillItem>();
   private cpu?: { readonly ofPod: Map<string, number>; readonly onNode: Map<string, number> };
   private byName?: ReadonlyMap<string, Node>;
 
@@ -67,7 +67,7 @@ export class Billing {
   }
 
   /** What the change adds to each term of the bill. A saving is negative. */
-  billOfChange(change: Change): Bill {
+  billOfChange(change: FleetChange): Bill {
     const { before, after } = this.sidesOf(change);
     // What a commitment covers depends on all the other nodes.
     const touched = new Set(before.map(({ node }) => node.name));
@@ -80,9 +80,10 @@ export class Billing {
   }
 
   /** What the change adds to the nodes' cost, as if there were no commitments. */
-  costOfChange(change: Change): number {
+  costOfChange(change: FleetChange): number {
     const { before, after } = this.sidesOf(change);
-    const total = (items: readonly Item[]): number => items.reduce((sum, item) => sum + costOf(item, this.settings), 0);
+    const total = (items: readonly BillItem[]): number =>
+      items.reduce((sum, item) => sum + costOf(item, this.settings), 0);
     return total(after) - total(before);
   }
 
@@ -109,12 +110,15 @@ export class Billing {
     return this.snapshot.nodes.filter(({ pool, pricePerHour }) => pool !== undefined && pricePerHour !== undefined);
   }
 
-  private staying(): Item[] {
+  private staying(): BillItem[] {
     return this.priced().flatMap((node) => (node.phase === "leaving" ? [] : this.running(node)));
   }
 
   /** The nodes that the change bears on. A running node that gains pods is among them only if it is burstable. */
-  private sidesOf({ removed = [], nodes = [], existingNodes = [] }: Change): { before: Item[]; after: Item[] } {
+  private sidesOf({ removed = [], nodes = [], existingNodes = [] }: FleetChange): {
+    before: BillItem[];
+    after: BillItem[];
+  } {
     const before = removed.map((node) => this.running(node));
     const after = nodes.map((node) => this.itemOf(node, () => this.daemonCpuOn(node) + this.cpuOf(node.pods)));
     for (const { name, pods } of existingNodes) {
@@ -128,8 +132,8 @@ export class Billing {
     return { before, after };
   }
 
-  private billOf(items: readonly Item[]): Bill {
-    const sum = (term: (item: Item) => number | undefined): number =>
+  private billOf(items: readonly BillItem[]): Bill {
+    const sum = (term: (item: BillItem) => number | undefined): number =>
       items.reduce((total, item) => total + (term(item) ?? 0), 0);
     const charges = {
       instances: sum(({ pricePerHour }) => pricePerHour),
@@ -144,7 +148,7 @@ export class Billing {
     return { ...charges, covered, total: Object.values(charges).reduce((a, b) => a + b) - covered };
   }
 
-  private coverageOf(items: readonly Item[]): Coverage {
+  private coverageOf(items: readonly BillItem[]): Coverage {
     const { commitments } = this.settings;
     const usages = (commitments.length > 0 ? items : [])
       .filter(({ capacityType }) => capacityType === "on-demand")
@@ -155,12 +159,12 @@ export class Billing {
     return applyCommitments(commitments, usages);
   }
 
-  private running(node: Node): Item {
+  private running(node: Node): BillItem {
     return memo(this.items, node, () => this.itemOf(node, () => this.requests().onNode.get(node.name) ?? 0));
   }
 
   /** Only a burstable node's requests matter, so they are summed for no other. */
-  private itemOf(node: AnyNode, requestedCpu: () => number): Item {
+  private itemOf(node: AnyNode, requestedCpu: () => number): BillItem {
     const { type, offering } = this.soldAs(node);
     return {
       node,

@@ -35,7 +35,7 @@ export interface SavingsPlan {
 export type Commitment = Reservation | SavingsPlan;
 
 /** An on-demand instance. */
-export interface Usage {
+export interface OnDemandUsage {
   readonly instanceType: string;
   readonly zone?: string;
   readonly os?: string;
@@ -64,7 +64,7 @@ export function coversAnyType(commitment: Commitment): boolean {
 }
 
 /** How much of the commitment it takes to cover the instance. Undefined if the commitment doesn't apply to it. */
-export function drawOn(commitment: Commitment, usage: Usage): number | undefined {
+export function drawOn(commitment: Commitment, usage: OnDemandUsage): number | undefined {
   const { instanceType, zone, os = "linux", pricePerHour } = usage;
   if (commitment.kind === "savings-plan") {
     const applies = commitment.family === undefined || commitment.family === familyOf(instanceType);
@@ -80,7 +80,7 @@ export function drawOn(commitment: Commitment, usage: Usage): number | undefined
  * Reservations apply first, the narrowest first, each to the smallest instances first. Then come the plans for one
  * family, and then the others, each to the usage with the largest discount first, and of equals to the cheapest.
  */
-export function applyCommitments(commitments: readonly Commitment[], usages: readonly Usage[]): Coverage {
+export function applyCommitments(commitments: readonly Commitment[], usages: readonly OnDemandUsage[]): Coverage {
   const uncovered = usages.map(() => 1);
   const unused = commitments.map(amountCommitted);
   let coveredPerHour = 0;

@@ -16,7 +16,7 @@ import type { Resources } from "./resources.js";
 import { blockingTaint } from "./taint.js";
 
 /** Something that allocations use up: a whole device, one capacity of a shared device, or a shared counter. */
-export interface Supply {
+export interface DeviceSupply {
   /** Equal for the like supplies of all devices, such as the memory of each GPU. */
   readonly kind: string;
   readonly limit: number;
@@ -56,7 +56,7 @@ const allocators = new WeakMap<readonly Device[], DeviceAllocator>();
 
 /** The devices of one node, compiled to numbers. It holds no allocations, so nodes with the same devices share one. */
 export class DeviceAllocator {
-  readonly supplies: Supply[] = [];
+  readonly supplies: DeviceSupply[] = [];
   private readonly indices = new Map<string, number>();
   private readonly known = new WeakMap<DeviceRequest, Candidates>();
   private readonly bulks = new WeakMap<DeviceClaims, number>();

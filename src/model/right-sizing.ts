@@ -42,7 +42,8 @@ export interface SizedWorkload {
 }
 
 /** Why a request is raised, lowered or kept. */
-export type Verdict = "oom-killed" | "too-low" | "too-high" | "right" | "too-little-data" | "autoscaled" | "injected";
+export type SizingVerdict =
+  "oom-killed" | "too-low" | "too-high" | "right" | "too-little-data" | "autoscaled" | "injected";
 
 export interface RequestAdvice {
   readonly container: string;
@@ -53,7 +54,7 @@ export interface RequestAdvice {
   readonly recommended: number;
   /** Set where the limit has to rise too. No limit is ever lowered. */
   readonly limit?: number;
-  readonly verdict: Verdict;
+  readonly verdict: SizingVerdict;
 }
 
 /** For `kubectl patch`. */

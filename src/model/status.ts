@@ -22,7 +22,7 @@ export interface PoolStatus {
 }
 
 /** The pods of one workload that wait for one reason. */
-export interface PendingPods {
+export interface PendingWorkload {
   readonly workload: string;
   readonly pods: readonly string[];
   readonly state: "fits" | "launches" | "unschedulable" | "karpenter";
@@ -41,11 +41,11 @@ export interface MoveStatus {
   readonly stage: "launching" | "checking" | "draining";
 }
 
-export interface Status {
+export interface ClusterStatus {
   readonly now: number;
   readonly pause?: Blocker;
   readonly pools: readonly PoolStatus[];
-  readonly pending: readonly PendingPods[];
+  readonly pending: readonly PendingWorkload[];
   readonly moves: readonly MoveStatus[];
   /** The moves that one pass over the cluster finds now. */
   readonly next: readonly ProposedMove[];

@@ -1,6 +1,6 @@
 import { Inventory } from "../api/inventory.js";
 import { POD_METRICS_KIND, readPodMetrics } from "../api/pod-metrics.js";
-import { type Allocation, allocate, byLabel, byNamespace, type Grouping } from "../decide/costs.js";
+import { allocate, byLabel, byNamespace, type CostAllocation, type Grouping } from "../decide/costs.js";
 import { workloadOf } from "../decide/savings/usage.js";
 import { isOutage } from "../kube/api.js";
 import { connect } from "../kube/http/connect.js";
@@ -19,7 +19,7 @@ interface CostOptions {
   readonly usage?: boolean;
 }
 
-export interface ClusterCosts extends Allocation {
+export interface ClusterCosts extends CostAllocation {
   readonly currency: string;
   readonly notes: readonly string[];
 }

@@ -9,11 +9,11 @@ import type { SolveHooks } from "../model/solver.js";
 import type { PlanReport } from "../report/plan-report.js";
 import type { RunSettings } from "../run/settings.js";
 import { loadSolver } from "../solve/solve.js";
-import type { Cluster } from "./load/cluster.js";
+import type { LoadedCluster } from "./load/cluster.js";
 
 /** Plans the pending pods of a loaded cluster, and adds the notes and prices that a report shows. */
 export async function planCluster(
-  { snapshot, ...context }: Cluster,
+  { snapshot, ...context }: LoadedCluster,
   { plan: settings, limits }: Pick<RunSettings, "plan" | "limits">,
   hooks?: SolveHooks,
 ): Promise<PlanReport> {

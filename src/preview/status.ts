@@ -13,11 +13,11 @@ import { isReady } from "../model/node.js";
 import type { Pool } from "../model/pool.js";
 import { sum } from "../model/resources.js";
 import type { SolveHooks, Solver } from "../model/solver.js";
-import type { MoveStatus, NodeStatus, PendingPods, PoolStatus, Status } from "../model/status.js";
+import type { ClusterStatus, MoveStatus, NodeStatus, PendingWorkload, PoolStatus } from "../model/status.js";
 import { recordOf } from "../run/disruption/record.js";
 import type { Holds } from "./holds.js";
 
-interface Reading {
+interface StatusInput {
   readonly inventory: Inventory;
   /** With the blockers of `holds`. */
   readonly input: DisruptionInput;
@@ -28,7 +28,7 @@ interface Reading {
 const BUDGET_REASONS: readonly MoveReason[] = ["Empty", "Underutilized", "Drifted"];
 
 /** It is worked out from the cluster's objects alone, by the controller's own code, so it needs no controller to answer. */
-export function statusOf(solve: Solver, reading: Reading): Status {
+export function statusOf(solve: Solver, reading: StatusInput): ClusterStatus {
   const { input, holds, hooks } = reading;
   const { snapshot, now } = input;
   const pending = pendingOf(solve, reading);
@@ -62,7 +62,7 @@ export function statusOf(solve: Solver, reading: Reading): Status {
   };
 }
 
-function poolStatusOf({ input, holds }: Reading, pool: Pool, nodes: readonly NodeStatus[]): PoolStatus {
+function poolStatusOf({ input, holds }: StatusInput, pool: Pool, nodes: readonly NodeStatus[]): PoolStatus {
   const isOurs = !holds.karpenterPools.includes(pool);
   const full = (isOurs ? BUDGET_REASONS : []).flatMap((reason) => {
     const hold = holdOf(pool, input.snapshot.nodes, reason, input.now);
@@ -85,10 +85,10 @@ function poolStatusOf({ input, holds }: Reading, pool: Pool, nodes: readonly Nod
   };
 }
 
-function pendingOf(solve: Solver, { input: { snapshot, settings }, holds, hooks }: Reading): PendingPods[] {
+function pendingOf(solve: Solver, { input: { snapshot, settings }, holds, hooks }: StatusInput): PendingWorkload[] {
   const waiting = snapshot.pods.filter(({ nodeName }) => nodeName === undefined);
   if (waiting.length === 0) return [];
-  const fates = new Map<string, Pick<PendingPods, "state" | "reason">>();
+  const fates = new Map<string, Pick<PendingWorkload, "state" | "reason">>();
   for (const pod of waiting) {
     const pool = karpenterPoolFor(holds.karpenterPools, pod);
     if (pool) fates.set(pod.id, { state: "karpenter", reason: `left to Karpenter's pool ${pool}` });
@@ -116,7 +116,7 @@ function pendingOf(solve: Solver, { input: { snapshot, settings }, holds, hooks 
     .sort((a, b) => Number(b.state === "unschedulable") - Number(a.state === "unschedulable"));
 }
 
-function movesOf({ inventory, input }: Reading): MoveStatus[] {
+function movesOf({ inventory, input }: StatusInput): MoveStatus[] {
   const byKey = new Map(input.snapshot.nodes.map((node) => [node.claim?.name ?? node.name, node]));
   const members = inventory.all("Node").flatMap((node) => {
     const { name, deletionTimestamp } = node.metadata;

@@ -9,7 +9,7 @@ export interface DiffReport extends Diff {
   readonly notes: readonly string[];
 }
 
-interface Section {
+interface DiffTable {
   readonly title: string;
   readonly columns: readonly string[];
   readonly rows: readonly (readonly string[])[];
@@ -80,7 +80,7 @@ function asCode(text: string): string {
   return `\`${printable(text.slice(0, MAX_CELL_LENGTH)).replaceAll("`", "'").replace(/\\*\|/g, "\\|")}\``;
 }
 
-function moreOf({ length }: Section["rows"]): string[] {
+function moreOf({ length }: DiffTable["rows"]): string[] {
   return length > MAX_ROWS ? [`and ${length - MAX_ROWS} more; -o json has them all`] : [];
 }
 
@@ -102,7 +102,7 @@ function summaryOf(report: DiffReport): string[] {
   ].filter((sentence) => typeof sentence === "string");
 }
 
-function sectionsOf({ drifts, possibleDrifts, held, rollouts, unschedulable, evictions }: DiffReport): Section[] {
+function sectionsOf({ drifts, possibleDrifts, held, rollouts, unschedulable, evictions }: DiffReport): DiffTable[] {
   const evicted = groupBy(evictions, ({ node }) => node);
   const driftRows = (all: Diff["drifts"]): string[][] =>
     all.map(({ node, pool, reason }) => [node, pool, reason, String(evicted.get(node)?.length ?? 0)]);

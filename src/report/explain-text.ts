@@ -5,7 +5,7 @@ import { describePrice, formatMoney } from "./money.js";
 import { describeMove } from "./savings-text.js";
 import { type Column, counted, page, painter, printable, table } from "./terminal.js";
 
-interface View {
+interface ExplainStyle {
   readonly currency: string;
   readonly colour: boolean;
 }
@@ -24,7 +24,7 @@ function titled(title: string, lines: readonly string[]): string[] {
   return lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`)] : [];
 }
 
-export function podText(explanation: PodExplanation, { currency, colour }: View): string {
+export function podText(explanation: PodExplanation, { currency, colour }: ExplainStyle): string {
   const { workload, requests, rejections, pools, nearest } = explanation;
   const asked = Object.entries(requests).filter(([name]) => name !== "pods");
   const amounts = asked.map(([name, amount]) => `${name} ${describeQuantity(name, amount)}`).join(", ");
@@ -56,7 +56,10 @@ function podHeadline({ pod, state, node, launch, reason, pools }: PodExplanation
 
 const ORDER: readonly PodVerdict["state"][] = ["held", "stuck", "needs a node", "movable", "leaving", "daemon"];
 
-export function nodeText({ node, origin, blocker, move, pods }: NodeExplanation, { currency, colour }: View): string {
+export function nodeText(
+  { node, origin, blocker, move, pods }: NodeExplanation,
+  { currency, colour }: ExplainStyle,
+): string {
   const { name, instanceType = "of unknown type", capacityType, zone, pricePerHour, requested, allocatable } = node;
   const amount = (resources: Resources, resource: string): string =>
     describeQuantity(resource, amountOf(resources, resource));

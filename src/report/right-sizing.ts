@@ -1,10 +1,10 @@
 /** What the text, the page and the JSON of `savings` say of right-sizing. */
 import { describeQuantity, formatQuantity } from "../model/quantity.js";
-import type { Patch, RequestAdvice, RightSizing, Verdict, WorkloadAdvice } from "../model/right-sizing.js";
+import type { Patch, RequestAdvice, RightSizing, SizingVerdict, WorkloadAdvice } from "../model/right-sizing.js";
 import { describePrice, formatMoney, roundPrice } from "./money.js";
 import { type Column, counted, listed } from "./terminal.js";
 
-const VERDICTS: Readonly<Record<Verdict, string>> = {
+const VERDICTS: Readonly<Record<SizingVerdict, string>> = {
   "oom-killed": "it was OOM-killed",
   "too-low": "it uses more than it asks for",
   "too-high": "it asks for more than it uses",
@@ -21,7 +21,8 @@ export function describeRightSizing(
   currency: string,
 ): string[] {
   const requests = workloads.flatMap((workload) => workload.requests);
-  const count = (...verdicts: Verdict[]): number => requests.filter(({ verdict }) => verdicts.includes(verdict)).length;
+  const count = (...verdicts: SizingVerdict[]): number =>
+    requests.filter(({ verdict }) => verdicts.includes(verdict)).length;
   const raised = raisedOf(workloads);
   const burstable = workloads.filter(({ losesGuarantee }) => losesGuarantee);
   const names = (some: readonly WorkloadAdvice[]): string =>

@@ -2,29 +2,32 @@ import { formatDuration } from "../model/duration.js";
 import { groupBy } from "../model/group-by.js";
 import { amountOf, formatResources } from "../model/resources.js";
 import type { NodeUsage, ProposedMove } from "../model/savings.js";
-import type { MoveStatus, NodeStatus, PendingPods, PoolStatus, Status } from "../model/status.js";
+import type { ClusterStatus, MoveStatus, NodeStatus, PendingWorkload, PoolStatus } from "../model/status.js";
 import { formatTime } from "./history.js";
 import { describePrice, formatMoney, percentOf, roundPrice } from "./money.js";
 import { type Column, counted, listed, page, painter, printable, table } from "./terminal.js";
 
-interface View {
+interface StatusStyle {
   readonly currency: string;
   readonly colour: boolean;
   /** Adds a line with bars for each node. */
   readonly showsNodes: boolean;
 }
 
-type Usage = Pick<NodeUsage, "allocatable" | "requested">;
+type Utilization = Pick<NodeUsage, "allocatable" | "requested">;
 
 const SHOWN = 10;
 const BAR_WIDTH = 16;
 
-export function statusJson({ now, pause, pools, pending, moves, next, searchedAll }: Status, currency: string): object {
+export function statusJson(
+  { now, pause, pools, pending, moves, next, searchedAll }: ClusterStatus,
+  currency: string,
+): object {
   const timed = <T extends { until?: number }>(blocker: T): object => ({
     ...blocker,
     until: blocker.until && formatTime(blocker.until),
   });
-  const sizes = ({ allocatable, requested }: Usage): object => ({
+  const sizes = ({ allocatable, requested }: Utilization): object => ({
     allocatable: formatResources(allocatable),
     requested: formatResources(requested),
   });
@@ -51,7 +54,7 @@ export function statusJson({ now, pause, pools, pending, moves, next, searchedAl
   };
 }
 
-export function statusText(status: Status, { currency, colour, showsNodes }: View): string {
+export function statusText(status: ClusterStatus, { currency, colour, showsNodes }: StatusStyle): string {
   const { pause, pools, pending, moves, next, searchedAll, now } = status;
   const paint = painter(colour);
   const nodes = pools.flatMap((pool) => pool.nodes);
@@ -156,21 +159,21 @@ function byInterest(a: NodeStatus, b: NodeStatus): number {
   return isCalm(a) - isCalm(b) || fractionOf(a, "cpu") - fractionOf(b, "cpu") || a.name.localeCompare(b.name);
 }
 
-function fractionOf({ requested, allocatable }: Usage, resource: string): number {
+function fractionOf({ requested, allocatable }: Utilization, resource: string): number {
   const whole = amountOf(allocatable, resource);
   return whole > 0 ? amountOf(requested, resource) / whole : 0;
 }
 
-function shareOf(usage: Usage, resource: string): string {
+function shareOf(usage: Utilization, resource: string): string {
   return percentOf(fractionOf(usage, resource), 1, 0);
 }
 
-function barOf(usage: Usage, resource: string): string {
+function barOf(usage: Utilization, resource: string): string {
   const filled = Math.round(Math.min(fractionOf(usage, resource), 1) * BAR_WIDTH);
   return `${"█".repeat(filled).padEnd(BAR_WIDTH, "░")} ${shareOf(usage, resource).padStart(4)}`;
 }
 
-function describePending({ workload, pods, state, reason }: PendingPods): string {
+function describePending({ workload, pods, state, reason }: PendingWorkload): string {
   return `${workload}, ${counted(pods.length, "pod")}: ${state === "unschedulable" ? "no place: " : ""}${reason}`;
 }
 

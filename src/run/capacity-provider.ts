@@ -36,7 +36,7 @@ export interface CapacityProvider {
   readonly ready: boolean;
   /** The provider's pools. Each stays the same object until it changes, so that callers can cache by identity. */
   pools(): readonly Pool[];
-  /** Pools of the same kind that Karpenter serves. Their pods are left to it. */
+  /** The NodePools that a Karpenter in the same cluster still serves. Their pods are left to it. */
   karpenterPools?(): readonly Pool[];
   stateNodes(): Iterable<StateNode>;
   /** Finds one of the provider's nodes by its name or its key. */
@@ -50,7 +50,7 @@ export interface CapacityProvider {
   launch(nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]>;
   /** Called with the pods that a plan could not schedule. */
   refused?(pods: Plan["unschedulable"]): void;
-  /** Puts the offerings whose pause is over on sale in full. A gang can't test them with a single node. */
+  /** Makes offerings that were sold out, and whose backoff is over, fully available. A gang can't probe with one node. */
   endProbes?(): void;
   /** Starts to drain and terminate a node. Calling it again does no harm. */
   remove(stateNode: StateNode, reason: string, options: RemovalOptions): Promise<void>;

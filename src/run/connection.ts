@@ -1,7 +1,7 @@
 /** What a starting controller needs of the API server, and what it tells its cloud of the cluster. */
-import type { Connection } from "../cloud/provider.js";
+import type { CloudConnection } from "../cloud/provider.js";
 import { hasStatus, isOutage, type KubeObject } from "../kube/api.js";
-import type { Connection as ClusterConnection } from "../kube/http/connect.js";
+import type { Connection } from "../kube/http/connect.js";
 import { SERVICE } from "../kube/kinds.js";
 import { SECOND } from "../model/duration.js";
 import { InputError, messageOf } from "../model/errors.js";
@@ -13,8 +13,8 @@ export const DNS_SERVICE = { namespace: "kube-system", name: "kube-dns" };
 
 /** Gives its version. It throws an outage that lasts, and an `InputError` for a fault in the credentials or the settings. */
 export async function awaitApiServer(
-  { api, server }: Pick<ClusterConnection, "api" | "server">,
-  { clock, log }: Pick<Connection, "clock" | "log">,
+  { api, server }: Pick<Connection, "api" | "server">,
+  { clock, log }: Pick<CloudConnection, "clock" | "log">,
 ): Promise<string> {
   const deadline = clock.now() + PATIENCE_MS;
   for (;;) {
@@ -29,15 +29,15 @@ export async function awaitApiServer(
   }
 }
 
-interface Parts extends Pick<Connection, "settings" | "clock" | "log" | "readOnly"> {
+interface CloudConnectionParts extends Pick<CloudConnection, "settings" | "clock" | "log" | "readOnly"> {
   readonly provider: string;
   readonly metrics: Metrics;
 }
 
 export function cloudConnection(
-  { api, caBundle }: Pick<ClusterConnection, "api" | "caBundle">,
-  { provider, metrics, ...parts }: Parts,
-): Connection {
+  { api, caBundle }: Pick<Connection, "api" | "caBundle">,
+  { provider, metrics, ...parts }: CloudConnectionParts,
+): CloudConnection {
   return {
     ...parts,
     async cluster() {

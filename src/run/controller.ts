@@ -24,13 +24,13 @@ import { readCatalogs } from "./dry-run/catalogs.js";
 import { reportLaunches, reportMoves } from "./dry-run/report.js";
 import { fenceCloud } from "./fence-cloud.js";
 import { fenceObjects } from "./fence-objects.js";
-import { gateArrivals } from "./groups/arrivals.js";
+import { holdArrivals } from "./groups/arrivals.js";
 import { GroupProvider } from "./groups/group-provider.js";
 import type { Groups } from "./groups/groups.js";
 import { Removals } from "./groups/removals.js";
 import { scan } from "./groups/scan.js";
 import type { GroupSettings } from "./groups/settings.js";
-import { History } from "./history/history.js";
+import { HistoryRecorder } from "./history/history.js";
 import { isTakenOver, leaseOf } from "./leases.js";
 import { drift } from "./lifecycle/drift.js";
 import { lifecycle } from "./lifecycle/lifecycle.js";
@@ -55,12 +55,12 @@ import { collection } from "./termination/collection.js";
 import { notices } from "./termination/notices.js";
 import { protectionEvents } from "./termination/protection-events.js";
 
-/** Longer than any cloud takes over one call, with its retries. */
+/** A loop counts as stuck after this long, which is longer than any call to a cloud takes with its retries. */
 const STUCK_MS = 20 * MINUTE;
 
 const TAKEOVER_POLL_MS = 2 * SECOND;
 
-/** What is made for one term as the leader. */
+/** What is made for one term, which lasts from winning the Lease to losing or releasing it. */
 interface Term extends LoopDeps {
   /** This client writes only while the Lease is held, and its writes show in the caches at once. */
   readonly kube: KubeApi;
@@ -91,7 +91,7 @@ function forGroups(reconciler: Reconciler<"groups">): Reconciler {
   return async ({ groups, ...term }) => groups && reconciler({ ...term, groups });
 }
 
-/** What decides on nodes. Steering is first, since it recovers the nominations that the others count on. */
+/** The reconcilers that decide on nodes. Steering is first, since it recovers the nominations that the others count on. */
 const DECIDING: readonly Reconciler[] = [
   ({ steering }) => steering.run(),
   provisioning,
@@ -110,7 +110,7 @@ export const RECONCILERS: readonly Reconciler[] = [
     forNodePools,
   ),
   forGroups((term) => new Removals(term).run()),
-  forGroups(gateArrivals),
+  forGroups(holdArrivals),
   forGroups(scan),
 ];
 
@@ -145,7 +145,7 @@ export interface ControllerParts {
   /** Whether to keep the record that `dovetail history` reads. */
   readonly keepsHistory?: boolean;
   readonly reconcilers?: readonly Reconciler[];
-  /** What a dry run also does, in a process that can start the simulation's thread. */
+  /** In a dry run, simulates what Dovetail would have spent beside the real fleet. It needs a thread of its own. */
   readonly shadow?: Reconciler;
   /** Auto Scaling groups to serve, beside any NodePools. */
   readonly groups?: { readonly cloud: GroupCloud; readonly settings: GroupSettings };
@@ -158,7 +158,7 @@ export class LeaseLostError extends Error {
   override name = "LeaseLostError";
 }
 
-/** Stands for election, and leads for one term. */
+/** Competes for the Lease, and leads for one term. */
 export function startController(parts: ControllerParts): Controller {
   return new Controller(parts);
 }
@@ -207,7 +207,7 @@ export class Controller {
     return [...this.loops].find((loop) => loop.longestRunningMs() > STUCK_MS)?.name;
   }
 
-  /** A standby follows the pods, which take most of the time to list. */
+  /** A standby already watches the pods, since listing them is most of the time that a takeover would take. */
   private async run(): Promise<void> {
     const { signal, abort } = linkedAbort(this.stopping.signal);
     const following = this.cluster.pods.run(signal);
@@ -246,7 +246,7 @@ export class Controller {
       const { keepsHistory, metrics = noMetrics } = this.parts;
       const history =
         keepsHistory && !settings.dryRun
-          ? new History({ kube: fenced, clock, log, metrics, settings, cluster, signal, loops: this.loops })
+          ? new HistoryRecorder({ kube: fenced, clock, log, metrics, settings, cluster, signal, loops: this.loops })
           : undefined;
       const kube = writeThrough(history?.recording(fenced) ?? fenced, cluster.all);
       const deps = this.termOf({ cluster, events, signal, kube });
@@ -281,6 +281,7 @@ export class Controller {
     throw new LeaseLostError(message);
   }
 
+  /** Builds the reconcilers' dependencies. To fence a client is to make it refuse calls once the Lease is lost. */
   private termOf(made: Pick<Term, "cluster" | "events" | "signal" | "kube">): Term {
     const { clock, random, log, settings, decider, metrics = noMetrics, groups: served } = this.parts;
     const { cluster } = made;

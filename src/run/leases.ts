@@ -14,7 +14,7 @@ const CLUSTER_AUTOSCALER = "cluster-autoscaler";
 /** The holder's clock may be behind ours. */
 const SKEW_MS = 15 * SECOND;
 
-export interface Blocker {
+export interface LeaseHolder {
   readonly lease: Address;
   readonly holder: string;
   readonly by: "Dovetail" | "Karpenter" | "Cluster Autoscaler";
@@ -45,18 +45,18 @@ export function withLeaseNamespace(settings: RunSettings, { namespace }: { names
 }
 
 /** The autoscalers that are leading now, in any namespace. */
-export async function leaders(kube: KubeApi, now: number): Promise<Blocker[]> {
+export async function leaders(kube: KubeApi, now: number): Promise<LeaseHolder[]> {
   return (await listAll<Lease>(kube, LEASE)).flatMap((lease) => leaderOf(lease, now) ?? []);
 }
 
-function leaderOf({ metadata: { name, namespace }, spec = {} }: Lease, now: number): Blocker | undefined {
+function leaderOf({ metadata: { name, namespace }, spec = {} }: Lease, now: number): LeaseHolder | undefined {
   const { holderIdentity: holder, renewTime = "", leaseDurationSeconds = 0 } = spec;
   if (!holder || !(Date.parse(renewTime) + leaseDurationSeconds * SECOND + SKEW_MS > now)) return undefined;
   const by = programOf(name, holder);
   return by && { lease: { name, namespace }, holder, by };
 }
 
-function programOf(lease: string, holder: string): Blocker["by"] | undefined {
+function programOf(lease: string, holder: string): LeaseHolder["by"] | undefined {
   if (holder.startsWith(HOLDER_PREFIX)) return "Dovetail";
   if (lease === DEFAULT_SETTINGS.leaderElectionName) return "Karpenter";
   return lease === CLUSTER_AUTOSCALER ? "Cluster Autoscaler" : undefined;

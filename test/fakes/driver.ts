@@ -1,7 +1,7 @@
 /** Drives any provider on a virtual clock. */
 import { setImmediate } from "node:timers/promises";
-import type { Attempt, Cloud, Instance, Launched, LaunchRequest, NodeClass } from "../../src/cloud/cloud.js";
-import type { Connection, SettingValues } from "../../src/cloud/provider.js";
+import type { Cloud, Instance, LaunchAttempt, Launched, LaunchRequest, NodeClass } from "../../src/cloud/cloud.js";
+import type { CloudConnection, SettingValues } from "../../src/cloud/provider.js";
 import type { Clock } from "../../src/host/clock.js";
 import { type Log, silentLog } from "../../src/host/log.js";
 import { INSTANCE_TYPE, NODE_POOL } from "../../src/model/labels.js";
@@ -12,7 +12,11 @@ import type { VirtualClock } from "../../src/sim/clock.js";
 export const CLUSTER_UID = "7c1c4c0e-5a3b-4d6e-9f10-2b8a6d4e1c33";
 
 /** To a cluster of Kubernetes 1.34. */
-export function connectionTo(clock: Clock, settings: SettingValues, more: Partial<Connection> = {}): Connection {
+export function connectionTo(
+  clock: Clock,
+  settings: SettingValues,
+  more: Partial<CloudConnection> = {},
+): CloudConnection {
   return { settings, clock, log: silentLog, cluster: async () => ({ version: "1.34.1" }), observe() {}, ...more };
 }
 
@@ -49,7 +53,7 @@ export function letTimePass(cloud: Cloud, clock: VirtualClock): Cloud {
 
 /** Drives a `Cloud` as the controller does. */
 export class CloudDriver {
-  private readonly attempts = new Map<string, Attempt>();
+  private readonly attempts = new Map<string, LaunchAttempt>();
   private claims = 0;
 
   constructor(

@@ -9,7 +9,7 @@ import { selectorOf } from "../../model/requirement.js";
 import { intern } from "../pod/intern.js";
 import { toToleration } from "../pod/shape.js";
 import { toTerms } from "../selector.js";
-import type { ClaimRecord, ClaimSpec, DeviceClassRecord, ExactRequest, Read, SliceRecord } from "./records.js";
+import type { ClaimRecord, DeviceClassRecord, ExactRequest, Read, ResourceClaimSpec, SliceRecord } from "./records.js";
 import type { DeviceSelector } from "./selector.js";
 
 /** Every DeviceClass serves the resource of this prefix and its own name. */
@@ -19,14 +19,14 @@ const IMPLICIT_RESOURCE = "deviceclass.resource.kubernetes.io/";
 export interface ClaimObjects {
   readonly use: ResourceClaimUse;
   readonly claim?: Read<ClaimRecord>;
-  readonly template?: Read<ClaimSpec>;
+  readonly template?: Read<ResourceClaimSpec>;
   /** Of a claim that several pods name: the one whose node must have its devices. The others join that pod. */
   readonly holder?: string;
   readonly isShared?: boolean;
 }
 
 /** What one claim means for its pod. */
-interface Meaning {
+interface ResolvedClaim {
   readonly claim?: DeviceClaim;
   readonly allocated?: NonNullable<PodShape["allocatedClaims"]>[number];
   /** The id of a claim that the pod shares with others, and whether it is the one that carries it. */
@@ -36,8 +36,8 @@ interface Meaning {
 /** Resolves pods against one set of DeviceClasses. */
 export class ClaimResolver {
   private readonly served = new Map<string, string>();
-  private readonly claims = new WeakMap<ClaimSpec, Meaning | InputError>();
-  private readonly implied = new Map<string, Meaning>();
+  private readonly claims = new WeakMap<ResourceClaimSpec, ResolvedClaim | InputError>();
+  private readonly implied = new Map<string, ResolvedClaim>();
   private readonly shapes = new DerivedEach<PodShape, PodShape>();
 
   /** `remote` are the slices whose devices belong to no one node. */
@@ -84,7 +84,10 @@ export class ClaimResolver {
     }
   }
 
-  private meaningOf({ id, shape, nodeName }: Pod, { use, claim, template, holder, isShared }: ClaimObjects): Meaning {
+  private meaningOf(
+    { id, shape, nodeName }: Pod,
+    { use, claim, template, holder, isShared }: ClaimObjects,
+  ): ResolvedClaim {
     const { resourceClaimName, resourceClaimTemplateName } = use;
     const own = `${shape.namespace}/${resourceClaimName ?? resourceClaimTemplateName}`;
     // The pod that replaces a running one gets a new claim from the template.
@@ -104,7 +107,7 @@ export class ClaimResolver {
     return { claim: holder === id ? meaning.claim : undefined, shared: { id: claimId, holds: holder === id } };
   }
 
-  private impliedBy(extendedResource: string, count: number): Meaning {
+  private impliedBy(extendedResource: string, count: number): ResolvedClaim {
     return memo(this.implied, `${count} ${extendedResource}`, () => {
       const exact = { deviceClassName: this.classOf(extendedResource) ?? "", allocationMode: "ExactCount", count };
       const plain = { ...exact, selectors: [], capacity: { requests: {} }, tolerations: [] };
@@ -113,7 +116,7 @@ export class ClaimResolver {
     });
   }
 
-  private claimOf(spec: ClaimSpec, path: string): Meaning {
+  private claimOf(spec: ResourceClaimSpec, path: string): ResolvedClaim {
     const meaning = memo(this.claims, spec, () => {
       try {
         return { claim: this.translate(spec, `${path}.devices`) };
@@ -126,7 +129,7 @@ export class ClaimResolver {
     return meaning;
   }
 
-  private translate({ devices: { requests, constraints } }: ClaimSpec, path: string): DeviceClaim {
+  private translate({ devices: { requests, constraints } }: ResourceClaimSpec, path: string): DeviceClaim {
     const matchAttributes = constraints.map(({ matchAttribute, distinctAttribute }, at) => {
       if (matchAttribute) return matchAttribute;
       throw new InputError(
@@ -202,13 +205,13 @@ function required<T>(read: Read<T> | undefined, name: string): T {
   return read.value;
 }
 
-function allocatedMeaning({ namespace }: PodShape, { metadata, value }: Read<ClaimRecord>): Meaning {
+function allocatedMeaning({ namespace }: PodShape, { metadata, value }: Read<ClaimRecord>): ResolvedClaim {
   const terms = toTerms(value?.status.allocation?.nodeSelector);
   return { allocated: terms && { claim: `${namespace}/${metadata.name}`, terms } };
 }
 
 /** The pods of one claim are kept on one node by a pod affinity, on a label that only plans see. */
-function withMeanings(shape: PodShape, meanings: readonly Meaning[]): PodShape {
+function withMeanings(shape: PodShape, meanings: readonly ResolvedClaim[]): PodShape {
   const claims = meanings.flatMap(({ claim }) => (claim?.requests.length ? claim : []));
   const allocated = meanings.flatMap((meaning) => meaning.allocated ?? []);
   const labelsWhere = (holds: boolean): Record<string, string> =>

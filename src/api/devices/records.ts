@@ -8,7 +8,7 @@ import { tolerations } from "../pod/spec.js";
 import { nodeTerm, nodeTerms } from "../selector.js";
 
 /** On a DeviceClass: the `spec` of a DRAConfig, as YAML or JSON. */
-export const DEVICES_ANNOTATION = "dovetail.sh/devices";
+const DEVICES_ANNOTATION = "dovetail.sh/devices";
 /** In a declared slice that is repeated, it stands for the number of the copy, from 0. */
 const INDEX = "$(index)";
 
@@ -102,7 +102,7 @@ const claimSpec = z.object({
     })
     .prefault({}),
 });
-export type ClaimSpec = z.output<typeof claimSpec>;
+export type ResourceClaimSpec = z.output<typeof claimSpec>;
 
 const result = z.object({
   ...{ driver: text, pool: text, device: text },
@@ -176,7 +176,7 @@ export function readResourceClaim(raw: unknown): Read<ClaimRecord> {
   });
 }
 
-export function readClaimTemplate(raw: unknown): Read<ClaimSpec> {
+export function readClaimTemplate(raw: unknown): Read<ResourceClaimSpec> {
   return attempt(raw, () => readObject(claimTemplate, raw, "ResourceClaimTemplate").spec.spec);
 }
 

@@ -24,7 +24,7 @@ export interface Witness {
   readonly settled: boolean;
 }
 
-interface Entry {
+interface DatedSighting {
   readonly sighting: Sighting;
   readonly seenAt: number;
   readonly taintedNodes: readonly string[];
@@ -35,7 +35,7 @@ const TRUST_MS = HOUR;
 
 export class Sightings {
   /** By pool and type, and then by driver. */
-  private readonly entries = new Map<string, Map<string, Entry>>();
+  private readonly entries = new Map<string, Map<string, DatedSighting>>();
 
   /** A sighting stays the same object for as long as it says the same. */
   all(): Sighting[] {
@@ -61,7 +61,12 @@ export class Sightings {
 }
 
 /** The newest node that has the driver's devices speaks for it, and one with no taints goes first. */
-function entryOf(labels: Labels, driver: string, alike: readonly Witness[], last?: Entry): Omit<Entry, "seenAt"> {
+function entryOf(
+  labels: Labels,
+  driver: string,
+  alike: readonly Witness[],
+  last?: DatedSighting,
+): Omit<DatedSighting, "seenAt"> {
   const shown = alike
     .map(({ node, pools }) => ({ name: node.name, pools: pools.filter((pool) => pool.driver === driver) }))
     .filter(({ pools }) => pools.length > 0);

@@ -14,7 +14,7 @@ import type { DeviceSelector } from "./selector.js";
 import type { Sighting } from "./sightings.js";
 import { devicesOf, pluginDevices } from "./slices.js";
 
-export interface Evidence {
+export interface DeviceEvidence {
   readonly pools: readonly Pool[];
   readonly sightings: readonly Sighting[];
   readonly declarations: readonly Declaration[];
@@ -30,7 +30,7 @@ const NEW_NODE = "new-node";
  * The best evidence comes first: a node of the same pool and type, a declaration, a node of the same type in another
  * pool, and the built-in table. A declaration goes before another pool's node because pools partition GPUs differently.
  */
-export function templatesOf({ pools, sightings, declarations, served, selectors }: Evidence): DeviceTemplate[] {
+export function templatesOf({ pools, sightings, declarations, served, selectors }: DeviceEvidence): DeviceTemplate[] {
   const seen = sightings.map(({ instanceType, nodePool, driver, pools, keepsTaints }) => ({
     ...{ instanceType, driver, terms: [selectorOf(poolLabel(nodePool))] },
     devices: pools

@@ -12,7 +12,7 @@ import type { Pod } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
 import { amountOf } from "../../model/resources.js";
 import { type ClaimObjects, ClaimResolver, claimIdOf } from "./claims.js";
-import type { ClaimRecord, ClaimSpec, Declaration, Read, readDeviceClass, SliceRecord } from "./records.js";
+import type { ClaimRecord, Declaration, Read, ResourceClaimSpec, readDeviceClass, SliceRecord } from "./records.js";
 import { DeviceSelector } from "./selector.js";
 import { Sightings } from "./sightings.js";
 import { allocationsOf, completePools, type DevicePool, devicesOf, pluginDevices, poolIdOf } from "./slices.js";
@@ -31,7 +31,7 @@ export interface DeviceObjects {
   readonly draConfigs: Store<Read<Declaration>>;
   readonly resourceSlices: Store<Read<SliceRecord>>;
   readonly resourceClaims: Store<Read<ClaimRecord>>;
-  readonly claimTemplates: Store<Read<ClaimSpec>>;
+  readonly claimTemplates: Store<Read<ResourceClaimSpec>>;
   /** The claims that have devices of a pool, by `poolsOfClaim`. */
   claimsIn(poolId: string): readonly Read<ClaimRecord>[];
   /** The pods that name a claim, by its `namespace/name`. Finished and gated pods are left out. */

@@ -10,7 +10,7 @@ export const HANDED_OVER = "dovetail.sh/handed-over";
 /** A NodePool's condition, which is true while Dovetail serves the pool beside Karpenter. */
 export const BESIDE_KARPENTER = "BesideKarpenter";
 
-type Budgets = NodePool["spec"]["disruption"]["budgets"];
+type BudgetSpecs = NodePool["spec"]["disruption"]["budgets"];
 type Marked = Pick<NodePool, "metadata" | "spec">;
 
 const NO_NODES = { nodes: "0" };
@@ -28,7 +28,7 @@ export function isHandedOver(pool: Marked): boolean {
 }
 
 /** The pool's limits and budgets, without those that are there only to stop Karpenter. */
-export function ownRulesOf(pool: Marked): { limits: NodePool["spec"]["limits"]; budgets: Budgets } {
+export function ownRulesOf(pool: Marked): { limits: NodePool["spec"]["limits"]; budgets: BudgetSpecs } {
   const { limits, disruption } = pool.spec;
   if (!isMarked(pool)) return { limits, budgets: disruption.budgets };
   const { pods: _, ...others } = limits ?? {};
@@ -71,6 +71,6 @@ function hasNoPodsLimit({ spec }: Marked): boolean {
   return String(spec.limits?.pods) === "0";
 }
 
-function allowsNothing(budget: Budgets[number] | undefined): boolean {
+function allowsNothing(budget: BudgetSpecs[number] | undefined): boolean {
   return budget?.nodes === NO_NODES.nodes && !budget.reasons && !budget.schedule && !budget.duration;
 }

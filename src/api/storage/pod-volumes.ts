@@ -1,12 +1,12 @@
 import type { Volume } from "../../model/pod.js";
 import type { PodSpec } from "../pod/spec.js";
-import { type ClaimSpec, inTreeVolume } from "./records.js";
+import { inTreeVolume, type VolumeClaimSpec } from "./records.js";
 
 /** A PersistentVolumeClaim that a pod mounts. */
 export interface ClaimUse {
   readonly name: string;
   /** The template that a controller will make the claim from, if it doesn't exist yet. */
-  readonly template?: ClaimSpec;
+  readonly template?: VolumeClaimSpec;
   /** Whether the claim is made for the pod, and deleted with it. */
   readonly isEphemeral?: boolean;
 }

@@ -46,7 +46,7 @@ export const claimSpec = z.object({
   accessModes: list(text),
   resources: z.object({ requests: offered.optional() }).optional(),
 });
-export type ClaimSpec = z.output<typeof claimSpec>;
+export type VolumeClaimSpec = z.output<typeof claimSpec>;
 
 const anyAnnotations = z.record(text, z.unknown()).default({});
 
@@ -56,7 +56,7 @@ const volumeClaim = z.object({
   status: z.object({ phase: text.optional() }).optional(),
 });
 
-export interface VolumeClaimRecord extends ClaimSpec {
+export interface VolumeClaimRecord extends VolumeClaimSpec {
   readonly metadata: ObjectAddress;
   /** Absent from a manifest, which no provisioner has seen yet. */
   readonly phase?: string;

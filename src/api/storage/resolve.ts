@@ -7,7 +7,7 @@ import { idOf } from "../object.js";
 import { intern } from "../pod/intern.js";
 import type { NodeLocalStorage } from "./node-local.js";
 import type { ClaimUse } from "./pod-volumes.js";
-import type { ClaimSpec, StorageClassRecord, VolumeClaimRecord, VolumeRecord } from "./records.js";
+import type { StorageClassRecord, VolumeClaimRecord, VolumeClaimSpec, VolumeRecord } from "./records.js";
 
 export interface Storage {
   claim(namespace: string, name: string): VolumeClaimRecord | undefined;
@@ -115,7 +115,12 @@ function bindingOf(use: ClaimUse, pod: Pod, storage: Storage): ClaimBinding {
  * An ephemeral volume is deleted with its pod, so a running pod's successor gets a new one wherever it goes. Where a
  * driver carves it from the node's own disks, only the instance type that holds it now is known to have enough.
  */
-function renewed(template: ClaimSpec, stored: ClaimSpec | undefined, nodeName: string, storage: Storage): ClaimBinding {
+function renewed(
+  template: VolumeClaimSpec,
+  stored: VolumeClaimSpec | undefined,
+  nodeName: string,
+  storage: Storage,
+): ClaimBinding {
   const storageClassName = template.storageClassName ?? stored?.storageClassName;
   const binding = unbound({ ...template, storageClassName }, undefined, false, storage);
   const keys = (storage.volume(stored?.volumeName ?? "")?.topology ?? []).flat().map(({ key }) => key);
@@ -124,7 +129,7 @@ function renewed(template: ClaimSpec, stored: ClaimSpec | undefined, nodeName: s
   return { ...binding, topology: [...(binding.topology ?? []), [storage.nodeLocal().sameTypeAs(nodeName)]] };
 }
 
-function isForOnePod({ accessModes }: ClaimSpec): boolean {
+function isForOnePod({ accessModes }: VolumeClaimSpec): boolean {
   return accessModes.includes("ReadWriteOncePod");
 }
 
@@ -135,7 +140,7 @@ function bound(name: string, storage: Storage): ClaimBinding {
 }
 
 /** The scheduler waits for a stored claim that binds at once. One that is only a manifest has yet to get its chance. */
-function unbound(claim: ClaimSpec, id: string | undefined, isStored: boolean, storage: Storage): ClaimBinding {
+function unbound(claim: VolumeClaimSpec, id: string | undefined, isStored: boolean, storage: Storage): ClaimBinding {
   const name = claim.storageClassName ?? defaultClass(storage.classes);
   const storageClass = storage.classes.find(({ metadata }) => metadata.name === name);
   const bytes = claim.resources?.requests?.storage ?? 0;
@@ -176,7 +181,7 @@ function amongExisting(
 }
 
 /** An unbound claim of several pods is held to the zones that suit them all, unless its volume will reach every zone. */
-function shared(claim: ClaimSpec, binding: ClaimBinding, users: readonly Pod[]): ClaimBinding {
+function shared(claim: VolumeClaimSpec, binding: ClaimBinding, users: readonly Pod[]): ClaimBinding {
   if (users.length < 2 || binding.problem || isForOnePod(claim)) return binding;
   const { topology = [] } = binding;
   const zonesIn = (rules: readonly SelectorTerms[]): string[] =>

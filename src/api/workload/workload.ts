@@ -4,7 +4,7 @@ import type { Owner } from "../../model/pod.js";
 import { address, conditions, count, list, type ObjectAddress, ownerReferences, readObject, text } from "../object.js";
 import { controllerOf } from "../pod/record.js";
 import { type PodTemplate, podTemplate } from "../pod/template.js";
-import { type ClaimSpec, claimSpec } from "../storage/records.js";
+import { claimSpec, type VolumeClaimSpec } from "../storage/records.js";
 
 const workload = z.object({
   metadata: address.extend({ ownerReferences }),
@@ -29,7 +29,7 @@ export interface WorkloadRecord {
   readonly replicas: number;
   readonly template: PodTemplate;
   readonly firstOrdinal: number;
-  readonly claimTemplates: readonly { readonly metadata: { readonly name: string }; readonly spec: ClaimSpec }[];
+  readonly claimTemplates: readonly { readonly metadata: { readonly name: string }; readonly spec: VolumeClaimSpec }[];
 }
 
 export function readWorkload(raw: unknown, kind: string): WorkloadRecord {

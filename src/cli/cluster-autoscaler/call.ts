@@ -1,7 +1,7 @@
 /** From Cluster Autoscaler's command line to a controller. */
 
 import { ACCOUNT_SETTINGS, SETTINGS as AWS_SETTINGS, SIZING_SETTINGS } from "../../cloud/aws/settings.js";
-import type { Connection, Setting, SettingValues } from "../../cloud/provider.js";
+import type { CloudConnection, Setting, SettingValues } from "../../cloud/provider.js";
 import { flagOf, isSwitch } from "../../cloud/provider.js";
 import { loadProvider } from "../../cloud/registry.js";
 import { CONFIG_MAP, NODE } from "../../kube/kinds.js";
@@ -86,7 +86,7 @@ function toFlag(setting: Setting): Flag {
   return repeated<unknown>(flagOf(setting), isSwitch(setting) ? boolean : text, setting.description);
 }
 
-function timed(connection: Connection, metrics: Metrics): Connection {
+function timed(connection: CloudConnection, metrics: Metrics): CloudConnection {
   return {
     ...connection,
     observe(call) {

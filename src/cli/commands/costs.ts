@@ -16,7 +16,7 @@ Examples:
   dovetail costs --by label:team --idle proportional -o csv > teams.csv
   dovetail costs --by label:team --context prod-eu --context prod-us --dump staging.yaml`;
 
-interface Flags extends Omit<SourceOptions, "context"> {
+interface CostsFlags extends Omit<SourceOptions, "context"> {
   readonly context?: readonly string[];
   readonly dump?: readonly string[];
   readonly by: string;
@@ -41,7 +41,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
     .addOption(outputOption("text", "json", "csv"))
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action(async (flags: Flags) => {
+  command.action(async (flags: CostsFlags) => {
     const options = { grouping: groupingOf(flags.by), usage: flags.usage };
     const market = await marketOf(command);
     const sources = sourcesOf(flags);
@@ -63,7 +63,13 @@ export async function configure(command: Command, args: readonly string[]): Prom
 }
 
 /** By name, so that a cluster which is given twice counts once. */
-function sourcesOf({ filename, recursive, kubeconfig, context = [], dump = [] }: Flags): Map<string, SourceOptions> {
+function sourcesOf({
+  filename,
+  recursive,
+  kubeconfig,
+  context = [],
+  dump = [],
+}: CostsFlags): Map<string, SourceOptions> {
   const isLive = context.length === 0 && (kubeconfig !== undefined || (!filename && dump.length === 0));
   const dumps = [...(filename ? [filename] : []), ...dump.map((path) => [path])];
   return new Map<string, SourceOptions>([

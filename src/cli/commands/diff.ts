@@ -29,7 +29,7 @@ const GATES: Readonly<Record<string, (diff: Diff) => boolean>> = {
   price: ({ currentPricePerHour, pricePerHour }) => pricePerHour - currentPricePerHour > 1e-6,
 };
 
-interface Flags extends EditSources {
+interface DiffFlags extends EditSources {
   readonly failOn?: string;
   readonly replacementTime: string;
   readonly output: string;
@@ -50,7 +50,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
     .addOption(outputOption("text", "json", "markdown"))
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action(async (flags: Flags) => {
+  command.action(async (flags: DiffFlags) => {
     if (!flags.filename) throw new InputError("name the edited manifests with -f");
     const gates = gatesOf(flags.failOn);
     const replacementMs = readFlag("--replacement-time", flags.replacementTime, duration);

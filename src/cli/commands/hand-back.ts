@@ -26,7 +26,7 @@ Examples:
   dovetail hand-back --dry-run   list what it would remove from the cluster
   dovetail hand-back             remove it`;
 
-interface Flags extends ClusterFlags {
+interface HandBackFlags extends ClusterFlags {
   readonly dryRun?: boolean;
   readonly yes?: boolean;
 }
@@ -36,7 +36,7 @@ export function configure(command: Command): void {
     .option("--dry-run", "List what would be removed, and change nothing")
     .option("--yes", "Hand the pool back without asking")
     .addHelpText("after", EXAMPLES)
-    .action((pool: string | undefined, { dryRun, yes, ...selection }: Flags) =>
+    .action((pool: string | undefined, { dryRun, yes, ...selection }: HandBackFlags) =>
       withCluster(selection, ({ api }) => {
         if (pool !== undefined) return returnPool(api, pool, { dryRun, yes });
         return dryRun ? list(api) : remove(api);
@@ -44,7 +44,7 @@ export function configure(command: Command): void {
     );
 }
 
-async function returnPool(kube: KubeApi, name: string, { dryRun, yes }: Flags): Promise<void> {
+async function returnPool(kube: KubeApi, name: string, { dryRun, yes }: HandBackFlags): Promise<void> {
   if (!isMarked(await getPool(kube, name))) return say(`NodePool ${name} is not handed over.`);
   const nodes = await listAll(kube, NODE, { labelSelector: `${NODE_POOL}=${name}` });
   const moving = nodes.filter(({ metadata }) => metadata.annotations?.[MOVE_ANNOTATION] && !metadata.deletionTimestamp);

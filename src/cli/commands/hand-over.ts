@@ -27,7 +27,7 @@ Examples:
   dovetail hand-over batch --dry-run   say what would happen to its nodes
   dovetail hand-over batch             say so, ask, and hand it over`;
 
-interface Flags extends ClusterFlags {
+interface HandOverFlags extends ClusterFlags {
   readonly dryRun?: boolean;
   readonly yes?: boolean;
 }
@@ -38,13 +38,13 @@ export async function configure(command: Command, args: readonly string[]): Prom
     .option("--yes", "go on without asking");
   addSearchOptions(addMarketOptions(command)).addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action((name: string, { kubeconfig, context }: Flags) =>
+  command.action((name: string, { kubeconfig, context }: HandOverFlags) =>
     withCluster({ kubeconfig, context }, ({ api }) => run(command, api, name)),
   );
 }
 
 async function run(command: Command, kube: KubeApi, name: string): Promise<void> {
-  const { dryRun, yes } = command.opts<Flags>();
+  const { dryRun, yes } = command.opts<HandOverFlags>();
   const problem = handOverProblem(await getPool(kube, name));
   if (problem) throw new InputError(`NodePool ${name}: ${problem}`);
   for (const line of await withStatus("Reading the cluster", async () => outlookOf(await survey(command), name)))

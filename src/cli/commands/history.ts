@@ -17,7 +17,7 @@ Examples:
   dovetail history -n shop --workload web
   dovetail history --node ip-10-0-1-7.ec2.internal -o json`;
 
-interface Flags extends ClusterFlags, Omit<HistoryFilter, "since" | "until"> {
+interface HistoryFlags extends ClusterFlags, Omit<HistoryFilter, "since" | "until"> {
   readonly since?: string;
   readonly until?: string;
   readonly controllerNamespace?: string;
@@ -35,7 +35,7 @@ export function configure(command: Command): void {
     .option("--controller-namespace <name>", "where the history is kept, for a role that may not look in all")
     .addOption(outputOption("text", "json"))
     .addHelpText("after", EXAMPLES)
-    .action(async ({ kubeconfig, context, controllerNamespace, output, ...flags }: Flags) => {
+    .action(async ({ kubeconfig, context, controllerNamespace, output, ...flags }: HistoryFlags) => {
       const since = timeOf("--since", flags.since, "past");
       const filter = { ...flags, since, until: timeOf("--until", flags.until, "past") };
       const stored = await withCluster({ kubeconfig, context }, ({ api }) => findPages(api, controllerNamespace));

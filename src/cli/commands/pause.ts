@@ -18,7 +18,7 @@ Examples:
 
 const MAX_REASON_LENGTH = 500;
 
-interface Flags extends ClusterFlags {
+interface PauseFlags extends ClusterFlags {
   readonly reason: string;
   readonly for?: string;
   readonly until?: string;
@@ -30,7 +30,7 @@ export function configure(command: Command): void {
     .addOption(new Option("--for <duration>", "resume after this long, such as 2h or 3d").conflicts("until"))
     .option("--until <time>", "resume at this time")
     .addHelpText("after", EXAMPLES)
-    .action(({ reason, for: span, until: end, ...selection }: Flags) => {
+    .action(({ reason, for: span, until: end, ...selection }: PauseFlags) => {
       if (!reason.trim() || reason.length > MAX_REASON_LENGTH)
         throw new InputError(`--reason must have from 1 to ${MAX_REASON_LENGTH} characters`);
       const flag = span === undefined ? "--until" : "--for";

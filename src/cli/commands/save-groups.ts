@@ -6,7 +6,7 @@ import { printJson, printNotes } from "../console.js";
 import { readAccount } from "../read-only-connection.js";
 import { collect } from "../settings.js";
 
-interface Options {
+interface SaveGroupsFlags {
   readonly clusterName?: string;
   readonly nodes?: string[];
   readonly nodeGroupAutoDiscovery?: string[];
@@ -35,7 +35,7 @@ export function configure(command: Command): void {
     .action(save);
 }
 
-async function save({ clusterName, nodes = [], nodeGroupAutoDiscovery = [], region }: Options): Promise<void> {
+async function save({ clusterName, nodes = [], nodeGroupAutoDiscovery = [], region }: SaveGroupsFlags): Promise<void> {
   const ofCluster = clusterName
     ? [`asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/${clusterName}`]
     : [];

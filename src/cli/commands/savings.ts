@@ -24,12 +24,12 @@ import {
 } from "../prometheus-options.js";
 import { addSurveyOptions, type Survey, survey } from "../survey.js";
 
-interface Flags extends InputFlags, PrometheusFlags {
+interface SavingsFlags extends InputFlags, PrometheusFlags {
   readonly timeLimit: string;
   readonly output: string;
 }
 
-interface Past extends Measured {
+interface UsageHistory extends Measured {
   /** For each hour, the on-demand usage that no commitment covered. */
   readonly uncommitted: readonly number[];
 }
@@ -50,7 +50,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
     .addOption(outputOption("text", "json", "html"))
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action(async (flags: Flags) => {
+  command.action(async (flags: SavingsFlags) => {
     const report = await reportOf(command, flags);
     if (flags.output === "html") process.stdout.write(savingsHtml(report));
     else if (flags.output === "json") {
@@ -61,7 +61,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
   });
 }
 
-async function reportOf(command: Command, flags: Flags): Promise<SavingsReport> {
+async function reportOf(command: Command, flags: SavingsFlags): Promise<SavingsReport> {
   checkPrometheusFlags(command);
   const containers = new Containers(Date.now());
   const notes = new Set<string>();
@@ -94,7 +94,7 @@ async function reportOf(command: Command, flags: Flags): Promise<SavingsReport> 
 }
 
 /** A role that may not list VerticalPodAutoscalers gets no note, since most clusters have none. */
-async function listAutoscalers(flags: Flags, containers: Containers, notes: Set<string>): Promise<void> {
+async function listAutoscalers(flags: SavingsFlags, containers: Containers, notes: Set<string>): Promise<void> {
   const { listMoreKinds } = await import("../../preview/load/more-kinds.js");
   const visit = containers.add.bind(containers);
   await listMoreKinds(flags, new Map([[VERTICAL_AUTOSCALER_KIND, undefined]]), notes, visit);
@@ -109,7 +109,7 @@ async function listAutoscalers(flags: Flags, containers: Containers, notes: Set<
 }
 
 /** Advice on requests needs no metric of nodes, so a lack of those costs only the advice on a commitment. */
-async function readPast(flags: Flags, { input, inventory }: Survey, notes: Set<string>): Promise<Past> {
+async function readPast(flags: SavingsFlags, { input, inventory }: Survey, notes: Set<string>): Promise<UsageHistory> {
   const { readScalingTargets, readUsage } = await import("../../preview/prometheus/usage.js");
   const { readUncommitted } = await import("../../preview/prometheus/history.js");
   const today = { snapshot: input.snapshot, hasNodePools: inventory.all("NodePool").length > 0 };

@@ -12,7 +12,7 @@ import { SimulatedCloud } from "../../sim/cloud/cloud.js";
 import { serveCloud } from "../../sim/cloud/server.js";
 import { Kubelets } from "../../sim/kubelet.js";
 
-interface Options {
+interface SimCloudFlags {
   readonly kubeconfig: string;
   readonly catalog: string;
   readonly port: string;
@@ -42,7 +42,7 @@ export function configure(command: Command): void {
     .action(serve);
 }
 
-async function serve(options: Options): Promise<void> {
+async function serve(options: SimCloudFlags): Promise<void> {
   const port = readFlag("--port", options.port, integer(0, 65535));
   const bootMs = readFlag("--boot-seconds", options.bootSeconds, amount) * SECOND;
   const podReadyMs = readFlag("--pod-ready-seconds", options.podReadySeconds, amount) * SECOND;

@@ -34,7 +34,7 @@ import {
 } from "../prometheus-options.js";
 import { addSettingOptions, collect, settingsOf } from "../settings.js";
 
-interface Flags extends InputFlags, PrometheusFlags {
+interface SimulateFlags extends InputFlags, PrometheusFlags {
   readonly bootSeconds: string;
   readonly podReadySeconds: string;
   readonly growth?: string;
@@ -94,7 +94,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
     .addOption(outputOption("text", "json", "html"))
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action(async (flags: Flags) => {
+  command.action(async (flags: SimulateFlags) => {
     const recorded: ReplaySnapshots[] = [];
     const report = await simulate(command, flags, recorded);
     if (flags.output === "html") process.stdout.write(replayHtml(report, await sidesOf(recorded)));
@@ -106,7 +106,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
 }
 
 /** Both trials are loaded before either is played, so that a mistake in the second is told at once. */
-async function simulate(command: Command, flags: Flags, recorded: ReplaySnapshots[]): Promise<Replay> {
+async function simulate(command: Command, flags: SimulateFlags, recorded: ReplaySnapshots[]): Promise<Replay> {
   const { filename, kubeconfig, context, prometheus, recursive, compare = [], compareFile = [] } = flags;
   checkPrometheusFlags(command);
   if ([filename, kubeconfig, context, prometheus].every((flag) => flag === undefined)) {
@@ -156,7 +156,7 @@ async function simulate(command: Command, flags: Flags, recorded: ReplaySnapshot
   };
 }
 
-async function historyOf(flags: Flags, parts: TrialParts, notes: Set<string>): Promise<History> {
+async function historyOf(flags: SimulateFlags, parts: TrialParts, notes: Set<string>): Promise<History> {
   const { objects, settings, bootMs } = parts;
   const timeline = objects.find(({ raw }) => raw.kind === TIMELINE_KIND);
   if (timeline)

@@ -6,7 +6,7 @@ import { silentLog } from "../../host/log.js";
 import { WatchedApi } from "../../kube/watched-api.js";
 import { SECOND } from "../../model/duration.js";
 import { InputError } from "../../model/errors.js";
-import type { Status } from "../../model/status.js";
+import type { ClusterStatus } from "../../model/status.js";
 import { readCluster } from "../../preview/load/live.js";
 import { statusOf } from "../../preview/status.js";
 import { statusJson, statusText } from "../../report/status.js";
@@ -30,7 +30,7 @@ const REFRESH_MS = SECOND;
 const MAX_AGE_MS = 15 * SECOND;
 const CLEAR_SCREEN = "\u001b[H\u001b[2J";
 
-interface Flags extends InputFlags {
+interface StatusFlags extends InputFlags {
   readonly watch?: boolean;
   readonly nodes?: boolean;
   readonly output: string;
@@ -43,7 +43,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
     .addOption(outputOption("text", "json"))
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
-  command.action(async (flags: Flags) => {
+  command.action(async (flags: StatusFlags) => {
     if (flags.watch) return watch(command, flags);
     const surveyed = await withStatus("Reading the cluster", () => survey(command));
     const [status, { currency }] = [await read(surveyed), surveyed.pricing];
@@ -54,14 +54,14 @@ export async function configure(command: Command, args: readonly string[]): Prom
   });
 }
 
-async function read(surveyed: Survey): Promise<Status> {
+async function read(surveyed: Survey): Promise<ClusterStatus> {
   const { input } = assumptionsOf(surveyed.input);
   const externalBlockers = [...surveyed.holds.blockers, ...(input.externalBlockers ?? [])];
   return statusOf(await loadSolver(), { ...surveyed, input: { ...input, externalBlockers } });
 }
 
 /** A terminal gets a screen that is redrawn. Anything else gets each new status in turn, as a line if it is JSON. */
-async function watch(command: Command, { filename, kubeconfig, context, output }: Flags): Promise<void> {
+async function watch(command: Command, { filename, kubeconfig, context, output }: StatusFlags): Promise<void> {
   if (filename) throw new InputError("--watch follows a running cluster, so it takes no -f");
   await withCluster({ kubeconfig: kubeconfig === true ? undefined : kubeconfig, context }, async ({ api }) => {
     const stopping = new AbortController();
@@ -86,7 +86,7 @@ async function watch(command: Command, { filename, kubeconfig, context, output }
   });
 }
 
-function draw(status: Status, currency: string, output: string, problem?: string): void {
+function draw(status: ClusterStatus, currency: string, output: string, problem?: string): void {
   const { stdout } = process;
   if (output === "json")
     return void stdout.write(`${JSON.stringify({ ...statusJson(status, currency), stale: problem })}\n`);

@@ -3,7 +3,7 @@ import type { Log } from "../../host/log.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Labels } from "../../model/labels.js";
 import { Cached } from "../cached.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AlibabaApi, type AlibabaClientOverrides } from "./api.js";
 import { isDenied } from "./errors.js";
 import type { AlibabaSettings, AlibabaSizing, Cni } from "./settings.js";
@@ -30,7 +30,7 @@ export class AlibabaAccount {
   readonly cluster: Cached<AckCluster>;
 
   constructor(
-    connection: Connection,
+    connection: CloudConnection,
     readonly settings: AlibabaSettings,
     overrides?: AlibabaClientOverrides,
   ) {

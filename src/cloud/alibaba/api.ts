@@ -2,7 +2,7 @@ import { SECOND } from "../../model/duration.js";
 import type { Labels } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { allPages, CallLimiter } from "../calls.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AlibabaError, judge } from "./errors.js";
 import { type AlibabaCredential, openApi, vendorCredential } from "./sdk.js";
 import type { AlibabaSettings, Product } from "./settings.js";
@@ -41,7 +41,7 @@ export class AlibabaApi {
   private readonly lanes = new Map<string, CallLimiter>();
 
   constructor(
-    private readonly connection: Connection,
+    private readonly connection: CloudConnection,
     private readonly settings: AlibabaSettings,
     overrides: AlibabaClientOverrides = {},
   ) {

@@ -4,7 +4,7 @@ import { GIB } from "../../model/quantity.js";
 import { type CatalogRecipe, type CloudAdapter, createCloud, repairUnready, spotNotice } from "../adapter.js";
 import type { Cloud, Launched } from "../cloud.js";
 import { hasExactly, Unresolved } from "../node-class-conditions.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { hasCluster } from "../provider.js";
 import { AlibabaAccount } from "./account.js";
 import type { AlibabaClientOverrides } from "./api.js";
@@ -22,7 +22,7 @@ import { servicesOf } from "./services.js";
 import { type AlibabaSettings, readSettings } from "./settings.js";
 import { catalogOf } from "./types/catalog.js";
 
-export async function connectAlibaba(connection: Connection, overrides?: AlibabaClientOverrides): Promise<Cloud> {
+export async function connectAlibaba(connection: CloudConnection, overrides?: AlibabaClientOverrides): Promise<Cloud> {
   const settings = readSettings(connection.settings, await hasCluster(connection));
   const services = servicesOf(new AlibabaAccount(connection, settings, overrides));
   const { account, vSwitches } = services;
@@ -95,7 +95,7 @@ function validate({ isManaged }: AlibabaSettings, { spec, diskBytes, diskCategor
 }
 
 /** Karpenter's reasons, in its order. A list that is empty, or a lookup that fails, rejects: it is never drift. */
-export async function driftOf(
+async function driftOf(
   { instances }: AlibabaServices,
   claim: Launched,
   { metadata, status }: ResolvedNodeClass,

@@ -37,7 +37,7 @@ type SavedPart = {
 } | null;
 
 /** Reads a saved `DescribeInstanceTypes`: the JSON of the API or its CLI, a list of pages, or the types alone. */
-export function readSavedShapes({ file, reply }: NonNullable<OfflineRequest["shapes"]>): {
+function readSavedShapes({ file, reply }: NonNullable<OfflineRequest["shapes"]>): {
   shapes: EcsInstanceType[];
   notes: string[];
 } {

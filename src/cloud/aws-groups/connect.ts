@@ -19,7 +19,7 @@ import { LivePrices } from "../aws/types/live-prices.js";
 import { Cached } from "../cached.js";
 import { allPages, chunks } from "../calls.js";
 import type { Discovery, Group, GroupCloud, LaunchFailure } from "../groups.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AccountReferences } from "./account-references.js";
 import { discover } from "./discover.js";
 import { toGroup } from "./group.js";
@@ -35,7 +35,7 @@ interface GroupOptions {
 }
 
 export async function connectGroups(
-  connection: Connection,
+  connection: CloudConnection,
   options: GroupOptions,
   overrides?: AwsClientOverrides,
 ): Promise<GroupCloud> {
@@ -48,7 +48,7 @@ export async function connectGroups(
 
 /** Lifts the scale-in protection of instances, in whichever groups they are. It rejects if that is denied. */
 export async function unprotect(
-  connection: Connection,
+  connection: CloudConnection,
   providerIds: readonly string[],
   overrides?: AwsClientOverrides,
 ): Promise<void> {

@@ -2,7 +2,7 @@ import { AutoScalingClient } from "@aws-sdk/client-auto-scaling";
 import { messageOf } from "../../model/errors.js";
 import { AwsApi, type AwsClientOverrides } from "../aws/api.js";
 import type { Discovery } from "../groups.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AccountReferences } from "./account-references.js";
 import { discover } from "./discover.js";
 import { launchOf, type References } from "./launch.js";
@@ -11,7 +11,7 @@ import { type GroupsFile, readGroupsFile } from "./saved.js";
 
 /** The account's groups with all that they refer to, and a note for each that is incomplete. It only reads. */
 export async function saveGroups(
-  connection: Connection,
+  connection: CloudConnection,
   discovery: Discovery,
   overrides?: AwsClientOverrides,
 ): Promise<{ saved: GroupsFile; notes: string[] }> {

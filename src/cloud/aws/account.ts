@@ -4,7 +4,7 @@ import type { Log } from "../../host/log.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Labels } from "../../model/labels.js";
 import { Cached, type RefreshOptions } from "../cached.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import type { AwsApi } from "./api.js";
 import { isDenied } from "./errors.js";
 import { CLUSTER_TAG, NODE_CLASS_TAG } from "./names.js";
@@ -16,7 +16,7 @@ import type { JoinFacts } from "./user-data/boot.js";
 export class AwsAccount {
   readonly clock: Clock;
   readonly log: Log;
-  readonly kubernetes: Cached<Awaited<ReturnType<Connection["cluster"]>>>;
+  readonly kubernetes: Cached<Awaited<ReturnType<CloudConnection["cluster"]>>>;
   readonly eks: Cached<EksCluster>;
 
   constructor(

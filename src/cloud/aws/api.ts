@@ -7,7 +7,7 @@ import { InputError } from "../../model/errors.js";
 import { memo } from "../../model/memo.js";
 import { type Random, seededRandom } from "../../model/random.js";
 import { observed } from "../calls.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { SettingReader } from "../settings.js";
 import { AwsError, codeOf } from "./errors.js";
 import { ACCOUNT_SETTINGS } from "./settings.js";
@@ -44,7 +44,7 @@ export class AwsApi {
   private readonly random: Random;
 
   private constructor(
-    readonly connection: Connection,
+    readonly connection: CloudConnection,
     readonly region: string,
     /** Whether the VPC has no way out to the internet. */
     readonly isolated: boolean,
@@ -54,7 +54,7 @@ export class AwsApi {
     this.ec2 = this.client(EC2Client);
   }
 
-  static async connect(connection: Connection, overrides: AwsClientOverrides = {}): Promise<AwsApi> {
+  static async connect(connection: CloudConnection, overrides: AwsClientOverrides = {}): Promise<AwsApi> {
     const read = new SettingReader(ACCOUNT_SETTINGS, connection.settings);
     const region = read.optional("AWS_REGION") ?? (await sdkRegion());
     return new AwsApi(connection, region, read.boolean("ISOLATED_VPC"), overrides);

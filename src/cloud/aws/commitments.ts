@@ -9,7 +9,7 @@ import {
 import type { CommitmentsSpec } from "../../api/commitments.js";
 import { allPages } from "../calls.js";
 import { discountsOf, readCommitments } from "../commitments.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AwsApi, type AwsClientOverrides } from "./api.js";
 import { isDenied } from "./errors.js";
 import { LivePrices } from "./types/live-prices.js";
@@ -17,7 +17,10 @@ import { LivePrices } from "./types/live-prices.js";
 /** The other platforms, such as Red Hat's, cover no node. */
 const SYSTEMS: Readonly<Record<string, "linux" | "windows">> = { "Linux/UNIX": "linux", Windows: "windows" };
 
-export async function awsCommitments(connection: Connection, overrides?: AwsClientOverrides): Promise<CommitmentsSpec> {
+export async function awsCommitments(
+  connection: CloudConnection,
+  overrides?: AwsClientOverrides,
+): Promise<CommitmentsSpec> {
   const api = await AwsApi.connect(connection, overrides);
   const listings = { reservations: () => reservationsOf(api), savingsPlans: () => savingsPlansOf(api) };
   return readCommitments(listings, isDenied, connection.log);

@@ -3,7 +3,7 @@ import { messageOf } from "../../model/errors.js";
 import { type CloudAdapter, createCloud, repair, repairUnready } from "../adapter.js";
 import type { Cloud, ConditionRule, NodeClass } from "../cloud.js";
 import type { Lookup } from "../node-class-conditions.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AwsAccount } from "./account.js";
 import { AwsApi, type AwsClientOverrides } from "./api.js";
 import { CatalogInputs } from "./catalogs.js";
@@ -31,7 +31,7 @@ const NO_QUEUE =
   "INTERRUPTION_QUEUE is not set, so EC2 is polled: a spot notice may come too late for a drain and needs " +
   "ec2:DescribeSpotInstanceRequests, and stopped instances and reclaimed reservations are not drained";
 
-export async function connectAws(connection: Connection, overrides?: AwsClientOverrides): Promise<Cloud> {
+export async function connectAws(connection: CloudConnection, overrides?: AwsClientOverrides): Promise<Cloud> {
   const settings = readSettings(connection);
   const services = servicesOf(new AwsAccount(await AwsApi.connect(connection, overrides), settings));
   const catalogs = new CatalogInputs(services);
@@ -74,7 +74,7 @@ export async function connectAws(connection: Connection, overrides?: AwsClientOv
 }
 
 /** Looks up only what decides the catalog. An alias's images are known without the cluster's version. */
-export async function lookUpMarket(services: AwsServices, nodeClass: ResolvedNodeClass): Promise<ResolvedNodeClass> {
+async function lookUpMarket(services: AwsServices, nodeClass: ResolvedNodeClass): Promise<ResolvedNodeClass> {
   const found = await Promise.all([
     services.subnets.resolve(nodeClass),
     !nodeClass.alias && services.images.resolve(nodeClass),

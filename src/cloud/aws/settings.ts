@@ -1,4 +1,4 @@
-import type { Connection, Setting, SettingValues } from "../provider.js";
+import type { CloudConnection, Setting, SettingValues } from "../provider.js";
 import { CATALOG_FILE_SETTING } from "../saved-prices.js";
 import { memoryOverheadSetting, SettingReader } from "../settings.js";
 
@@ -84,7 +84,7 @@ export function allowsCel(values: SettingValues): boolean {
   return new SettingReader(SETTINGS, values).gate("AWS_FEATURE_GATES", "NodeClassCEL", false);
 }
 
-export function readSettings({ settings: values, readOnly = false }: Connection): AwsSettings {
+export function readSettings({ settings: values, readOnly = false }: CloudConnection): AwsSettings {
   const read = new SettingReader(SETTINGS, values);
   const url = (text: string): string | undefined =>
     /^https?:\/\//.test(text) && URL.canParse(text) ? text : undefined;

@@ -3,7 +3,7 @@ import type { ClientOptions } from "@azure-rest/core-client";
 import type { Clock } from "../../host/clock.js";
 import type { Log } from "../../host/log.js";
 import { nodeAgent } from "../../host/network.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AzureApi } from "./api.js";
 import type { AzureSettings } from "./settings.js";
 
@@ -18,7 +18,7 @@ export interface AzureAccount {
   readonly clock: Clock;
   readonly log: Log;
   readonly arm: AzureApi;
-  readonly kubernetes: Connection["cluster"];
+  readonly kubernetes: CloudConnection["cluster"];
   /** It is sent no token. */
   readonly retail?: AzureApi;
   readonly subscription: string;
@@ -28,7 +28,7 @@ export interface AzureAccount {
 }
 
 export function accountOf(
-  connection: Connection,
+  connection: CloudConnection,
   settings: AzureSettings,
   overrides: AzureClientOverrides = {},
 ): AzureAccount {

@@ -3,7 +3,7 @@ import type { TokenCredential } from "@azure/identity";
 import { type Client, type ClientOptions, getClient, type PathUncheckedResponse } from "@azure-rest/core-client";
 import { SECOND } from "../../model/duration.js";
 import { allPages, type CallFailure, CallLimiter } from "../calls.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { AzureError, codeOf, type ErrorDetail, hasStatus } from "./errors.js";
 
 interface AzureCall {
@@ -30,7 +30,7 @@ export class AzureApi {
   private readonly aksOperations: CallLimiter;
 
   constructor(
-    private readonly connection: Connection,
+    private readonly connection: CloudConnection,
     private readonly origin: string,
     options: ClientOptions,
     credential?: TokenCredential,

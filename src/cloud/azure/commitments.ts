@@ -1,7 +1,7 @@
 /** The reservations and savings plans that can cover the subscription's VMs in the region. */
 import type { CommitmentsSpec } from "../../api/commitments.js";
 import { discountsOf, readCommitments } from "../commitments.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { type AzureAccount, type AzureClientOverrides, accountOf } from "./account.js";
 import { isDenied } from "./errors.js";
 import { readSettings } from "./settings.js";
@@ -26,7 +26,10 @@ interface Benefit {
   };
 }
 
-export function azureCommitments(connection: Connection, overrides?: AzureClientOverrides): Promise<CommitmentsSpec> {
+export function azureCommitments(
+  connection: CloudConnection,
+  overrides?: AzureClientOverrides,
+): Promise<CommitmentsSpec> {
   const account = accountOf(connection, readSettings(connection.settings, false), overrides);
   const listings = { reservations: () => reservationsOf(account), savingsPlans: () => savingsPlansOf(account) };
   return readCommitments(listings, isDenied, connection.log);

@@ -1,7 +1,7 @@
 import { MINUTE } from "../../model/duration.js";
 import { type CloudAdapter, createCloud, repair, repairUnready, spotNotice } from "../adapter.js";
 import type { Cloud, ConditionRule } from "../cloud.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { hasCluster } from "../provider.js";
 import { type AzureClientOverrides, accountOf } from "./account.js";
 import { driftOf } from "./drift.js";
@@ -23,7 +23,7 @@ const CONDITION_RULES: readonly ConditionRule[] = [
   { ...spotNotice("PreemptionScheduled"), unlessMessageHas: "SpotRebalanceRecommendation" },
 ];
 
-export async function connectAzure(connection: Connection, overrides?: AzureClientOverrides): Promise<Cloud> {
+export async function connectAzure(connection: CloudConnection, overrides?: AzureClientOverrides): Promise<Cloud> {
   const settings = readSettings(connection.settings, await hasCluster(connection));
   const services = servicesOf(accountOf(connection, settings, overrides));
   const adapter: CloudAdapter<ResolvedNodeClass> = {

@@ -19,7 +19,7 @@ export async function offlineCatalog({ nodeClass, shapes, settings, ...request }
 type SavedPart = { readonly value?: unknown; readonly nextLink?: unknown; readonly resourceType?: unknown } | null;
 
 /** Reads a saved reply of Resource SKUs, a list of its pages, or the list that `az vm list-skus` prints. */
-export function readSavedSkus(
+function readSavedSkus(
   { file, reply }: NonNullable<OfflineRequest["shapes"]>,
   region: string,
 ): { skus: readonly Sku[]; notes: string[] } {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../model/errors.js";
 import { type Lookup, Unresolved } from "../node-class-conditions.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import type { AzureAccount } from "./account.js";
 import { absent, codeOf } from "./errors.js";
 import { type ResolvedNodeClass, readNodeClass } from "./node-class.js";
@@ -9,7 +9,7 @@ import { FIRST_MACHINE_API, hasLaterMachineApi } from "./settings.js";
 
 export function lookupsOf(
   { account, images }: AzureServices,
-  connection: Connection,
+  connection: CloudConnection,
   nodeClass: ResolvedNodeClass,
 ): Record<string, Lookup> {
   // A managed control plane's version may have a suffix, which AKS doesn't take for a node.

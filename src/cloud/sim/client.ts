@@ -1,13 +1,13 @@
 import { SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { observed } from "../calls.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import type { SimApi } from "./api.js";
 
 const TIMEOUT_MS = 30 * SECOND;
 
 /** Talks to `dovetail sim-cloud`. */
-export function simClient(url: URL, connection: Pick<Connection, "clock" | "observe">): SimApi {
+export function simClient(url: URL, connection: Pick<CloudConnection, "clock" | "observe">): SimApi {
   async function send<T>(method: keyof SimApi, argument: unknown): Promise<T> {
     const reply = await fetch(new URL(`/calls/${method}`, url), {
       method: "POST",

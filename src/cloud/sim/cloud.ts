@@ -7,18 +7,18 @@ import type { Catalog } from "../../model/instance-type.js";
 import { repairUnready } from "../adapter.js";
 import { Cached } from "../cached.js";
 import { allPages } from "../calls.js";
-import type { Cloud, Instance, LaunchRequest, LaunchResult, NodeClass, Notice } from "../cloud.js";
+import type { Cloud, Instance, InstanceNotice, LaunchRequest, LaunchResult, NodeClass } from "../cloud.js";
 import { assertNotOfAnotherCluster, ForeignInstanceError } from "../foreign-instance.js";
 import { thatOffering } from "../launch.js";
 import { resolveAll } from "../node-class-conditions.js";
-import type { Connection } from "../provider.js";
+import type { CloudConnection } from "../provider.js";
 import { OWNER, PROVIDER_PREFIX, type SimApi, type SimInstance } from "./api.js";
 
 const SOLD_OUT_MS = 3 * MINUTE;
 /** As in Karpenter's KWOK provider. */
 const REPAIR_MINUTES = 10;
 
-export function simCloud(api: SimApi, { clock, log }: Pick<Connection, "clock" | "log">): Cloud {
+export function simCloud(api: SimApi, { clock, log }: Pick<CloudConnection, "clock" | "log">): Cloud {
   const description = new Cached({ clock, log, name: "the simulated cloud", maxAgeMs: 10 * SECOND }, () =>
     api.describe(),
   );
@@ -91,7 +91,7 @@ async function launch(api: SimApi, request: LaunchRequest): Promise<LaunchResult
 
 async function deliverInterruptions(
   api: SimApi,
-  handle: (notice: Notice) => Promise<void>,
+  handle: (notice: InstanceNotice) => Promise<void>,
   signal: AbortSignal,
 ): Promise<void> {
   for (const instanceId of (await api.interruptions?.(signal)) ?? []) {

@@ -14,7 +14,7 @@ import type { SolveHooks, Solver } from "../../model/solver.js";
 import { blockingTaint } from "../../model/taint.js";
 
 /** What one group alone could do for the pods that are left. */
-interface Offer {
+interface ExpansionOption {
   readonly pool: Pool;
   readonly nodes: Solution["nodes"];
   readonly pods: readonly Pod[];
@@ -24,10 +24,10 @@ interface Offer {
 const BYTES_PER_MILLICORE = (8 * 2 ** 30) / 1000;
 const ROUNDING = 1e-9;
 
-const requestsOf = ({ pods }: Offer): Resources => sum(pods.map(({ shape }) => shape.requests));
+const requestsOf = ({ pods }: ExpansionOption): Resources => sum(pods.map(({ shape }) => shape.requests));
 
 /** The lowest wins. */
-const SCORES: Readonly<Record<Expander, (offer: Offer, random: () => number) => number>> = {
+const SCORES: Readonly<Record<Expander, (offer: ExpansionOption, random: () => number) => number>> = {
   "least-nodes": ({ nodes }) => nodes.length,
   "most-pods": ({ pods }) => -pods.length,
   "least-waste"(offer) {
@@ -60,7 +60,7 @@ export function rankGroups(
   const unplaced = new Set(solve({ ...snapshot, pools: [] }, quick).unplaced);
   let pods = snapshot.pods.filter(({ id }) => unplaced.has(id)).map(withoutNeighbours());
   const random = seededRandom(snapshot.pods.length + snapshot.nodes.length);
-  const offerOf = (pool: Pool): Offer[] => estimate((problem) => solve(problem, quick), snapshot, pool, pods);
+  const offerOf = (pool: Pool): ExpansionOption[] => estimate((problem) => solve(problem, quick), snapshot, pool, pods);
   let offers = snapshot.pools.filter(({ group }) => group).flatMap(offerOf);
   const tiers = new Map<Pool, number>();
   let tier = 0;
@@ -81,7 +81,7 @@ export function rankGroups(
   );
 }
 
-function lowest(offers: Offer[], scoreOf: (offer: Offer) => number): Offer[] {
+function lowest(offers: ExpansionOption[], scoreOf: (offer: ExpansionOption) => number): ExpansionOption[] {
   const scores = offers.map(scoreOf);
   const least = Math.min(...scores);
   return offers.filter((_, index) => !((scores[index] ?? 0) > least + ROUNDING));
@@ -98,7 +98,7 @@ function estimate(
   snapshot: Snapshot,
   pool: Pool,
   all: readonly Pod[],
-): Offer[] {
+): ExpansionOption[] {
   const options = nodeOptions(pool).filter(isForSale);
   const suits = new Map<Pod["shape"], boolean>();
   const pods = all.filter(({ shape }) =>

@@ -55,7 +55,7 @@ export function findUnneeded({ snapshot, now, unneeded: earlier, floors }: Surve
   if (free.length === 0) return { unneeded: [], blockers, replaceable: [] };
 
   const order = inOrder(free, earlier);
-  const trial = new Trial(snapshot, groupNodes, order, floors);
+  const trial = new RemovalSimulator(snapshot, groupNodes, order, floors);
   const unneeded: string[] = [];
   // Taking a node from one zone may free one in another.
   for (let left = order, found = -1; found < unneeded.length; ) {
@@ -87,7 +87,7 @@ function inOrder(candidates: readonly Candidate[], earlier: readonly string[]): 
 }
 
 /** The cluster as the removals so far leave it. */
-class Trial {
+class RemovalSimulator {
   private readonly layout: Layout;
   /** Nodes that stay come first, and then those that are least likely to go. */
   private readonly destinations: Set<Host>;

@@ -5,10 +5,10 @@ import type { RawObject } from "../../api/list.js";
 import { NO_ADMISSION } from "../../api/pod/admission.js";
 import { toPodRecord } from "../../api/pod/record.js";
 import { ownerKeys } from "../../api/workload/replicas.js";
-import type { Edit } from "../../decide/diff.js";
+import type { ManifestEdit } from "../../decide/diff.js";
 import { InputError, naming } from "../../model/errors.js";
 import type { Snapshot } from "../../model/snapshot.js";
-import { type Cluster, loadCluster } from "../load/cluster.js";
+import { type LoadedCluster, loadCluster } from "../load/cluster.js";
 import { type FileOptions, readFiles, type SourceOptions } from "../load/inventory.js";
 import type { MarketOptions } from "../load/market.js";
 import { driftsOf, type ParentEdit, parentEditOf } from "./drift.js";
@@ -18,11 +18,11 @@ export interface EditSources extends SourceOptions {
   readonly against?: readonly string[];
 }
 
-export interface LoadedEdit extends Omit<Edit, "replacementMs">, Pick<Cluster, "pricing" | "notes"> {
+export interface LoadedEdit extends Omit<ManifestEdit, "replacementMs">, Pick<LoadedCluster, "pricing" | "notes"> {
   readonly inventory: Inventory;
 }
 
-type Visit = (object: RawObject, source: string) => void;
+type ObjectVisitor = (object: RawObject, source: string) => void;
 
 const REVISED_KINDS = ["Deployment", "StatefulSet", "ReplicaSet"];
 
@@ -31,10 +31,10 @@ export async function loadEdit(sources: EditSources, market: MarketOptions): Pro
   const manifests: Unread[] = [];
   await readFiles(sources, inventory, (raw, source) => manifests.push({ raw, source }));
   if (manifests.length === 0) throw new InputError(`${sources.filename?.join(", ")}: holds no Kubernetes object`);
-  const load = (): Promise<Cluster> => loadCluster(inventory, { ...market, infersPools: true });
+  const load = (): Promise<LoadedCluster> => loadCluster(inventory, { ...market, infersPools: true });
   const edits: ParentEdit[] = [];
   let before: Snapshot | undefined;
-  async function apply(visit: Visit): Promise<void> {
+  async function apply(visit: ObjectVisitor): Promise<void> {
     before = (await load()).snapshot;
     const own = await Promise.all(manifests.map((manifest) => parentEditOf(inventory, manifest)));
     edits.push(...own.filter((edit) => edit !== undefined));
@@ -78,7 +78,7 @@ function withInferred(after: Snapshot, before: Snapshot): Snapshot {
 }
 
 /** Gives a function that applies a manifest to the dump, as `readLive` applies one to a cluster. */
-async function readDump(inventory: Inventory, files: FileOptions): Promise<Visit> {
+async function readDump(inventory: Inventory, files: FileOptions): Promise<ObjectVisitor> {
   const workloads = new Map<string, RawObject>();
   const keyOf = ({ kind, metadata }: RawObject): string =>
     `${kind} ${metadata?.namespace || "default"}/${metadata?.name}`;

@@ -16,7 +16,7 @@ import { cloudOfNodes, type Launcher, readNodePools } from "./node-pools.js";
 import { withObservations } from "./observed.js";
 import { withOverlays } from "./overlays.js";
 
-export interface Cluster {
+export interface LoadedCluster {
   readonly snapshot: Snapshot;
   readonly pricing: Pricing;
   /** A sentence for each thing that was assumed or left out. */
@@ -31,7 +31,7 @@ interface ClusterOptions extends MarketOptions {
 }
 
 /** The cluster that an inventory describes, with the instance types and prices of its pools. */
-export async function loadCluster(inventory: Inventory, options: ClusterOptions): Promise<Cluster> {
+export async function loadCluster(inventory: Inventory, options: ClusterOptions): Promise<LoadedCluster> {
   const infers = options.infersPools && inventory.all("Node").length > 0;
   const builtIn = new BuiltInCatalogs(options, inventory);
   const launchers =

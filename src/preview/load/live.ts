@@ -16,7 +16,7 @@ import { InputError, messageOf, naming } from "../../model/errors.js";
 import { belongsToNode, ownerKeyOf } from "../../model/pod.js";
 import { ADMISSION, DEVICES, POD_GROUPS, STORAGE_CAPACITY, TEMPLATED, WATCHED } from "../../run/permissions.js";
 
-type Reader = Pick<KubeApi, "list" | "get">;
+type ApiReader = Pick<KubeApi, "list" | "get">;
 
 const SOURCE = "the cluster";
 
@@ -56,7 +56,7 @@ export async function readLive(
 }
 
 /** Adds the cluster's objects. */
-export async function readCluster(api: Reader, inventory: Inventory): Promise<void> {
+export async function readCluster(api: ApiReader, inventory: Inventory): Promise<void> {
   const custom = [NODE_POOL_KIND, NODE_CLAIM_KIND, NODE_OVERLAY_KIND];
   await list(api, inventory, [...BUILT_IN, ...custom]);
   await list(api, inventory, await nodeClassKinds(inventory));
@@ -84,7 +84,7 @@ function pendingNote(inventory: Inventory): string | undefined {
 }
 
 /** Gets the controllers of the pods that may have been resized, whose templates say what their successors ask for. */
-async function readOwners(api: Reader, inventory: Inventory): Promise<void> {
+async function readOwners(api: ApiReader, inventory: Inventory): Promise<void> {
   const resized = inventory.all("Pod").flatMap((record) => ("pod" in record && record.pod.resized ? record.pod : []));
   for (const { owner, shape } of new Map(resized.map((pod) => [ownerKeyOf(pod), pod])).values()) {
     const kind = TEMPLATED.find((each) => each.kind === owner?.kind);
@@ -102,7 +102,7 @@ async function readOwners(api: Reader, inventory: Inventory): Promise<void> {
  * Every denial is named at once, so that a role needs mending only once. With `loss`, the kinds can be done without,
  * and a denial is only a note.
  */
-async function list(api: Reader, inventory: Inventory, wanted: readonly Kind[], loss?: string): Promise<void> {
+async function list(api: ApiReader, inventory: Inventory, wanted: readonly Kind[], loss?: string): Promise<void> {
   const denials: string[] = [];
   for (const kind of wanted) {
     try {

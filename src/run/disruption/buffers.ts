@@ -11,7 +11,7 @@ import { type LoopDeps, workOn } from "../loop.js";
 import { type ConditionEdit, setConditions } from "../set-conditions.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { type Resolved, resolveBuffer } from "./resolve-buffer.js";
+import { type ResolvedBuffer, resolveBuffer } from "./resolve-buffer.js";
 
 interface BuffersDeps extends LoopDeps {
   readonly kube: KubeApi;
@@ -87,7 +87,7 @@ export class Buffers {
     return resolved.verdict.status === "True" ? REFRESH_MS : UNRESOLVED_REFRESH_MS;
   }
 
-  private provisioning({ pods, verdict }: Resolved): ConditionEdit[] {
+  private provisioning({ pods, verdict }: ResolvedBuffer): ConditionEdit[] {
     const type = "Provisioning";
     if (verdict.status !== "True")
       return [{ type, status: "False", reason: "NotReadyForProvisioning", message: verdict.message }];

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { containing, FROZEN, OPEN, Scene, slowToStart } from "../../../test/disruption/scene.js";
 import { deployment, pdb, pod } from "../../../test/objects.js";
-import type { Notice } from "../../cloud/cloud.js";
+import type { InstanceNotice } from "../../cloud/cloud.js";
 import { simCloud } from "../../cloud/sim/cloud.js";
 import { silentLog } from "../../host/log.js";
 import { EXPIRY, SAFE_TO_EVICT, SCALE_DOWN_DISABLED } from "../../model/annotations.js";
@@ -99,7 +99,7 @@ describe("Cluster Autoscaler's annotations keep a node of a NodePool", () => {
 
 describe("the cloud's word on instances", () => {
   /** Ten nodes whose pods no budget frees. The cloud repeats its notices of `ids` every minute. */
-  async function fleet(action: Notice["action"], budget: object = { maxUnavailable: 0 }) {
+  async function fleet(action: InstanceNotice["action"], budget: object = { maxUnavailable: 0 }) {
     const ids: string[] = [];
     const parts = (process) => {
       const { clock } = process;

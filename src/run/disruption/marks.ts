@@ -73,7 +73,7 @@ async function editClaim(
   if (claim) await setConditions(deps, NODE_CLAIM_KIND, claim, [edit]);
 }
 
-interface Word {
+interface NodeEvent {
   readonly reason: string;
   readonly message: string;
   readonly type?: "Warning";
@@ -81,7 +81,7 @@ interface Word {
 }
 
 /** Leaves an event on the Node, or on the claim while it has none. */
-export function tell({ cluster, events }: Pick<MarksDeps, "events" | "cluster">, name: string, word: Word): void {
+export function tell({ cluster, events }: Pick<MarksDeps, "events" | "cluster">, name: string, word: NodeEvent): void {
   const { node, claim } = cluster.stateNode(name) ?? {};
   const object = (node ?? claim)?.metadata;
   if (object) events.record({ kind: node ? NODE : NODE_CLAIM_KIND, object, type: "Normal", ...word });

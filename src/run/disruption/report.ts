@@ -6,7 +6,7 @@ import type { Events } from "../../kube/events.js";
 import { MINUTE } from "../../model/duration.js";
 import { groupBy } from "../../model/group-by.js";
 import { type Blocker, type Move, nodesOf } from "../../model/move.js";
-import type { Metrics, Sample } from "../metrics/metrics.js";
+import type { GaugeSample, Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import { tell } from "./marks.js";
 import { removalReason } from "./words.js";
@@ -61,7 +61,7 @@ export function registerGauges(
   { metrics, cluster, clock }: Pick<DisruptionReportDeps, "clock" | "metrics" | "cluster">,
   last: () => Decision | undefined,
 ): void {
-  const byBudget = (value: (...args: Parameters<typeof allowedDisruptions>) => number): Sample[] => {
+  const byBudget = (value: (...args: Parameters<typeof allowedDisruptions>) => number): GaugeSample[] => {
     const nodes = groupBy(
       cluster.stateNodes().map((stateNode) => cluster.describe(stateNode)),
       ({ pool }) => pool,
@@ -69,7 +69,7 @@ export function registerGauges(
     return cluster.pools().flatMap((pool) => {
       const budgets = budgetsAt(pool, clock.now());
       return BUDGET_REASONS.map(
-        (reason): Sample => [{ nodepool: pool.name, reason }, value(budgets, nodes.get(pool.name) ?? [], reason)],
+        (reason): GaugeSample => [{ nodepool: pool.name, reason }, value(budgets, nodes.get(pool.name) ?? [], reason)],
       );
     });
   };

@@ -20,7 +20,7 @@ const STRATEGY = "buffer.x-k8s.io/active-capacity";
 const MAX_PODS = 10_000;
 const SCALABLE: readonly Kind[] = [DEPLOYMENT, REPLICA_SET, STATEFUL_SET, JOB];
 
-export interface Resolved {
+export interface ResolvedBuffer {
   readonly pods: readonly Pod[];
   readonly verdict: Omit<ConditionEdit, "type">;
   readonly status: Readonly<Record<string, unknown>>;
@@ -36,7 +36,7 @@ interface Referent extends KubeObject {
 export async function resolveBuffer(
   { kube, cluster }: ResolveBufferDeps,
   { metadata, spec }: CapacityBuffer,
-): Promise<Resolved> {
+): Promise<ResolvedBuffer> {
   const { name, namespace = "default" } = metadata;
   const { podTemplateRef, provisioningStrategy = STRATEGY } = spec;
   try {
@@ -103,6 +103,6 @@ function countOf(
   return count;
 }
 
-function refused(reason: string, message: string): Resolved {
+function refused(reason: string, message: string): ResolvedBuffer {
   return { pods: [], verdict: { status: "False", reason, message }, status: { replicas: 0 } };
 }

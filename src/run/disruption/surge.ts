@@ -20,7 +20,7 @@ interface Deployment extends KubeObject {
   readonly spec: { readonly replicas?: number; readonly strategy?: { readonly type?: string } };
 }
 
-interface Autoscaler extends KubeObject {
+interface HorizontalPodAutoscaler extends KubeObject {
   readonly spec: { readonly scaleTargetRef: { readonly kind: string; readonly name: string } };
 }
 
@@ -115,7 +115,7 @@ export class Surges {
     if (spec.strategy?.type === "Recreate") return `Deployment ${name} must never run two pods (strategy Recreate)`;
     const owner = ownerReferences.find(({ controller }) => controller);
     if (owner) return `${owner.kind} ${owner.name} sets the replicas of Deployment ${name}`;
-    const autoscalers = await listAll<Autoscaler>(this.deps.kube, AUTOSCALER, { namespace });
+    const autoscalers = await listAll<HorizontalPodAutoscaler>(this.deps.kube, AUTOSCALER, { namespace });
     const autoscaler = autoscalers.find(
       ({ spec: { scaleTargetRef: target } }) => target.kind === DEPLOYMENT.kind && target.name === name,
     );

@@ -58,14 +58,14 @@ async function reasonOf(deps: DoctorDeps, stored: NodeClaim, node?: NodeRecord):
   return classDrift({ cloud, clock: deps.clock }, { claim, node }, resolved, types);
 }
 
-interface Resolved {
+interface NodeClassWithTypes {
   readonly resolved: Stored;
   readonly types: readonly InstanceType[];
 }
 
-const known = new WeakMap<Stored, Promise<Resolved>>();
+const known = new WeakMap<Stored, Promise<NodeClassWithTypes>>();
 
-function resolve(deps: DoctorDeps, nodeClass: Stored): Promise<Resolved> {
+function resolve(deps: DoctorDeps, nodeClass: Stored): Promise<NodeClassWithTypes> {
   return memo(known, nodeClass, async () => {
     const { status, conditions, annotations } = await resolutionOf(deps, nodeClass);
     if (conditions.some((condition) => condition.status !== "True"))

@@ -10,7 +10,7 @@ import { memo } from "../../model/memo.js";
 import type { Stored } from "../state/caches.js";
 import type { DoctorDeps } from "./check.js";
 
-interface Fleet {
+interface KarpenterObjects {
   readonly nodeClassKind: Kind;
   readonly nodeClasses: readonly Stored[];
   readonly nodePools: readonly NodePool[];
@@ -19,10 +19,10 @@ interface Fleet {
   readonly foreignPools: readonly NodePool[];
 }
 
-const fleets = new WeakMap<DoctorDeps, Promise<Fleet>>();
+const fleets = new WeakMap<DoctorDeps, Promise<KarpenterObjects>>();
 const resolutions = new WeakMap<Stored, Promise<Resolution>>();
 
-export function fleetOf(deps: DoctorDeps): Promise<Fleet> {
+export function fleetOf(deps: DoctorDeps): Promise<KarpenterObjects> {
   return memo(fleets, deps, async () => {
     const nodeClassKind = kindOf(deps.provider.crd());
     const isOurs = (ref: NodeClaim["spec"]["nodeClassRef"]): boolean => refersTo(ref, nodeClassKind);

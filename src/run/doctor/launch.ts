@@ -5,7 +5,7 @@ import { readNodePool, toPool } from "../../api/pool/pool.js";
 import { apiVersionOf, NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
-import type { Attempt, Cloud, Instance, NodeClass } from "../../cloud/cloud.js";
+import type { Cloud, Instance, LaunchAttempt, NodeClass } from "../../cloud/cloud.js";
 import type { Clock } from "../../host/clock.js";
 import type { KubeApi, KubeObject } from "../../kube/api.js";
 import { NAMESPACE, NODE, POD } from "../../kube/kinds.js";
@@ -139,7 +139,7 @@ class TestLaunch {
   private async launch(nodeClass: NodeClass, choices: readonly Purchase[]): Promise<string> {
     const { kube, cloud, signal } = this.deps;
     const clusterUid = (await kube.get(NAMESPACE, { name: SYSTEM_NAMESPACE }))?.metadata.uid ?? "";
-    let attempt: Attempt | undefined;
+    let attempt: LaunchAttempt | undefined;
     const result = cloud.launch({
       claim: { name: this.name, uid: this.options.uid },
       clusterUid,

@@ -2,7 +2,7 @@ import type { KubeObject } from "../../kube/api.js";
 import { keyOf } from "../../kube/key.js";
 import { DEPLOYMENT } from "../../kube/kinds.js";
 import { listAll } from "../../kube/list.js";
-import { BESIDE_LEASE, type Blocker, karpenterLeaseOf, leaders, leaseOf } from "../leases.js";
+import { BESIDE_LEASE, karpenterLeaseOf, type LeaseHolder, leaders, leaseOf } from "../leases.js";
 import type { CheckResult, DoctorDeps } from "./check.js";
 
 const RIVAL_IMAGE = /karpenter.*controller|cluster-autoscaler/;
@@ -34,7 +34,7 @@ export async function checkRivals({ kube, clock, settings }: DoctorDeps): Promis
 }
 
 /** The Leases that may be held at the same time as ours. */
-function judgeBeside({ lease, holder, by }: Blocker, settings: DoctorDeps["settings"]): CheckResult | undefined {
+function judgeBeside({ lease, holder, by }: LeaseHolder, settings: DoctorDeps["settings"]): CheckResult | undefined {
   const note = (message: string): CheckResult => ({
     level: "note",
     object: `Lease ${keyOf(lease)}`,
@@ -51,7 +51,7 @@ function judgeBeside({ lease, holder, by }: Blocker, settings: DoctorDeps["setti
     : undefined;
 }
 
-function judge({ lease, holder, by }: Blocker, own: string | undefined): CheckResult {
+function judge({ lease, holder, by }: LeaseHolder, own: string | undefined): CheckResult {
   const object = `Lease ${keyOf(lease)}`;
   const held = `is held by ${by} (${holder})`;
   if (keyOf(lease) === own) return { level: "note", object, message: `${held}; a new controller waits until it stops` };

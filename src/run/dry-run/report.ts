@@ -9,7 +9,7 @@ import type { Decider } from "../decider/decider.js";
 import { previewDisruption } from "../disruption/disruption.js";
 import { removalReason } from "../disruption/words.js";
 import { type LoopDeps, repeat } from "../loop.js";
-import { type Sample, totals } from "../metrics/metrics.js";
+import { type GaugeSample, totals } from "../metrics/metrics.js";
 import { planning } from "../provision/provisioner.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
@@ -23,7 +23,7 @@ interface DryRunReportDeps extends LoopDeps {
 
 const DISRUPTION_INTERVAL_MS = 30 * SECOND;
 
-type Fields = Readonly<Record<string, unknown>>;
+type LogFields = Readonly<Record<string, unknown>>;
 
 export function reportLaunches(
   deps: Pick<DryRunReportDeps, "clock" | "log" | "settings" | "signal" | "decider" | "metrics" | "cluster" | "loops">,
@@ -31,7 +31,7 @@ export function reportLaunches(
   const { metrics } = deps;
   const [sayLaunches, sayUnplaced] = [news(deps, "would launch nodes"), news(deps, "would leave pods pending")];
   let nodes: readonly PlannedNode[] = [];
-  const byPool = (amount: (node: PlannedNode) => number): Sample[] =>
+  const byPool = (amount: (node: PlannedNode) => number): GaugeSample[] =>
     totals(nodes, ({ pool, capacityType }) => ({ nodepool: pool, capacity_type: capacityType }), amount);
   metrics.gauge("dovetail_dry_run_launch_nodes", () => byPool(() => 1));
   metrics.gauge("dovetail_dry_run_launch_price_per_hour", () => byPool(({ pricePerHour }) => pricePerHour));
@@ -47,7 +47,7 @@ export function reportMoves(deps: DryRunReportDeps): Promise<void> {
   const preview = previewDisruption(deps);
   const say = news(deps, "would disrupt nodes");
   let moves: readonly Move[] = [];
-  const byReason = (amount: (move: Move) => number): Sample[] =>
+  const byReason = (amount: (move: Move) => number): GaugeSample[] =>
     totals(moves, ({ reason }) => ({ reason: removalReason(reason) }), amount);
   metrics.gauge("dovetail_dry_run_disrupt_nodes", () => byReason((move) => nodesOf(move).length));
   metrics.gauge("dovetail_dry_run_savings_per_hour", () => byReason(({ savingPerHour }) => savingPerHour));
@@ -71,7 +71,7 @@ export function reportMoves(deps: DryRunReportDeps): Promise<void> {
   });
 }
 
-function purchasesIn({ nodes }: Plan): Fields[] {
+function purchasesIn({ nodes }: Plan): LogFields[] {
   const alike = groupBy(nodes, (node) => [node.pool, node.instanceType, node.zone, node.capacityType].join());
   return [...alike.values()].flatMap((group) =>
     group.slice(0, 1).map(({ pool: nodePool, instanceType, zone, capacityType, pricePerHour, pods }) => ({
@@ -87,13 +87,13 @@ function purchasesIn({ nodes }: Plan): Fields[] {
   );
 }
 
-function refusalsIn({ unschedulable }: Plan): Fields[] {
+function refusalsIn({ unschedulable }: Plan): LogFields[] {
   const alike = groupBy(unschedulable, ({ reason }) => reason);
   return [...alike].map(([reason, group]) => ({ reason, pods: group.length, firstPod: group[0]?.pod }));
 }
 
 /** Gives a function that logs those of its lines that it was not given the last time. */
-function news({ log }: Pick<DryRunReportDeps, "log">, message: string): (lines: readonly Fields[]) => void {
+function news({ log }: Pick<DryRunReportDeps, "log">, message: string): (lines: readonly LogFields[]) => void {
   let known = new Set<string>();
   return (lines) => {
     for (const fields of lines) if (!known.has(JSON.stringify(fields))) log.info({ dryRun: true, ...fields }, message);

@@ -13,7 +13,7 @@ import { type LoopDeps, workOn } from "../loop.js";
 import type { Cluster } from "../state/cluster.js";
 import { hold } from "../steering/marks.js";
 import type { Steering } from "../steering/steering.js";
-import { bootedAt, lackOf } from "./describe.js";
+import { bootedAt, whyNotUsable } from "./describe.js";
 import { failScaleUp } from "./failures.js";
 import type { GroupSlot, GroupState } from "./group-state.js";
 import type { Groups, SlotInGroup } from "./groups.js";
@@ -68,7 +68,7 @@ function stateOf(
   const { settings } = groups;
   if (slot.state === "serving") return "serving";
   const ageMs = clock.now() - bootedAt(slot, node);
-  const lack = lackOf(node, pool, ageMs, settings);
+  const lack = whyNotUsable(node, pool, ageMs, settings);
   if (lack && ageMs < settings.startupMs) return "coming";
   const isIdle = cluster.podsOn(node.metadata.name).every(({ pod }) => belongsToNode(pod));
   if (lack && slot.ordered && isIdle) {
@@ -82,7 +82,7 @@ function stateOf(
  * A group's node joins with no taint of ours. While it is not yet Ready there is time to begin its startup hold, so
  * that steering can lead its nominated pods to it.
  */
-export function gateArrivals(
+export function holdArrivals(
   deps: Pick<
     GroupArrivalsDeps,
     "kube" | "clock" | "log" | "signal" | "metrics" | "cluster" | "steering" | "loops" | "groups"

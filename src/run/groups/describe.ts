@@ -67,7 +67,7 @@ export function bootedAt(slot: GroupSlot, record: NodeRecord): number {
 }
 
 /** Why a new node is not usable yet, to follow "the node". */
-export function lackOf(
+export function whyNotUsable(
   record: NodeRecord,
   pool: Pool | undefined,
   ageMs: number,

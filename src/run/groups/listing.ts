@@ -20,7 +20,7 @@ const REFRESH_MS = MINUTE;
 /** One empty reply is not enough to forget a group's placeholders and backoff. */
 const MAX_ABSENCES = 3;
 
-export class Listing {
+export class GroupListing {
   /** By group, what was last logged about it. */
   private readonly said = new Map<string, readonly string[]>();
 

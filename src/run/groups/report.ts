@@ -4,7 +4,7 @@ import type { Events } from "../../kube/events.js";
 import { CONFIG_MAP } from "../../kube/kinds.js";
 import type { Pool } from "../../model/pool.js";
 import { amountOf } from "../../model/resources.js";
-import { type MetricLabels, type MetricName, type Metrics, type Sample, totals } from "../metrics/metrics.js";
+import { type GaugeSample, type MetricLabels, type MetricName, type Metrics, totals } from "../metrics/metrics.js";
 import { needsNode } from "../provision/demand.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
@@ -52,7 +52,7 @@ export function registerGauges(
     metrics.gauge(name, () => [[{}, Number(read())]]);
   const capacity = (resource: string): number =>
     [...cluster.nodes.values()].reduce((total, node) => total + amountOf(node.capacity, resource), 0);
-  const bounds = ({ min, max }: { min: number; max: number }, unit = 1): Sample[] => [
+  const bounds = ({ min, max }: { min: number; max: number }, unit = 1): GaugeSample[] => [
     [{ direction: "minimum" }, min * unit],
     [{ direction: "maximum" }, max * unit],
   ];
@@ -99,7 +99,7 @@ export function registerGauges(
     isHealthy(countNodes(groups, groupState), settings),
   );
   metrics.gauge("cluster_autoscaler_node_group_backoff_status", () =>
-    groupStates().flatMap(({ name, backoff: { cause } }): Sample[] =>
+    groupStates().flatMap(({ name, backoff: { cause } }): GaugeSample[] =>
       cause ? [[{ node_group: name, reason: cause.code }, 1]] : [],
     ),
   );

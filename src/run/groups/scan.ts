@@ -16,12 +16,12 @@ import type { GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 import { enforceMinimum } from "./grow.js";
 import { countCluster, isHealthy } from "./health.js";
-import { Listing } from "./listing.js";
+import { GroupListing } from "./listing.js";
 import { DELETION_CANDIDATE, timedTaint } from "./marks.js";
 import { delayYoungPods } from "./pod-delays.js";
 import { Priorities } from "./priorities.js";
 import { registerGauges, tellStatus } from "./report.js";
-import { Status } from "./status.js";
+import { StatusConfigMap } from "./status.js";
 import { Timers } from "./timers.js";
 import { Withdrawal } from "./withdrawal.js";
 
@@ -58,20 +58,20 @@ export function scan(deps: GroupScanDeps): Promise<unknown> {
 }
 
 class Scanner {
-  private readonly listing: Listing;
+  private readonly listing: GroupListing;
   private readonly priorities: Priorities;
   private readonly timers: Timers;
   private readonly withdrawal: Withdrawal;
-  private readonly status: Status;
+  private readonly status: StatusConfigMap;
   private readonly releaseOldPods: () => void;
   private readonly activity = new Map<string, number>();
 
   constructor(private readonly deps: GroupScanDeps) {
-    this.listing = new Listing(deps);
+    this.listing = new GroupListing(deps);
     this.priorities = new Priorities(deps);
     this.timers = new Timers(deps);
     this.withdrawal = new Withdrawal(deps);
-    this.status = new Status(deps, this.timers);
+    this.status = new StatusConfigMap(deps, this.timers);
     this.releaseOldPods = delayYoungPods(deps);
     registerGauges(deps, this.timers);
     deps.metrics.gauge("cluster_autoscaler_last_activity", () =>

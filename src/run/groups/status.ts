@@ -22,9 +22,9 @@ const LAST_UPDATED = "cluster-autoscaler.kubernetes.io/last-updated";
 /** A status that has not changed is still written this often, for those who watch its age. */
 const REWRITE_MS = MINUTE;
 
-type Parts = Readonly<Record<"health" | "scaleUp" | "scaleDown", { readonly status: string }>>;
+type StatusConditions = Readonly<Record<"health" | "scaleUp" | "scaleDown", { readonly status: string }>>;
 
-export class Status {
+export class StatusConfigMap {
   private transitions = new Map<string, { readonly status: string; readonly at: string }>();
   private last = { content: "", at: -Infinity };
 
@@ -46,7 +46,7 @@ export class Status {
     const time = timestamp(clock.now());
     const earlier = this.transitions;
     this.transitions = new Map();
-    const timed = (owner: string, parts: Parts): object =>
+    const timed = (owner: string, parts: StatusConditions): object =>
       Object.fromEntries(
         Object.entries(parts).map(([part, fields]) => {
           const known = earlier.get(`${part} ${owner}`);
@@ -74,7 +74,7 @@ export class Status {
     this.last = { content, at: clock.now() };
   }
 
-  private groupParts(groupState: GroupState): Parts {
+  private groupParts(groupState: GroupState): StatusConditions {
     const { desired: cloudProviderTarget, minSize, maxSize, problem } = groupState.group;
     const { health, scaleUp, scaleDown } = this.partsOf([groupState], countNodes(this.deps.groups, groupState));
     const { cause } = groupState.backoff;
@@ -83,7 +83,7 @@ export class Status {
     return { health: { ...health, ...own }, scaleUp: backoff ?? scaleUp, scaleDown };
   }
 
-  private partsOf(groupStates: readonly GroupState[], counts: Counts): Parts {
+  private partsOf(groupStates: readonly GroupState[], counts: Counts): StatusConditions {
     const { groups } = this.deps;
     const { ready, unready, notStarted, beingDeleted, unregistered, longUnregistered } = counts;
     const nodes = {

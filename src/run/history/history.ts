@@ -22,7 +22,7 @@ import { claimPlanOf } from "../lifecycle/annotations.js";
 import { type LoopDeps, repeat } from "../loop.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { entriesOf, type Page } from "./pages.js";
+import { entriesOf, type HistoryPage } from "./pages.js";
 import { HistoryWriter } from "./writer.js";
 
 interface HistoryDeps extends LoopDeps {
@@ -42,7 +42,7 @@ const SKEW_MS = 5 * SECOND;
 const MAX_NAMES = 200;
 const MAX_DRAINING = 3000;
 
-export class History {
+export class HistoryRecorder {
   private readonly writer: HistoryWriter;
   /** By id, what has been recorded of the nodes that are still there. */
   private readonly recorded = new Map<string, NodeEntry>();
@@ -126,7 +126,7 @@ export class History {
     }
   }
 
-  private recover(pages: readonly Page[]): void {
+  private recover(pages: readonly HistoryPage[]): void {
     const { cluster, clock } = this.deps;
     this.since = pages[0]?.since ?? clock.now();
     // The first page is written at once, since it says from when the history is complete.

@@ -15,7 +15,7 @@ export const PAGE_BYTES = 768 * 1024;
 const KEY = "history.json.gz";
 const MAX_UNPACKED_BYTES = 16 * PAGE_BYTES;
 
-export interface Page {
+export interface HistoryPage {
   /** Rises by one with each new page. */
   readonly sequence: number;
   /** When the page was begun. */
@@ -65,16 +65,16 @@ const pageSchema = z.object({
   draining: z.array(podEntry),
 });
 
-export function nameOf({ sequence }: Pick<Page, "sequence">): string {
+export function nameOf({ sequence }: Pick<HistoryPage, "sequence">): string {
   return PAGE_NAMES[sequence % PAGE_NAMES.length] ?? "";
 }
 
-export function encode(page: Page): StoredPage["binaryData"] {
+export function encode(page: HistoryPage): StoredPage["binaryData"] {
   return { [KEY]: gzipSync(JSON.stringify(page), { level: 3 }).toString("base64") };
 }
 
 /** Undefined for a page that somebody has spoilt. */
-export function decode({ binaryData }: StoredPage): Page | undefined {
+export function decode({ binaryData }: StoredPage): HistoryPage | undefined {
   try {
     const json = gunzipSync(Buffer.from(binaryData?.[KEY] ?? "", "base64"), { maxOutputLength: MAX_UNPACKED_BYTES });
     return pageSchema.parse(JSON.parse(json.toString()));
@@ -92,12 +92,12 @@ export async function findPages(kube: KubeApi, namespace?: string): Promise<Stor
 }
 
 /** The oldest first. */
-export function pagesOf(stored: readonly StoredPage[]): Page[] {
+export function pagesOf(stored: readonly StoredPage[]): HistoryPage[] {
   return stored.flatMap((each) => decode(each) ?? []).sort((a, b) => a.sequence - b.sequence);
 }
 
 /** Each entry once, in the order of time. */
-export function entriesOf(pages: readonly Page[]): HistoryEntry[] {
+export function entriesOf(pages: readonly HistoryPage[]): HistoryEntry[] {
   const byId = new Map(pages.flatMap(({ entries }) => entries.map((entry) => [entry.id, entry])));
   return [...byId.values()].sort((a, b) => a.at - b.at);
 }

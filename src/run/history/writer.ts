@@ -2,7 +2,7 @@ import type { Clock } from "../../host/clock.js";
 import type { KubeApi } from "../../kube/api.js";
 import { CONFIG_MAP } from "../../kube/kinds.js";
 import type { HistoryEntry, PodEntry } from "../../model/history.js";
-import { encode, nameOf, PAGE_BYTES, PAGE_NAMES, type Page, pagesOf, type StoredPage } from "./pages.js";
+import { encode, type HistoryPage, nameOf, PAGE_BYTES, PAGE_NAMES, pagesOf, type StoredPage } from "./pages.js";
 
 /** While nothing can be written, the oldest entries beyond this many are dropped. */
 const MAX_UNWRITTEN = 20_000;
@@ -11,7 +11,7 @@ const MAX_UNWRITTEN = 20_000;
 export class HistoryWriter {
   private readonly unwritten = new Map<string, HistoryEntry>();
   /** The newest page, and each ConfigMap's version by name. After a failed write they are read again. */
-  private known?: { newest: Page; readonly versions: Map<string, string | undefined> };
+  private known?: { newest: HistoryPage; readonly versions: Map<string, string | undefined> };
 
   constructor(
     private readonly kube: KubeApi,
@@ -29,7 +29,7 @@ export class HistoryWriter {
   }
 
   /** Gives the pages, oldest first. */
-  async read(): Promise<Page[]> {
+  async read(): Promise<HistoryPage[]> {
     const { kube, namespace } = this;
     const found = await Promise.all(PAGE_NAMES.map((name) => kube.get<StoredPage>(CONFIG_MAP, { name, namespace })));
     const stored = found.filter((each) => each !== undefined);
@@ -64,12 +64,12 @@ export class HistoryWriter {
     this.known = known;
   }
 
-  private blank(sequence: number): Page {
+  private blank(sequence: number): HistoryPage {
     return { sequence, since: this.clock.now(), entries: [], draining: [] };
   }
 
   /** Gives the ConfigMap's new version. */
-  private async store(page: Page, resourceVersion: string | undefined): Promise<string | undefined> {
+  private async store(page: HistoryPage, resourceVersion: string | undefined): Promise<string | undefined> {
     const address = { name: nameOf(page), namespace: this.namespace };
     const binaryData = encode(page);
     const stored =

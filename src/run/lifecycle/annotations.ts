@@ -1,7 +1,7 @@
-/** What Dovetail notes on a NodeClaim, so that another leader can carry on with it. */
+/** The annotations that Dovetail writes on a NodeClaim, so that another leader can carry on with it. */
 import * as z from "zod";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
-import type { Attempt } from "../../cloud/cloud.js";
+import type { LaunchAttempt } from "../../cloud/cloud.js";
 import type { Purchase } from "../../model/plan.js";
 import { readNote } from "../note.js";
 
@@ -39,6 +39,6 @@ export function claimPlanOf(claim: NodeClaim): ClaimPlan | undefined {
   return readNote(claim.metadata.annotations?.[PLAN_ANNOTATION], claimPlanSchema);
 }
 
-export function attemptOf(claim: NodeClaim): Attempt | undefined {
+export function attemptOf(claim: NodeClaim): LaunchAttempt | undefined {
   return readNote(claim.metadata.annotations?.[ATTEMPT_ANNOTATION], attemptSchema);
 }

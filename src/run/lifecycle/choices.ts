@@ -6,7 +6,7 @@ import type { Purchase } from "../../model/plan.js";
 import type { Pool } from "../../model/pool.js";
 import { maximum, type Resources } from "../../model/resources.js";
 import type { NodePools } from "../pools/node-pools.js";
-import { Allowance, type Charge } from "../provision/allowance.js";
+import { type Charge, LimitUsage } from "../provision/limit-usage.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import { attemptOf, claimPlanOf } from "./annotations.js";
@@ -27,7 +27,7 @@ export function requestsOf({ spec }: NodeClaim): Resources {
 }
 
 /** Decides what each launch may ask for, and keeps launches that run side by side within the limits together. */
-export class Choices {
+export class LaunchChoices {
   /** By claim, the largest instance that a launch of this process may get. */
   private readonly ceilings = new Map<string, Resources>();
 
@@ -44,7 +44,7 @@ export class Choices {
     const maxPrice = isWide ? Infinity : (all[0]?.pricePerHour ?? 0) * MAX_MARKUP;
     const onSale = all.filter((choice) => choice.pricePerHour <= maxPrice && !shortages.excludes(pool.name, choice));
     const choices = this.withinLimits(claim, pool, onSale, all[0]).slice(0, MAX_CHOICES);
-    // An attempt that may have taken effect has to be settled, and only a launch can do that.
+    // An earlier attempt may have made an instance, and only repeating the launch with its token can tell.
     const taken = choices.length === 0 && attemptOf(claim) ? all.slice(0, 1) : choices;
     const { name } = claim.metadata;
     if (taken.length > 0) this.ceilings.set(name, maximum(this.ceilings.get(name) ?? {}, ceilingOf(pool, taken)));
@@ -57,27 +57,27 @@ export class Choices {
   }
 
   /**
-   * A plan keeps to the limits, but a deposed leader may have written claims that it didn't see. So the planned choice
+   * A plan keeps to the limits, but an earlier leader may have written claims that it didn't see. So the planned choice
    * must fit beside every instance that may exist, and an alternative must also leave the other claims their room.
    */
   private withinLimits(claim: NodeClaim, pool: Pool, choices: readonly Purchase[], planned?: Purchase): Purchase[] {
     const { cluster, settings } = this.deps;
     const limited = Object.keys({ ...pool.limits, ...settings.limits }).length > 0;
-    const real: Charge[] = [];
-    const intended: Charge[] = [];
+    const launched: Charge[] = [];
+    const unlaunchedNodes: Charge[] = [];
     for (const stateNode of limited ? cluster.stateNodes() : []) {
       if (stateNode.key === claim.metadata.name) continue;
       const node = cluster.describe(stateNode);
       const unlaunched = stateNode.claim && !stateNode.claim.status?.providerID ? stateNode.claim : undefined;
       const capacity = unlaunched ? this.ceilingOf(unlaunched) : node.capacity;
-      if (capacity) real.push({ pool: node.pool, capacity });
-      else intended.push(node);
+      if (capacity) launched.push({ pool: node.pool, capacity });
+      else unlaunchedNodes.push(node);
     }
-    const beside = new Allowance(settings.limits, real);
-    const besideAll = new Allowance(settings.limits, [...real, ...intended]);
+    const withLaunched = new LimitUsage(settings.limits, launched);
+    const withAll = new LimitUsage(settings.limits, [...launched, ...unlaunchedNodes]);
     return choices.filter((choice) => {
       const capacity = capacityOf(pool, choice);
-      return capacity && (choice === planned ? beside : besideAll).allows(pool, capacity);
+      return capacity && (choice === planned ? withLaunched : withAll).allows(pool, capacity);
     });
   }
 

@@ -19,7 +19,7 @@ interface DeleteClaimDeps {
   readonly cluster: Cluster;
 }
 
-type Metadata = NodeClaim["metadata"];
+type ClaimMetadata = NodeClaim["metadata"];
 
 const ATTEMPTS = 4;
 
@@ -33,7 +33,7 @@ export async function deleteClaim(
   { force = false }: RemovalOptions = {},
 ): Promise<void> {
   const { name, labels = {} } = metadata;
-  const asSeen = <T>(write: (seen: Metadata) => Promise<T>): Promise<T | undefined> =>
+  const asSeen = <T>(write: (seen: ClaimMetadata) => Promise<T>): Promise<T | undefined> =>
     onCached(cluster, metadata, write);
   for (const listener of cluster.removalListeners) listener(name, reason);
   if (force) {
@@ -65,8 +65,8 @@ export async function deleteClaim(
  */
 async function onCached<T>(
   { claims }: Pick<Caches, "claims">,
-  { name, uid }: Metadata,
-  write: (seen: Metadata) => Promise<T>,
+  { name, uid }: ClaimMetadata,
+  write: (seen: ClaimMetadata) => Promise<T>,
 ): Promise<T | undefined> {
   for (let attempt = 1; ; attempt++) {
     const seen = claims.get(name)?.metadata;

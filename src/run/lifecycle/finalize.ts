@@ -16,8 +16,8 @@ import type { StateNode } from "../capacity-provider.js";
 import { editNode } from "../edit.js";
 import { clusterUidOf } from "../identity.js";
 import { type ConditionEdit, setConditions } from "../set-conditions.js";
-import type { DrainDeps, Progress } from "../termination/drain.js";
-import { advanceRemoval, type Removal } from "../termination/termination.js";
+import type { DrainDeps, DrainProgress } from "../termination/drain.js";
+import { advanceRemoval, type NodeRemoval } from "../termination/termination.js";
 import { attemptOf } from "./annotations.js";
 import { InstanceListing } from "./instance-listing.js";
 import { warn } from "./status.js";
@@ -89,7 +89,7 @@ export class Finalizer {
   }
 
   /** A deletion can't be undone, so its removal has no timeouts. */
-  private drainOf(node: NodeRecord | undefined, since: number): Omit<Removal, "terminate"> {
+  private drainOf(node: NodeRecord | undefined, since: number): Omit<NodeRemoval, "terminate"> {
     return {
       node,
       notBefore: () => since + MIN_DRAIN_MS,
@@ -207,7 +207,7 @@ function deadlineOf({ metadata }: NodeClaim): number | undefined {
   return Date.parse(metadata.annotations?.[TERMINATION_TIMESTAMP] ?? "") || undefined;
 }
 
-function conditionsOf({ stage, message }: Progress): ConditionEdit[] {
+function conditionsOf({ stage, message }: DrainProgress): ConditionEdit[] {
   if (stage === "pods") return [{ type: "Drained", status: "Unknown", reason: "Draining", message }];
   const detached: ConditionEdit =
     stage === "volumes"

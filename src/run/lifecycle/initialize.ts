@@ -41,9 +41,10 @@ interface InitializeDeps {
   readonly nodePools: NodePools;
 }
 
+/** A node with less than this share of an expected resource fails the consistency check. */
 const LEAST_SHARE = 0.9;
 
-interface Lack {
+interface NotInitialized {
   readonly reason: string;
   /** Words that complete a sentence which begins "the node". */
   readonly message: string;
@@ -56,7 +57,7 @@ export async function initialize(
   claim: NodeClaim,
   node: NodeRecord,
 ): Promise<number | undefined> {
-  const lack = lackOf(deps, claim, node);
+  const lack = whyNotInitialized(deps, claim, node);
   if (lack) return wait(deps, claim, node, lack);
   const { kube, nodePools, log } = deps;
   const { name, uid } = claim.metadata;
@@ -83,7 +84,11 @@ function consistency(deps: InitializeDeps, claim: NodeClaim, node: NodeRecord): 
   return { type, status: "False", reason: "ConsistencyCheckFailed", message };
 }
 
-function lackOf({ cluster: { devices } }: InitializeDeps, claim: NodeClaim, node: NodeRecord): Lack | undefined {
+function whyNotInitialized(
+  { cluster: { devices } }: InitializeDeps,
+  claim: NodeClaim,
+  node: NodeRecord,
+): NotInitialized | undefined {
   if (!reportsReady(node)) return { reason: "NodeNotReady", message: "is not Ready" };
   // A plan's view of a starting node leaves out just those taints that are due to be lifted.
   const lasting = toNode({ node, claim: { ...claim, status: undefined } }).taints;
@@ -107,7 +112,12 @@ function lackOf({ cluster: { devices } }: InitializeDeps, claim: NodeClaim, node
 }
 
 /** Waits out the timeout. The node is then replaced, unless it is in use. */
-async function wait(deps: InitializeDeps, claim: NodeClaim, node: NodeRecord, lack: Lack): Promise<number | undefined> {
+async function wait(
+  deps: InitializeDeps,
+  claim: NodeClaim,
+  node: NodeRecord,
+  lack: NotInitialized,
+): Promise<number | undefined> {
   const { cluster, clock, settings, nodePools } = deps;
   const timeoutMs = settings.initializationTimeoutMs;
   const leftMs = reachedAt(claim, "Registered") + timeoutMs - clock.now();
@@ -116,7 +126,7 @@ async function wait(deps: InitializeDeps, claim: NodeClaim, node: NodeRecord, la
     await setStage(deps, claim, { type: "Initialized", status: "Unknown", reason: lack.reason, message });
     return leftMs;
   }
-  const use = await useOf(deps, node);
+  const use = await whyInUse(deps, node);
   const reason = `${lack.message} after ${formatDuration(timeoutMs)}`;
   const message = `The node ${reason}, ${use ? `but is kept, since ${use}` : "and is replaced"}`;
   const isFirst = !isKeptUninitialized(claim);
@@ -136,7 +146,7 @@ async function wait(deps: InitializeDeps, claim: NodeClaim, node: NodeRecord, la
  * Why the timeout may not end the node. A pod under any PodDisruptionBudget counts, even one that allows an eviction
  * now, since a terminationGracePeriod would take the drain past it later.
  */
-async function useOf(deps: InitializeDeps, { metadata }: NodeRecord): Promise<string | undefined> {
+async function whyInUse(deps: InitializeDeps, { metadata }: NodeRecord): Promise<string | undefined> {
   const { cluster, clock } = deps;
   if (metadata.annotations[DO_NOT_DISRUPT] === "true") return `it has ${DO_NOT_DISRUPT}`;
   const budgets = [...cluster.budgets.values()].map((budget) => toBudget(budget));

@@ -20,7 +20,7 @@ import type { Metrics } from "../metrics/metrics.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { Cluster } from "../state/cluster.js";
 import { ATTEMPT_ANNOTATION, attemptOf } from "./annotations.js";
-import { type Choices, requestsOf } from "./choices.js";
+import { type LaunchChoices, requestsOf } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
 import { isNodeClassCached, isStandalone, labelStandalone, launchPoolOf } from "./standalone.js";
 import { reachedAt, setStage, warn } from "./status.js";
@@ -45,15 +45,19 @@ const MAX_REASONS = 3;
 /**
  * Launches a NodeClaim's instance. If that can't be done, it deletes the NodeClaim so that its pods are planned again.
  */
-export async function launch(deps: LaunchDeps, claim: NodeClaim, chooser: Choices): Promise<number | undefined> {
+export async function launch(
+  deps: LaunchDeps,
+  claim: NodeClaim,
+  launchChoices: LaunchChoices,
+): Promise<number | undefined> {
   const { cluster, nodePools, cloud, clock } = deps;
-  if (nodePools.writer.isLate(claim)) return deleteClaim(deps, claim, "superseded").then(() => undefined);
+  if (nodePools.writer.isSuperseded(claim)) return deleteClaim(deps, claim, "superseded").then(() => undefined);
   if (isStandalone(claim) && !(await isNodeClassCached(deps, claim))) return SECOND;
   const nodeClass = cluster.nodeClasses.get(claim.spec.nodeClassRef.name);
   const pool = launchPoolOf(deps, claim);
-  const isLate = clock.now() >= reachedAt(claim) + LAUNCH_TIMEOUT_MS;
+  const hasTimedOut = clock.now() >= reachedAt(claim) + LAUNCH_TIMEOUT_MS;
   if (!nodeClass || !pool || pool.blocked !== undefined) {
-    if (!nodePools.ready || (attemptOf(claim) && !isLate)) return SECOND;
+    if (!nodePools.ready || (attemptOf(claim) && !hasTimedOut)) return SECOND;
     warn(
       deps,
       claim,
@@ -66,7 +70,7 @@ export async function launch(deps: LaunchDeps, claim: NodeClaim, chooser: Choice
 
   if (isStandalone(claim) && (await labelStandalone(deps, claim, pool)) !== claim) return 0;
 
-  const choices = chooser.take(claim, pool);
+  const choices = launchChoices.take(claim, pool);
   const attempts = new Attempts(deps, claim);
   let result: LaunchResult = { shortages: [] };
   try {
@@ -74,14 +78,14 @@ export async function launch(deps: LaunchDeps, claim: NodeClaim, chooser: Choice
     if (choices.length > 0) result = await cloud.launch({ ...request, record: attempts.record });
   } catch (error) {
     if (attempts.refusal || deps.signal.aborted) throw attempts.refusal ?? error;
-    await fail(deps, attempts.claim, choices, messageOf(error), isLate);
+    await fail(deps, attempts.claim, choices, messageOf(error), hasTimedOut);
     throw error;
   }
   nodePools.shortages.setAside(pool.name, result.shortages);
   warnOfFailures(deps, attempts.claim, result);
-  if (result.instance) await adopt(deps, attempts.claim, pool, result.instance);
+  if (result.instance) await recordInstance(deps, attempts.claim, pool, result.instance);
   else await giveUp(deps, attempts.claim, choices, result);
-  chooser.release(claim.metadata.name);
+  launchChoices.release(claim.metadata.name);
 }
 
 /** Reports each error that isn't a lack of capacity, even when an alternative was launched. */
@@ -112,7 +116,7 @@ class Attempts {
         { name },
         { metadata: { resourceVersion, annotations } },
       );
-      // The launch follows at once, from inside the cloud's fence.
+      // The cloud is called as soon as this returns, so this is the last chance to check the Lease.
       if (!this.deps.leading()) throw new FencedError();
     } catch (error) {
       if (hasStatus(error, 404, 409) || error instanceof FencedError) this.refusal = error;
@@ -139,7 +143,8 @@ function requestOf(
   };
 }
 
-async function adopt(deps: LaunchDeps, claim: NodeClaim, pool: Pool, instance: Instance): Promise<void> {
+/** Writes the instance's labels, size and provider ID on the NodeClaim, and marks it as launched. */
+async function recordInstance(deps: LaunchDeps, claim: NodeClaim, pool: Pool, instance: Instance): Promise<void> {
   const { kube, nodePools, log } = deps;
   const { name, uid } = claim.metadata;
   const { instanceType, zone, capacityType, providerId } = instance;
@@ -190,15 +195,16 @@ async function giveUp(
   await kube.patch(NODE_CLAIM_KIND, { name }, { metadata: { uid, annotations: { [ATTEMPT_ANNOTATION]: null } } });
 }
 
+/** Reports a launch that threw. It is retried until its timeout, and the NodeClaim is then deleted. */
 async function fail(
   deps: LaunchDeps,
   claim: NodeClaim,
   asked: readonly Purchase[],
   message: string,
-  isLate: boolean,
+  hasTimedOut: boolean,
 ): Promise<void> {
   warn(deps, claim, "LaunchFailed", message);
-  if (!isLate) {
+  if (!hasTimedOut) {
     await setStage(deps, claim, { type: "Launched", status: "Unknown", reason: "LaunchFailed", message });
     return;
   }

@@ -19,7 +19,7 @@ import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
-import { Choices } from "./choices.js";
+import { LaunchChoices } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
 import { Finalizer } from "./finalize.js";
 import { initialize } from "./initialize.js";
@@ -38,7 +38,7 @@ interface LifecycleDeps extends LoopDeps {
   readonly nodePools: NodePools;
 }
 
-/** A cloud batches the launches that reach it together, and one that hangs must hold up no other. */
+/** High, so that a cloud can batch the launches that reach it together, and one that hangs holds up no other. */
 const CONCURRENCY = 1000;
 const BACKOFF = { baseMs: 200, maxMs: 30 * SECOND };
 
@@ -48,11 +48,11 @@ const BACKOFF = { baseMs: 200, maxMs: 30 * SECOND };
  */
 export function lifecycle(deps: LifecycleDeps): Promise<void> {
   const { cluster, signal } = deps;
-  const choices = new Choices(deps);
+  const choices = new LaunchChoices(deps);
   const finalizer = new Finalizer(deps);
 
   async function reconcile(key: string): Promise<number | undefined> {
-    if (!cluster.claims.get(key)?.status?.providerID) await deps.nodePools.writer.burst;
+    if (!cluster.claims.get(key)?.status?.providerID) await deps.nodePools.writer.headStart;
     const stateNode = cluster.stateNode(key);
     if (!stateNode) choices.release(key);
     if (stateNode?.key !== key) return undefined;
@@ -84,11 +84,12 @@ export function lifecycle(deps: LifecycleDeps): Promise<void> {
   return queue.run(signal);
 }
 
+/** Takes the next step for a NodeClaim that is not being deleted. Returns how soon to look again, in milliseconds. */
 async function advance(
   deps: LifecycleDeps,
   claim: NodeClaim,
   stateNode: StateNode,
-  choices: Choices,
+  choices: LaunchChoices,
 ): Promise<number | undefined> {
   const { node } = stateNode;
   const finalizer = addFinalizer(claim.metadata, TERMINATION_FINALIZER);
@@ -100,15 +101,16 @@ async function advance(
   if (node) learnSize(deps, claim, node);
   if (!isTrue(claim.status.conditions, "Registered")) return register(deps, claim, node);
   if (!node) return dropIfNodeIsGone(deps, claim);
-  // ACK's attach script can put the taint back after the node has registered.
+  // On Alibaba Cloud, the script that joins the node can put the taint back after the node has registered.
   if (node.taints.some(({ key }) => key === UNREGISTERED_TAINT.key))
     await editNode(deps, node.metadata.name, ({ taints }) => ({
       taints: withoutTaints(taints, UNREGISTERED_TAINT.key),
     }));
-  nameStrayTaints(deps, claim, stateNode);
+  warnOfStrayTaints(deps, claim, stateNode);
   return isTrue(claim.status.conditions, "Initialized") ? undefined : initialize(deps, claim, node);
 }
 
+/** Records the node's real size for later plans, unless its NodePool or NodeClass has changed since its launch. */
 export function learnSize(
   { cluster, nodePools }: Pick<LifecycleDeps, "cluster" | "nodePools">,
   claim: NodeClaim,
@@ -122,7 +124,8 @@ export function learnSize(
   nodePools.sizes.learn({ pool: poolOf(claim), version }, instanceType, node, initialized);
 }
 
-function nameStrayTaints({ clock, events }: LifecycleDeps, claim: NodeClaim, stateNode: StateNode): void {
+/** Warns of each taint on a new node that its NodePool doesn't list. */
+function warnOfStrayTaints({ clock, events }: LifecycleDeps, claim: NodeClaim, stateNode: StateNode): void {
   const { node } = stateNode;
   if (!node || clock.now() >= settlesAt(stateNode)) return;
   const described = toNode({ node, claim });

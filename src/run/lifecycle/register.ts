@@ -72,11 +72,7 @@ function registration(
   // Adding startup taints a second time would put back those that have been lifted.
   if (labels[REGISTERED_LABEL] === "true" && !isUnregistered) return undefined;
   const { name, uid = "" } = claim.metadata;
-  const {
-    [PLAN_ANNOTATION]: _order,
-    [ATTEMPT_ANNOTATION]: _attempt,
-    ...annotations
-  } = claim.metadata.annotations ?? {};
+  const { [PLAN_ANNOTATION]: _plan, [ATTEMPT_ANNOTATION]: _attempt, ...annotations } = claim.metadata.annotations ?? {};
   const { taints = [], startupTaints = [] } = labels[DO_NOT_SYNC_TAINTS_LABEL] === "true" ? {} : claim.spec;
   const steers = steering.enabled && !node.unschedulable && cluster.isNominated(name);
   const all = withTaints(withoutTaints(node.taints, UNREGISTERED_TAINT.key), [...taints, ...startupTaints]);

@@ -16,7 +16,7 @@ interface LifecycleStatusDeps {
 const STAGES = ["Launched", "Registered", "Initialized"] as const;
 type Stage = (typeof STAGES)[number];
 
-/** Notes how far a claim has come. `Ready` follows from its stages. */
+/** Sets one of a NodeClaim's three lifecycle conditions, and `Ready`, which follows from them. */
 export function setStage(
   deps: Pick<LifecycleStatusDeps, "kube" | "clock">,
   claim: NodeClaim,
@@ -50,7 +50,7 @@ export function warn(
   events.record({ kind: NODE_CLAIM_KIND, object: claim.metadata, type: "Warning", reason, message });
 }
 
-/** The claim as its cloud is shown it. */
+/** The fields of a launched NodeClaim that a cloud reads. */
 export function launchedOf({ metadata: { name, labels = {}, annotations = {} }, status }: NodeClaim): Launched {
   return {
     name,

@@ -7,10 +7,10 @@ import type { Pool } from "../../model/pool.js";
 import { amountOf, sum } from "../../model/resources.js";
 import type { Loop } from "../loop.js";
 import type { NodePools } from "../pools/node-pools.js";
-import { Allowance } from "../provision/allowance.js";
+import { LimitUsage } from "../provision/limit-usage.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { byResource, type MetricLabels, type Metrics, type Sample, totals } from "./metrics.js";
+import { byResource, type GaugeSample, type MetricLabels, type Metrics, totals } from "./metrics.js";
 import { objectGauges } from "./object-gauges.js";
 
 interface GaugesDeps {
@@ -32,7 +32,7 @@ export async function gauges(deps: GaugesDeps): Promise<void> {
     cluster.pools().flatMap(({ name, limits }) => byResource({ nodepool: name }, limits)),
   );
   metrics.gauge("karpenter_nodepools_usage", () => {
-    const allowance = new Allowance({}, nodes());
+    const allowance = new LimitUsage({}, nodes());
     return cluster.pools().flatMap(({ name }) => byResource({ nodepool: name }, allowance.usedBy(name)));
   });
   metrics.gauge("dovetail_nodepool_price_per_hour", () =>
@@ -52,7 +52,7 @@ export async function gauges(deps: GaugesDeps): Promise<void> {
   if (!settings.disableClusterStateObservability) objectGauges(deps);
 }
 
-function utilization(cluster: Cluster): Sample[] {
+function utilization(cluster: Cluster): GaugeSample[] {
   const nodes = [...cluster.nodes.values()];
   const pods = nodes.flatMap(({ metadata }) => cluster.podsOn(metadata.name));
   const requested = sum(pods.map(({ pod }) => pod.shape.requests));
@@ -62,7 +62,7 @@ function utilization(cluster: Cluster): Sample[] {
 }
 
 function catalogGauges({ cluster, metrics }: GaugesDeps): void {
-  const size = (resource: string, unit: number): Sample[] => {
+  const size = (resource: string, unit: number): GaugeSample[] => {
     const types = new Map(
       cluster.pools().flatMap(({ instanceTypes }) => instanceTypes.map((type) => [type.name, type])),
     );
@@ -74,7 +74,7 @@ function catalogGauges({ cluster, metrics }: GaugesDeps): void {
     offerings(cluster.pools()).map(([labels, { available }]) => [labels, Number(available)]),
   );
   metrics.gauge("karpenter_cloudprovider_instance_type_offering_price_estimate", () =>
-    offerings(cluster.pools()).flatMap(([labels, { pricePerHour }]): Sample[] =>
+    offerings(cluster.pools()).flatMap(([labels, { pricePerHour }]): GaugeSample[] =>
       pricePerHour === null ? [] : [[labels, pricePerHour]],
     ),
   );

@@ -9,13 +9,13 @@ export type MetricName<Type extends Metric["type"] = Metric["type"]> = {
 
 export type MetricLabels = Readonly<Record<string, string>>;
 /** `lasting` has more labels, in an object that many samples and scrapes share, so that they are printed only once. */
-export type Sample = readonly [labels: MetricLabels, value: number, lasting?: MetricLabels];
+export type GaugeSample = readonly [labels: MetricLabels, value: number, lasting?: MetricLabels];
 
 export interface Metrics {
   count(name: MetricName<"counter">, labels: MetricLabels, by?: number): void;
   observe(name: MetricName<"histogram" | "summary">, labels: MetricLabels, seconds: number): void;
   /** `read` is called at each scrape, and replaces any that was given before. */
-  gauge(name: MetricName<"gauge">, read: () => Iterable<Sample>): void;
+  gauge(name: MetricName<"gauge">, read: () => Iterable<GaugeSample>): void;
 }
 
 export const noMetrics: Metrics = { count() {}, observe() {}, gauge() {} };
@@ -25,7 +25,7 @@ export function totals<T>(
   items: Iterable<T>,
   labelsOf: (item: T) => MetricLabels,
   valueIn: (item: T) => number,
-): Sample[] {
+): GaugeSample[] {
   return [...groupBy(items, (item) => JSON.stringify(labelsOf(item)))].map(([labels, group]) => [
     JSON.parse(labels),
     group.reduce((total, item) => total + valueIn(item), 0),
@@ -33,7 +33,7 @@ export function totals<T>(
 }
 
 /** CPUs are whole cores here, as Karpenter gives them. */
-export function byResource(labels: MetricLabels, resources: Resources): Sample[] {
+export function byResource(labels: MetricLabels, resources: Resources): GaugeSample[] {
   return Object.keys(resources).map((name) => [
     { resource_type: name.replaceAll("-", "_").toLowerCase() },
     amountOf(resources, name) / (name === "cpu" ? 1000 : 1),

@@ -11,7 +11,7 @@ import type { Pod } from "../../model/pod.js";
 import { type Resources, subtract, sum } from "../../model/resources.js";
 import type { Stored } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
-import { byResource, type MetricLabels, type Metrics, type Sample } from "./metrics.js";
+import { byResource, type GaugeSample, type MetricLabels, type Metrics } from "./metrics.js";
 
 interface ObjectGaugesDeps {
   readonly clock: Clock;
@@ -35,10 +35,10 @@ export function objectGauges(deps: ObjectGaugesDeps): void {
 }
 
 function nodeGauges({ cluster, metrics, clock }: ObjectGaugesDeps): void {
-  function* each(amounts: (node: NodeRecord) => Resources): Iterable<Sample> {
+  function* each(amounts: (node: NodeRecord) => Resources): Iterable<GaugeSample> {
     for (const [labels, node] of labelledNodes(cluster)) yield* byResource(labels, amounts(node));
   }
-  const requests = (counts: (pod: Pod) => boolean): Iterable<Sample> =>
+  const requests = (counts: (pod: Pod) => boolean): Iterable<GaugeSample> =>
     each(({ metadata }) =>
       sum(cluster.podsOn(metadata.name).flatMap(({ pod }) => (counts(pod) ? [pod.shape.requests] : []))),
     );
@@ -59,7 +59,7 @@ function nodeGauges({ cluster, metrics, clock }: ObjectGaugesDeps): void {
 
 function podGauges({ cluster, metrics, clock }: ObjectGaugesDeps): void {
   const ageOf = ({ pod }: PodRecord): number => (clock.now() - (pod.createdAt ?? clock.now())) / SECOND;
-  const ages = (records: readonly PodRecord[]): Sample[] =>
+  const ages = (records: readonly PodRecord[]): GaugeSample[] =>
     records.map((record) => [{ name: record.metadata.name, namespace: record.pod.shape.namespace }, ageOf(record)]);
   metrics.gauge("karpenter_pods_state", () => podStates(cluster));
   metrics.gauge("karpenter_pods_unbound_time_seconds", () => ages(cluster.podsOn("")));
@@ -87,11 +87,11 @@ function labelsOfNode({ metadata: { name, labels } }: NodeRecord, managed: boole
   return { ...Object.fromEntries(wellKnown), node_name: name, phase: "", managed: String(managed) };
 }
 
-function conditionsOf({ metadata: { name }, status: stated }: Stored): Sample[] {
+function conditionsOf({ metadata: { name }, status: stated }: Stored): GaugeSample[] {
   return (stated?.conditions ?? []).map(({ type, status, reason = "" }) => [{ name, type, status, reason }, 1]);
 }
 
-function* podStates(cluster: Cluster): Iterable<Sample> {
+function* podStates(cluster: Cluster): Iterable<GaugeSample> {
   for (const { metadata, pod, phase } of [...cluster.pods.values()]) {
     const node = cluster.nodes.get(pod.nodeName ?? "");
     const state = {

@@ -1,7 +1,7 @@
 import { Counter, collectDefaultMetrics, Histogram, Registry, Summary } from "prom-client";
 import { systemClock } from "../../host/clock.js";
 import { memo } from "../../model/memo.js";
-import type { MetricLabels, MetricName, Metrics, Sample } from "./metrics.js";
+import type { GaugeSample, MetricLabels, MetricName, Metrics } from "./metrics.js";
 import { METRICS } from "./table.js";
 
 const BUCKETS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 15, 30, 60, 120, 300, 600];
@@ -14,7 +14,7 @@ export class PrometheusMetrics implements Metrics {
   private readonly registry = new Registry();
   private readonly counters = new Map<string, Counter>();
   private readonly timings = new Map<string, Histogram | Summary>();
-  private readonly gauges = new Map<MetricName, () => Iterable<Sample>>();
+  private readonly gauges = new Map<MetricName, () => Iterable<GaugeSample>>();
   readonly contentType = this.registry.contentType;
 
   constructor() {
@@ -36,7 +36,7 @@ export class PrometheusMetrics implements Metrics {
     this.timings.get(name)?.observe(labels, seconds);
   }
 
-  gauge(name: MetricName<"gauge">, read: () => Iterable<Sample>): void {
+  gauge(name: MetricName<"gauge">, read: () => Iterable<GaugeSample>): void {
     this.gauges.set(name, read);
   }
 

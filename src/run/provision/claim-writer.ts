@@ -35,18 +35,19 @@ interface ClaimWriterDeps {
  * other writes.
  */
 const CONCURRENCY = 16;
+/** How long the NodeClaims of a large plan have the API server to themselves. */
 const HEAD_START_MS = 5 * SECOND;
 
 /** Writes the NodeClaims of planned nodes. */
 export class ClaimWriter {
-  /** Claims that may exist, though their reply was lost and no cache shows them. */
+  /** NodeClaims that may exist, though the reply to their creation was lost and no cache shows them. */
   private readonly inDoubt = new Set<string>();
   /**
    * Resolves when a large plan's NodeClaims are written, or after `HEAD_START_MS`. Launches and tolerations wait for
    * it, since their writes would slow the rest of the plan. After a crash, that rest would be planned alone, at a
    * higher price.
    */
-  burst?: Promise<unknown>;
+  headStart?: Promise<unknown>;
 
   /** The names of the claims that this leader found or made. Absent where there is no election. */
   private known?: Set<string>;
@@ -56,19 +57,20 @@ export class ClaimWriter {
     private readonly poolNamed: (name: string) => Pool | undefined,
   ) {}
 
+  /** Takes the NodeClaims that exist when this leader's term begins. */
   inherit(names: Iterable<string>): void {
     this.known = new Set(names);
   }
 
   /**
-   * Whether a planned claim arrived only after its writer had been succeeded, or had given the write up. No creation can
-   * be made conditional, so such a claim is deleted before it is launched: its pods have been planned again.
+   * Whether a NodeClaim was stored only after its leader had lost the Lease, or had taken the write for failed. Its pods
+   * have been planned again since, so it is deleted before it is launched. No precondition can stop such a creation.
    */
-  isLate(claim: NodeClaim): boolean {
+  isSuperseded(claim: NodeClaim): boolean {
     return this.known?.has(claim.metadata.name) === false && claimPlanOf(claim) !== undefined;
   }
 
-  /** Gives each claim's name, or undefined where it was not made. */
+  /** Creates the NodeClaims. Returns each one's name, or undefined where it was not created. */
   async write(nodes: readonly PlannedNode[], reason: string): Promise<(string | undefined)[]> {
     const names: (string | undefined)[] = nodes.map(() => undefined);
     for (const name of this.known ?? []) if (!this.deps.cluster.claims.get(name)) this.known?.delete(name);
@@ -78,8 +80,8 @@ export class ClaimWriter {
     };
     const written = Promise.all(Array.from({ length: CONCURRENCY }, work));
     if (nodes.length > CONCURRENCY) {
-      this.burst = headStartOf(written, this.deps);
-      this.deps.steering.deferUntil(this.burst);
+      this.headStart = headStartOf(written, this.deps);
+      this.deps.steering.deferUntil(this.headStart);
     }
     await written;
     return names;
@@ -141,7 +143,7 @@ export class ClaimWriter {
     });
   }
 
-  /** An extended resource names no driver, since a device plugin may turn out to serve it. */
+  /** The DRA drivers that the node's pods need. Extended resources are left out, as a device plugin may serve them. */
   private driversFor(node: PlannedNode): string[] {
     const { cluster } = this.deps;
     const allocator = DeviceAllocator.of(cluster.devices.on(node));

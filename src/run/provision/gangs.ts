@@ -27,7 +27,7 @@ interface GangsDeps {
 }
 
 /** The nodes of one gang, from its first purchase until they all run. */
-interface Attempt {
+interface GangLaunch {
   /** By key. */
   readonly bought: Set<string>;
   /** Those that were given back, and may still count against limits. */
@@ -43,7 +43,7 @@ const BACKOFF = { baseMs: 10 * MINUTE, maxMs: HOUR, freeFailures: 0, forgetMs: 3
 const MAX_RETRIES = 3;
 
 export class Gangs {
-  private readonly attempts = new Map<string, Attempt>();
+  private readonly attempts = new Map<string, GangLaunch>();
   private readonly streaks = new Map<string, Streak>();
 
   constructor(private readonly deps: GangsDeps) {}
@@ -72,7 +72,7 @@ export class Gangs {
     }
   }
 
-  private attemptOf(gang: string): Attempt {
+  private attemptOf(gang: string): GangLaunch {
     return memo(this.attempts, gang, () => ({
       bought: new Set<string>(),
       returned: new Set<string>(),
@@ -104,7 +104,7 @@ export class Gangs {
   }
 
   /** Removes the gang's nodes that no pod has or waits for. Returns whether none has just gone, or is still going. */
-  private async giveBack(gang: string, attempt: Attempt, used: ReadonlySet<string | undefined>): Promise<boolean> {
+  private async giveBack(gang: string, attempt: GangLaunch, used: ReadonlySet<string | undefined>): Promise<boolean> {
     const { cluster, log } = this.deps;
     const { bought, returned } = attempt;
     const before = bought.size;
@@ -135,7 +135,7 @@ export class Gangs {
     return !hasLost && !(isLimited && returned.size > 0);
   }
 
-  private finishIfRunning(gang: string, { bought }: Attempt): void {
+  private finishIfRunning(gang: string, { bought }: GangLaunch): void {
     const { cluster } = this.deps;
     const nodes = [...bought].flatMap((key) => cluster.stateNode(key) ?? []);
     if (nodes.every((node) => cluster.describe(node).phase === "running")) this.attempts.delete(gang);

@@ -1,5 +1,5 @@
 /**
- * A circuit breaker for launches, which needs no diagnosis. Whatever the model has got wrong, a pod whose nodes stay
+ * A circuit breaker for launches. Whatever made the prediction wrong, a pod whose nodes stay
  * unused is left out of plans for a growing time, so it gets at most six launches in an hour. The scheduler can still
  * bind it meanwhile.
  */
@@ -17,7 +17,7 @@ import type { Plan } from "../../model/plan.js";
 import { belongsToNode, type PodShape } from "../../model/pod.js";
 import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
-import type { Stranding } from "../steering/gates.js";
+import type { Stranding } from "../steering/reservations.js";
 
 interface LaunchBackoffDeps {
   readonly kube: KubeApi;
@@ -68,8 +68,8 @@ export class LaunchBackoff {
   }
 
   /**
-   * A pod that isn't in the API server is never bound, so its node has failed it when a plan wants another while that
-   * one stands empty. Gives the plan without the nodes that would serve only pods in backoff.
+   * Returns the plan without the nodes that would serve only pods in backoff. A virtual pod, such as a CapacityBuffer's,
+   * is never bound, so its launch counts as failed when a plan wants another node while the last one stands empty.
    */
   review(plan: Plan): Plan {
     const { cluster, clock, log } = this.deps;
@@ -129,7 +129,7 @@ export class LaunchBackoff {
     log.warn({ pod: pod.id, node: node.name, wait }, "backing off launches for a pod whose nodes stay unused");
   }
 
-  /** The caches keep no messages. */
+  /** Reads the scheduler's reason from the pod in the API server, since the caches keep no messages. */
   private quote(shape: PodShape, address: KubeObject["metadata"]): Promise<string> {
     const { kube, clock } = this.deps;
     const known = memo(this.quotes, shape, () => ({ at: 0 }));

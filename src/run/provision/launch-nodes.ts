@@ -2,14 +2,14 @@ import { memo } from "../../model/memo.js";
 import type { PlannedNode } from "../../model/plan.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { Allowance } from "./allowance.js";
+import { LimitUsage } from "./limit-usage.js";
 
 interface LaunchNodesDeps {
   readonly settings: RunSettings;
   readonly cluster: Cluster;
 }
 
-/** Provisioning and disruption take turns, so that each sees what the other has bought. */
+/** Provisioning and disruption launch one after the other, so that together they keep to the limits. */
 const turns = new WeakMap<Cluster, { last: Promise<unknown> }>();
 
 /**
@@ -34,7 +34,7 @@ async function launch(
 ): Promise<(string | undefined)[]> {
   const { cluster, settings } = deps;
   for (const provider of cluster.providers) await provider.settle();
-  const allowance = new Allowance(
+  const usage = new LimitUsage(
     settings.limits,
     cluster.stateNodes().map((stateNode) => cluster.describe(stateNode)),
   );
@@ -43,8 +43,8 @@ async function launch(
     const pools = new Map(provider.pools().map((pool) => [pool.name, pool]));
     const allowed = nodes.filter((node) => {
       const pool = pools.get(node.pool);
-      if (!pool || pool.blocked !== undefined || !allowance.allows(pool, node.capacity)) return false;
-      allowance.charge(node);
+      if (!pool || pool.blocked !== undefined || !usage.allows(pool, node.capacity)) return false;
+      usage.charge(node);
       return true;
     });
     const made = allowed.length > 0 ? await provider.launch(allowed, reason) : [];

@@ -48,7 +48,7 @@ interface ClaimParts {
 export function newClaim({ name, nodePool, pool, node, requests, shapes, drivers = [] }: ClaimParts): NodeClaim {
   const { metadata, spec } = nodePool.spec.template;
   const choices = [node, ...node.alternatives].map(purchaseOf);
-  const order: ClaimPlan = { choices, pods: node.pods };
+  const plan: ClaimPlan = { choices, pods: node.pods };
   const chosen = chosenLabels(pool, node, shapes);
   const owner = { apiVersion: apiVersionOf(NODE_POOL_KIND), kind: NODE_POOL_KIND.kind, name: pool.name };
   return {
@@ -61,7 +61,7 @@ export function newClaim({ name, nodePool, pool, node, requests, shapes, drivers
         ...metadata?.annotations,
         ...stampNodePool(nodePool).annotations,
         [MIN_VALUES_RELAXED]: String(node.minValuesRelaxed ?? false),
-        [PLAN_ANNOTATION]: JSON.stringify(order),
+        [PLAN_ANNOTATION]: JSON.stringify(plan),
         ...(drivers.length > 0 && { [DRIVERS_ANNOTATION]: drivers.join() }),
       },
       finalizers: [TERMINATION_FINALIZER],

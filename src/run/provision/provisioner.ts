@@ -36,27 +36,28 @@ const RETRY_MS = 10 * SECOND;
 const REMIND_MS = 5 * MINUTE;
 /** After this long with no plan, the solver's thread is sent a fresh snapshot while the batch is still gathering. */
 const COLD_MS = 30 * SECOND;
+/** How long a plan waits for a pool's instance types to be known. */
 const PROVIDERS_WAIT_MS = 30 * SECOND;
 
 const NO_PLAN: Plan = { nodes: [], existingNodes: [], unschedulable: [], pricePerHour: 0, lowerBoundPerHour: 0 };
 
 /** `isStale` says that the cluster has changed since the plan's snapshot. `pods` are those that it was made for. */
-type Act = (plan: Plan, isStale: boolean, pods: readonly Pod[]) => Promise<void>;
+type PlanHandler = (plan: Plan, isStale: boolean, pods: readonly Pod[]) => Promise<void>;
 
 /** Buys nodes for the pods that need them. */
 export function provisioning(deps: ProvisionerDeps): Promise<void> {
   const backoff = new LaunchBackoff(deps);
   deps.steering.onStranded((stranding) => backoff.stranded(stranding));
   const gangs = new Gangs(deps);
-  const act: Act = async (plan, isStale, pods) =>
-    gangs.review(plan, pods, await carryOut(deps, backoff, plan, isStale));
+  const act: PlanHandler = async (plan, isStale, pods) =>
+    gangs.review(plan, pods, await applyPlan(deps, backoff, plan, isStale));
   return planning(deps, act, backoff);
 }
 
-/** Plans for the pods that need nodes, a batch at a time. */
+/** Plans for the pods that need nodes, a batch at a time, and hands each plan to `act`. A dry run only reports it. */
 export function planning(
   deps: Pick<ProvisionerDeps, "clock" | "log" | "settings" | "signal" | "decider" | "metrics" | "cluster" | "loops">,
-  act: Act,
+  act: PlanHandler,
   backoff?: LaunchBackoff,
 ): Promise<void> {
   const { cluster, signal } = deps;
@@ -85,11 +86,11 @@ class Provisioner {
       ProvisionerDeps,
       "clock" | "log" | "settings" | "signal" | "decider" | "metrics" | "cluster"
     >,
-    private readonly act: Act,
+    private readonly act: PlanHandler,
     private readonly backoff?: LaunchBackoff,
   ) {
     this.batch = new Batch(deps);
-    // A new leader may have come in the middle of a burst.
+    // Pods may still be arriving as this leader takes over, so its first plan waits for a batch too.
     this.batch.add();
     this.countUnschedulable(0);
   }
@@ -153,7 +154,7 @@ class Provisioner {
 }
 
 /** Gathers pending pods until none has come for the idle duration, or the maximum duration has passed. */
-export class Batch {
+class Batch {
   private openedAt?: number;
   private lastAt = 0;
 
@@ -184,21 +185,21 @@ export class Batch {
  * Requests the nodes of a plan that are still needed, and gives each pod an event that names its node or says why it
  * has none. Returns the pods of each node that was requested, by its key.
  */
-export async function carryOut(
+async function applyPlan(
   deps: Pick<ProvisionerDeps, "settings" | "decider" | "events" | "cluster" | "steering">,
   backoff: LaunchBackoff,
-  made: Plan,
+  proposed: Plan,
   isStale: boolean,
 ): Promise<Map<string, readonly string[]>> {
   const { cluster, steering } = deps;
-  const plan = backoff.review(made);
+  const plan = backoff.review(proposed);
   for (const { pod, reason } of plan.unschedulable) {
-    tell(deps, [pod], "Warning", "FailedScheduling", `Failed to schedule pod, ${reason}`);
+    recordPodEvents(deps, [pod], "Warning", "FailedScheduling", `Failed to schedule pod, ${reason}`);
   }
   for (const provider of cluster.providers) provider.refused?.(plan.unschedulable);
   const nominate = (pods: readonly string[], name: string): void => {
     const kind = cluster.nodes.get(name) ? "node" : "nodeclaim";
-    tell(deps, pods, "Normal", "Nominated", `Pod should schedule on: ${kind}/${name}`);
+    recordPodEvents(deps, pods, "Normal", "Nominated", `Pod should schedule on: ${kind}/${name}`);
   };
   const { nodes, existingNodes } = isStale ? await recheck(deps, plan) : plan;
   for (const { name, pods } of existingNodes) {
@@ -217,6 +218,7 @@ export async function carryOut(
   return bought;
 }
 
+/** Checks a plan against a fresh snapshot, and keeps the part that is still valid and needed. */
 async function recheck(
   deps: Pick<ProvisionerDeps, "settings" | "decider" | "cluster">,
   { nodes, existingNodes }: Plan,
@@ -233,7 +235,7 @@ async function recheck(
   return actions;
 }
 
-function tell(
+function recordPodEvents(
   { cluster, events }: Pick<ProvisionerDeps, "events" | "cluster">,
   podIds: readonly string[],
   type: "Normal" | "Warning",

@@ -43,7 +43,7 @@ export class Cluster extends Caches {
   readonly bookedPods = new Set<() => readonly Pod[]>();
   /** Predicates for pending pods that get no node for now. Whoever adds one asks for a plan when its answer changes. */
   readonly deferrals = new Set<(pod: Pod) => boolean>();
-  /** Each hears why a node is about to be removed, by the node's key. The reason is in snake case. */
+  /** Each is called with a node's key and the reason, in snake case, just before the node is removed. */
   readonly removalListeners = new Set<(key: string, reason: string) => void>();
   private readonly clock: Services["clock"];
   /** The gangs that get no node for now, each with the reason. */
@@ -55,7 +55,7 @@ export class Cluster extends Caches {
   private readonly unmanagedNodes = new DerivedEach<NodeRecord, Node>();
   private readonly admitted = new Derived<DaemonSet[]>();
   private readonly storage = new ClusterStorage(this);
-  private readonly members = new DerivedEach<Pod, Pod>();
+  private readonly gangMembers = new DerivedEach<Pod, Pod>();
   private readonly resolved = new DerivedEach<PodRecord, Pod>();
 
   constructor(
@@ -69,7 +69,8 @@ export class Cluster extends Caches {
     this.devices = new ClusterDevices(this, services);
     for (const cache of this.all) {
       cache.subscribe((_key, record, previous) => {
-        if (!record || !previous || !isDeepStrictEqual(essence(record), essence(previous))) this.changes++;
+        if (!record || !previous || !isDeepStrictEqual(withoutVolatileFields(record), withoutVolatileFields(previous)))
+          this.changes++;
       });
     }
   }
@@ -185,7 +186,7 @@ export class Cluster extends Caches {
     const pod = this.devices.pod(this.withStorage(record));
     if (!podGroupOf(pod) && !requestOf(pod)) return pod;
     const podGroup = this.podGroupOf(pod);
-    return this.members.get(pod, [podGroup], () => withGang(pod, podGroup));
+    return this.gangMembers.get(pod, [podGroup], () => withGang(pod, podGroup));
   }
 
   podGroupOf(pod: Pod): PodGroupRecord | undefined {
@@ -293,9 +294,9 @@ function unmanaged(node: NodeRecord): StateNode {
   return { name: node.metadata.name, key: node.metadata.name, node };
 }
 
-/** A record less what changes with every write. */
-function essence(record: unknown): unknown {
+/** A record without the fields that change with every write. */
+function withoutVolatileFields(record: unknown): unknown {
   const { metadata, stored, ...rest } = record as { metadata?: object; stored?: object };
-  if (stored) return essence({ ...stored, status: undefined });
+  if (stored) return withoutVolatileFields({ ...stored, status: undefined });
   return { ...rest, metadata: { ...metadata, resourceVersion: undefined } };
 }

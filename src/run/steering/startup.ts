@@ -22,19 +22,19 @@ import { isSteerable } from "./nominations.js";
 const PATIENCE_MS = 30 * SECOND;
 const PENDING_MAX_AGE_MS = SECOND;
 
-/** How it stands with the tolerations of the pods that are nominated to a node. */
+/** Whether the pods that are nominated to a node have their tolerations yet. */
 export type TolerationProgress = "given" | "coming" | "stalled";
 
-interface Pending {
+interface PendingShapes {
   readonly all: readonly PodShape[];
   /** The shapes of the pending pods that won't be given a toleration for any node. */
   readonly unsteered: readonly PodShape[];
 }
 
-export class Startup {
+export class StartupHold {
   /** What each new node is waiting for and since when, by node key. */
   private readonly waits = new Map<string, { readonly what: string; readonly since: number }>();
-  private pending?: Pending & { readonly at: number };
+  private pending?: PendingShapes & { readonly at: number };
 
   constructor(
     private readonly cluster: Cluster,
@@ -53,12 +53,12 @@ export class Startup {
     if (!record || isLate || node.phase === "leaving" || record.unschedulable !== hasOurCordon(record)) return "over";
     const isHeldBack = (shape: PodShape): boolean => isHeldBackFrom(record, shape);
     // Its not-ready and startup taints keep ordinary pods off, so lifting ours lets in only those that are meant for it.
-    const isBarred = otherTaints(record).some(
+    const hasStartupTaints = otherTaints(record).some(
       (taint) => taint.effect !== "PreferNoSchedule" && !node.taints.some((lasting) => sameTaint(taint, lasting)),
     );
     const awaited = this.cluster.awaitedOn(stateNode, node);
     const daemons = awaited.filter(({ shape }) => isHeldBack(shape)).map(({ id }) => id);
-    if (isBarred) {
+    if (hasStartupTaints) {
       this.forget(stateNode.key);
       return daemons.length > 0 || this.pendingShapes().all.some(isHeldBack) ? undefined : HOLD_TAINT;
     }
@@ -83,7 +83,7 @@ export class Startup {
   }
 
   /** The shapes of the pending pods. They are cached briefly, as a burst may have thousands of nodes and pods. */
-  private pendingShapes(): Pending {
+  private pendingShapes(): PendingShapes {
     const { cluster, clock } = this;
     if (this.pending && clock.now() < this.pending.at + PENDING_MAX_AGE_MS) return this.pending;
     const pods = cluster

@@ -9,9 +9,9 @@ import { claimPlanOf } from "../lifecycle/annotations.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { Gates, type Stranding } from "./gates.js";
 import { reservationOf, reservedTaint } from "./marks.js";
 import { isSteerable, type Nomination } from "./nominations.js";
+import { NodeReservations, type Stranding } from "./reservations.js";
 
 interface SteeringDeps extends LoopDeps {
   readonly kube: KubeApi;
@@ -23,25 +23,25 @@ const RETRY_DENIED_MS = 10 * MINUTE;
 
 /**
  * Steering leads kube-scheduler to bind each pod to the node that it was planned onto. Left alone, the scheduler would
- * fill new nodes in the order that they come up, and strand some pods of a tight plan.
+ * fill new nodes in the order that they come up, and some pods of a tightly packed plan would be left with no room.
  *
  * Each planned pod is nominated to its node. The node gets a reserved taint and the pod a matching toleration, until
  * the pod is bound or its nomination lapses. Nominations are kept even where steering is off, so that no pod gets two
  * nodes.
  */
 export class Steering {
-  private readonly gates: Gates;
+  private readonly reservations: NodeReservations;
   private readonly nodeQueue: WorkQueue;
   private readonly podQueue: WorkQueue;
   private deniedUntil = 0;
   private deferral?: Promise<unknown>;
 
   constructor(private readonly deps: SteeringDeps) {
-    this.gates = new Gates(deps, {
+    this.reservations = new NodeReservations(deps, {
       enabled: () => this.enabled,
       tolerate: ({ pod }) => this.podQueue.add(pod.id),
     });
-    this.nodeQueue = workOn(deps, "steering.node", (key) => this.gates.reconcile(key), { concurrency: 16 });
+    this.nodeQueue = workOn(deps, "steering.node", (key) => this.reservations.reconcile(key), { concurrency: 16 });
     this.podQueue = workOn(deps, "steering.pod", (id) => this.tolerate(id), { concurrency: 8 });
   }
 
@@ -56,7 +56,7 @@ export class Steering {
 
   /** Calls `listener` for each pod whose nomination lapses after its node has joined. */
   onStranded(listener: (stranding: Stranding) => void): void {
-    this.gates.listeners.add(listener);
+    this.reservations.listeners.add(listener);
   }
 
   /** Recovers the last leader's nominations synchronously, and then runs until this leader's term ends. */
@@ -102,7 +102,7 @@ export class Steering {
       .destinations()
       .filter((key) => nominations.on(key).some(({ from }) => from !== undefined));
     // Steering only saves money, so a failure to reserve a node must not stop a drain.
-    await Promise.allSettled(awaiting.map((key) => this.gates.reserve(key)));
+    await Promise.allSettled(awaiting.map((key) => this.reservations.reserve(key)));
   }
 
   private nominate(record: PodRecord, to: string, from?: string): void {
@@ -151,9 +151,9 @@ export class Steering {
     const { cluster, metrics } = this.deps;
     const key = cluster.stateNode(nodeName)?.key ?? nodeName;
     this.release(nomination);
-    this.gates.noteProgress();
+    this.reservations.noteProgress();
     metrics.count("dovetail_steered_pods_total", { outcome: key === nomination.to ? "planned" : "elsewhere" });
-    // It may now be another pod's turn for devices.
+    // Pods that share a node's DRA devices get their tolerations one by one, so the next may now be due.
     if (nomination.pod.shape.deviceClaims) this.nodeQueue.add(key);
     if (key === nomination.to) return;
     const twin = cluster.nominations.on(key).find(({ pod }) => pod.shape === nomination.pod.shape);
@@ -167,6 +167,7 @@ export class Steering {
     if (nominations.on(nomination.to).length === 0) this.nodeQueue.add(nomination.to);
   }
 
+  /** Patches a nominated pod with the toleration for its node's reserved taint. */
   private async tolerate(id: string): Promise<undefined> {
     const { cluster, kube, clock, log } = this.deps;
     await this.deferral;
@@ -181,7 +182,7 @@ export class Steering {
       : { path: "/spec/tolerations", value: [toleration] };
     try {
       await kube.patch(POD, record.metadata, [{ op: "add", ...add }]);
-      this.gates.noteToleration();
+      this.reservations.noteToleration();
     } catch (error) {
       nomination.patchFailed = true;
       if (!hasStatus(error, 400, 403, 404, 422)) throw error;
@@ -200,7 +201,7 @@ export class Steering {
  * The pods that an earlier leader nominated, by node key. They are read from the plans on NodeClaims and from the pods'
  * tolerations.
  */
-export function recoverNominations(cluster: Cluster): Map<string, string[]> {
+function recoverNominations(cluster: Cluster): Map<string, string[]> {
   const nominations = new Map<string, string>();
   const created = (time = ""): number => Date.parse(time) || 0;
   const claims = [...cluster.claims.values()].sort(

@@ -23,7 +23,7 @@ import type { Cluster } from "../state/cluster.js";
 import { joinedInstances } from "../state/uncached.js";
 import type { Steering } from "../steering/steering.js";
 import { drain } from "./drain.js";
-import { holdsUntagged, judgeOrphans, unclaimed, VERDICT_TEXT, type Verdict } from "./orphans.js";
+import { holdsUntagged, judgeOrphans, type OrphanVerdict, unclaimed, VERDICT_TEXT } from "./orphans.js";
 import { isDrained, remaining } from "./waves.js";
 
 interface CollectionDeps extends LoopDeps {
@@ -51,7 +51,7 @@ class Collector {
   private readonly startedAt: number;
   private adopted = false;
   /** The instances that the last pass left running, by the reason. */
-  private kept = new Map<Verdict | undefined, Instance[]>();
+  private kept = new Map<OrphanVerdict | undefined, Instance[]>();
 
   constructor(private readonly deps: CollectionDeps) {
     this.startedAt = deps.clock.now();
@@ -134,7 +134,7 @@ class Collector {
 
   /** Returns true once the node runs only its own DaemonSet and static pods. */
   private async vacate(name: string): Promise<boolean> {
-    return (await drain(this.deps, name, { evicts: isTenant })).stage === "done";
+    return (await drain(this.deps, name, { evicts: isWorkloadPod })).stage === "done";
   }
 
   /**
@@ -146,7 +146,7 @@ class Collector {
     const stranded = [...cluster.pods.values()].filter(
       ({ pod, finished }) => pod.nodeName && !finished && !cluster.nodes.get(pod.nodeName),
     );
-    return remaining(stranded, clock.now(), isTenant).length > 0;
+    return remaining(stranded, clock.now(), isWorkloadPod).length > 0;
   }
 
   /** An instance counts as gone only if two listings lack it, neither is empty, and its node is not Ready. */
@@ -177,6 +177,6 @@ class Collector {
   }
 }
 
-function isTenant(record: PodRecord): boolean {
+function isWorkloadPod(record: PodRecord): boolean {
   return isDrained(record) && !belongsToNode(record.pod);
 }

@@ -44,7 +44,7 @@ export interface DrainOptions {
   readonly observe?: (record: PodRecord, evicted: boolean) => void;
 }
 
-export interface Progress {
+export interface DrainProgress {
   readonly stage: "pods" | "volumes" | "done";
   /** Says what the drain is waiting for. */
   readonly message: string;
@@ -57,7 +57,7 @@ export async function drain(
   deps: DrainDeps,
   nodeName: string,
   { deadline = Infinity, evicts, observe }: DrainOptions = {},
-): Promise<Progress> {
+): Promise<DrainProgress> {
   const { cluster, clock } = deps;
   await editNode(deps, nodeName, ({ taints }) => ({
     taints: withTaints(taints, [DISRUPTED_TAINT]),
@@ -84,7 +84,7 @@ export async function drain(
     observe,
     clock.now() < lastReplicaDeadline(cluster.nodes.get(nodeName)),
   );
-  const progress: Progress = { stage: "pods", message: obstacle ?? "Waiting for pods to end" };
+  const progress: DrainProgress = { stage: "pods", message: obstacle ?? "Waiting for pods to end" };
   return obstacle ? report(deps, nodeName, "FailedDraining", { ...progress, blocked: true }) : progress;
 }
 
@@ -129,7 +129,7 @@ async function evictAll(
   return obstacles;
 }
 
-interface Refusal {
+interface RefusedEviction {
   readonly message: string;
   /** The state of the pod's budgets at the time. */
   readonly budgets: string;
@@ -138,7 +138,7 @@ interface Refusal {
 }
 
 /** A pod's record is replaced whenever the pod changes, which forgets its refusal. */
-const refusals = new WeakMap<PodRecord, Refusal>();
+const refusals = new WeakMap<PodRecord, RefusedEviction>();
 
 /** An eviction that was refused is tried again once the pod or its budgets change, and otherwise ever less often. */
 async function evictUnlessRefused(
@@ -203,7 +203,12 @@ async function deleteOverdue(
   }
 }
 
-function report({ cluster, events }: DrainDeps, nodeName: string, reason: string, progress: Progress): Progress {
+function report(
+  { cluster, events }: DrainDeps,
+  nodeName: string,
+  reason: string,
+  progress: DrainProgress,
+): DrainProgress {
   const object = cluster.nodes.get(nodeName)?.metadata;
   const type = progress.stage === "pods" ? "Warning" : "Normal";
   if (object) events.record({ kind: NODE, object, type, reason, message: progress.message });

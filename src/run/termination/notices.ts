@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
-import type { Cloud, Notice, Shortage } from "../../cloud/cloud.js";
+import type { Cloud, InstanceNotice, Shortage } from "../../cloud/cloud.js";
 import type { HealthNotice } from "../../decide/disruption/forced.js";
 import { hasStatus, type KubeApi } from "../../kube/api.js";
 import type { Events } from "../../kube/events.js";
@@ -61,7 +61,7 @@ export async function notices(deps: NoticesDeps): Promise<void> {
   await queue.run(signal);
 }
 
-async function handle(deps: NoticesDeps, notice: Notice): Promise<void> {
+async function handle(deps: NoticesDeps, notice: InstanceNotice): Promise<void> {
   const { cluster, nodePools, events, metrics } = deps;
   const { instanceId, action, reason, message } = notice;
   metrics.count("karpenter_interruption_received_messages_total", { message_type: messageTypeOf(reason) });
@@ -110,7 +110,7 @@ export function healthNoticeOf({ metadata }: NodeClaim): HealthNotice | undefine
 
 export function ownOffering(
   { metadata }: NodeClaim,
-  { soldOutForMs, reason }: Pick<Notice, "soldOutForMs" | "reason">,
+  { soldOutForMs, reason }: Pick<InstanceNotice, "soldOutForMs" | "reason">,
 ): Shortage[] {
   const { [INSTANCE_TYPE]: instanceType, [ZONE]: zone, [CAPACITY_TYPE]: capacityType } = metadata.labels ?? {};
   if (!soldOutForMs || !instanceType) return [];

@@ -8,12 +8,12 @@ import { isOfAnotherCluster } from "../../cloud/foreign-instance.js";
 import { attemptOf } from "../lifecycle/annotations.js";
 
 /** Launches leak an instance now and then. More than this at once means that claims were lost, or can't be seen. */
-export const MAX_ORPHANS = 5;
+const MAX_ORPHANS = 5;
 
-export type Verdict = "collect" | "another_cluster" | "unproven" | "too_many";
+export type OrphanVerdict = "collect" | "another_cluster" | "unproven" | "too_many";
 
 /** Each follows "the instance". */
-export const VERDICT_TEXT: Readonly<Record<Exclude<Verdict, "collect">, string>> = {
+export const VERDICT_TEXT: Readonly<Record<Exclude<OrphanVerdict, "collect">, string>> = {
   another_cluster:
     "has this cluster's name, but was launched by another cluster; check the cluster's name and the kubeconfig's context",
   unproven:
@@ -21,7 +21,7 @@ export const VERDICT_TEXT: Readonly<Record<Exclude<Verdict, "collect">, string>>
   too_many: `is one of more than ${MAX_ORPHANS} that have no NodeClaim; delete their Nodes, or terminate them in the cloud, if they should go`,
 };
 
-export interface Evidence {
+export interface OwnershipEvidence {
   readonly clusterUid: string;
   /** Whether a Node of this cluster has the provider id. */
   hasNode(providerId: string): boolean;
@@ -35,7 +35,7 @@ export function holdsUntagged(instances: readonly Instance[], claims: readonly N
   return instances.some(({ providerId, clusterUid }) => !clusterUid && held.has(providerId.toLowerCase()));
 }
 
-export function judgeOrphans(orphans: readonly Instance[], evidence: Evidence): Map<Instance, Verdict> {
+export function judgeOrphans(orphans: readonly Instance[], evidence: OwnershipEvidence): Map<Instance, OrphanVerdict> {
   const { clusterUid, hasNode, adopted } = evidence;
   const isShared = orphans.some((instance) => isOfAnotherCluster(instance, clusterUid));
   const isOurs = (instance: Instance): boolean =>

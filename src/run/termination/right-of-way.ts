@@ -7,9 +7,9 @@ import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import type { Pod } from "../../model/pod.js";
 import { amountOf } from "../../model/resources.js";
 import type { Cluster } from "../state/cluster.js";
-import { misfits } from "../steering/gates.js";
 import { isReserved } from "../steering/marks.js";
 import type { Nomination } from "../steering/nominations.js";
+import { misfits } from "../steering/reservations.js";
 
 /** Whether the pod should stay until a larger one has its place. `wave` has the pods that are being evicted with it. */
 export function givesWay(cluster: Cluster, { pod }: PodRecord, wave: readonly PodRecord[]): boolean {

@@ -1,6 +1,6 @@
 /**
  * The one way in which a node is removed, whatever its kind of pool: it is drained, and only then is its instance
- * terminated. Each kind of pool describes its part as a `Removal`.
+ * terminated. Each kind of pool describes its part as a `NodeRemoval`.
  */
 
 import type { NodeRecord } from "../../api/node/record.js";
@@ -8,7 +8,7 @@ import { messageOf } from "../../model/errors.js";
 import { memo } from "../../model/memo.js";
 import { reportsReady } from "../../model/node.js";
 import { belongsToNode } from "../../model/pod.js";
-import { type DrainDeps, type DrainOptions, drain, type Progress } from "./drain.js";
+import { type DrainDeps, type DrainOptions, type DrainProgress, drain } from "./drain.js";
 import { remaining } from "./waves.js";
 
 /** The waits of a removal: for a refused eviction, for volumes and DaemonSet pods, after the drain, and for the cloud. */
@@ -19,7 +19,7 @@ export type RemovalState =
   /** The caller must put the node back in service. */
   | { readonly stage: "failed"; readonly cause: string };
 
-export interface Removal extends DrainOptions {
+export interface NodeRemoval extends DrainOptions {
   /** The Node to drain, if there is one. */
   readonly node?: NodeRecord;
   /** When each wait began. A removal that has `timeouts` must keep the map from one call to the next. */
@@ -30,13 +30,13 @@ export interface Removal extends DrainOptions {
   notBefore(drainedAt: number): number;
   /** Whether the instance has certainly gone by itself. */
   isInstanceGone?(): Promise<boolean>;
-  report?(progress: Progress): Promise<void>;
+  report?(progress: DrainProgress): Promise<void>;
   /** `isEmpty` tells whether the node still has no pod to evict, for a check at the last moment. */
   terminate(isEmpty: () => boolean): Promise<RemovalState>;
 }
 
 /** Takes a removal as far as it can go now. Call it again until the instance is gone, or the removal has failed. */
-export async function advanceRemoval(deps: DrainDeps, removal: Removal): Promise<RemovalState> {
+export async function advanceRemoval(deps: DrainDeps, removal: NodeRemoval): Promise<RemovalState> {
   const { cluster, clock } = deps;
   const { node, evicts, timeouts, waits = new Map<Wait, number>() } = removal;
   const since = (wait: Wait): number => memo(waits, wait, () => clock.now());
@@ -44,7 +44,7 @@ export async function advanceRemoval(deps: DrainDeps, removal: Removal): Promise
   const isEmpty = (): boolean =>
     !node || remaining(cluster.podsOn(node.metadata.name), clock.now(), evicts).every(({ pod }) => belongsToNode(pod));
 
-  async function drainNode(record: NodeRecord): Promise<Progress> {
+  async function drainNode(record: NodeRecord): Promise<DrainProgress> {
     const progress = await drain(deps, record.metadata.name, removal);
     if (progress.stage !== "done") {
       // No kubelet is left to end the pods of an instance that is gone, nor any reason to wait for their budgets.

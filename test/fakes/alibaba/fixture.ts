@@ -1,7 +1,7 @@
 /** The real provider on the real SDK, over a fake account and a virtual clock. */
 import { connectAlibaba } from "../../../src/cloud/alibaba/connect.js";
 import { ecsNodeClassCrd } from "../../../src/cloud/alibaba/schema.js";
-import type { Connection } from "../../../src/cloud/provider.js";
+import type { CloudConnection } from "../../../src/cloud/provider.js";
 import { SECOND } from "../../../src/model/duration.js";
 import type { Purchase } from "../../../src/model/plan.js";
 import { VirtualClock } from "../../../src/sim/clock.js";
@@ -18,7 +18,7 @@ export function choice(type = "g7.large", more: Partial<Purchase> = {}): Purchas
   return { instanceType: `ecs.${type}`, zone: ZONES[0], capacityType: "on-demand", pricePerHour: 0.5, ...more };
 }
 
-export async function openAccount(settings = {}, types?: FakeType[], more: Partial<Connection> = {}) {
+export async function openAccount(settings = {}, types?: FakeType[], more: Partial<CloudConnection> = {}) {
   const clock = new VirtualClock();
   const log = keptLog();
   const alibaba = new FakeAlibaba(clock, types);

@@ -1,7 +1,7 @@
 /** The real provider on the real SDK, over a fake account and a virtual clock. */
 import { connectAws } from "../../../src/cloud/aws/connect.js";
 import type { Cloud } from "../../../src/cloud/cloud.js";
-import type { Connection } from "../../../src/cloud/provider.js";
+import type { CloudConnection } from "../../../src/cloud/provider.js";
 import type { Clock } from "../../../src/host/clock.js";
 import { silentLog } from "../../../src/host/log.js";
 import type { Purchase } from "../../../src/model/plan.js";
@@ -13,7 +13,7 @@ import { inProcess } from "./transport.js";
 
 export { claimOf, complaintsOf, letTimePass } from "../driver.js";
 
-export function connectionOf(clock: Clock, settings = {}, more: Partial<Connection> = {}): Connection {
+export function connectionOf(clock: Clock, settings = {}, more: Partial<CloudConnection> = {}): CloudConnection {
   return {
     settings: { AWS_REGION: REGION, CLUSTER_NAME: CLUSTER, INTERRUPTION_QUEUE: QUEUE, ...settings },
     clock,
@@ -34,7 +34,7 @@ export class Driver extends CloudDriver {
   }
 }
 
-export async function openAccount(settings = {}, more: Partial<Connection> = {}, types?: readonly string[]) {
+export async function openAccount(settings = {}, more: Partial<CloudConnection> = {}, types?: readonly string[]) {
   const clock = new VirtualClock();
   const aws = new FakeAws(clock, types);
   const connect = async () =>

@@ -2,7 +2,7 @@
 
 import { connectAzure } from "../../../src/cloud/azure/connect.js";
 import { aksNodeClassCrd } from "../../../src/cloud/azure/schema.js";
-import type { Connection } from "../../../src/cloud/provider.js";
+import type { CloudConnection } from "../../../src/cloud/provider.js";
 import type { Clock } from "../../../src/host/clock.js";
 import { SECOND } from "../../../src/model/duration.js";
 import type { Purchase } from "../../../src/model/plan.js";
@@ -39,7 +39,7 @@ export function choice(size = "D2s_v5", more: Partial<Purchase> = {}): Purchase 
   return { instanceType: `Standard_${size}`, zone: "eastus-1", capacityType: "on-demand", pricePerHour: 0.1, ...more };
 }
 
-export async function openSubscription(settings = {}, skus?: FakeSku[], more: Partial<Connection> = {}) {
+export async function openSubscription(settings = {}, skus?: FakeSku[], more: Partial<CloudConnection> = {}) {
   const clock = new VirtualClock();
   const log = keptLog();
   const azure = fakeFor(clock, skus, settings);

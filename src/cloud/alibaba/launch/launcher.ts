@@ -4,7 +4,7 @@ import * as z from "zod";
 import { SECOND } from "../../../model/duration.js";
 import { CAPACITY_TYPE, type Labels } from "../../../model/labels.js";
 import type { Purchase } from "../../../model/plan.js";
-import type { Attempt, Instance, LaunchRequest } from "../../cloud.js";
+import type { Instance, LaunchAttempt, LaunchRequest } from "../../cloud.js";
 import {
   type CloudLauncher,
   detailOf,
@@ -251,6 +251,6 @@ const detailSchema = z.object({
 /** What a claim remembers of its last call. The claim's uid and the round make that call's client token. */
 type AttemptDetail = z.output<typeof detailSchema>;
 
-export function progressOf(attempt: Attempt): AttemptDetail {
+function progressOf(attempt: LaunchAttempt): AttemptDetail {
   return detailOf(attempt, detailSchema);
 }

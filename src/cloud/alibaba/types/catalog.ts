@@ -94,10 +94,7 @@ export function boots({ arch }: EcsInstanceType, ware: EcsOffering, nodeClass: R
   return hasImage && (ware.disks?.some((disk) => nodeClass.diskCategories.includes(disk)) ?? true);
 }
 
-export function typeLabels(
-  { name, arch, cpus, memoryMib, processor = "", gpu }: EcsInstanceType,
-  region: string,
-): Labels {
+function typeLabels({ name, arch, cpus, memoryMib, processor = "", gpu }: EcsInstanceType, region: string): Labels {
   const [, category, generation] = /^ecs\.([a-z]+)(?:-\d+tb)?(\d+)/.exec(name) ?? [];
   const [, family, size] = /^([^.]+\.[^.]+)\.([^.]+)$/.exec(name) ?? [];
   return definedLabels({

@@ -49,7 +49,7 @@ interface SpotReply {
 }
 
 /** Asks for each part of a type's quote. One that can't be had keeps its last value, and its error is given. */
-export async function requote(
+async function requote(
   api: AlibabaApi,
   type: string,
   last: Quote,

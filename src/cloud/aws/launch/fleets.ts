@@ -4,7 +4,7 @@ import { TokenBucket } from "../../../host/token-bucket.js";
 import { MINUTE, SECOND } from "../../../model/duration.js";
 import type { Labels } from "../../../model/labels.js";
 import { Batcher } from "../../batcher.js";
-import type { Attempt, LaunchRequest } from "../../cloud.js";
+import type { LaunchAttempt, LaunchRequest } from "../../cloud.js";
 import { digest } from "../../digest.js";
 import { detailOf } from "../../launch.js";
 import type { AwsAccount } from "../account.js";
@@ -175,10 +175,10 @@ const detailSchema = z.object({
 /** A claim's place in one `CreateFleet` call. All the claims of the call have its token. */
 export type FleetSlot = z.output<typeof detailSchema> & { readonly token: string };
 
-export function attemptOf({ token, ...detail }: FleetSlot): Attempt {
+function attemptOf({ token, ...detail }: FleetSlot): LaunchAttempt {
   return { token, detail: JSON.stringify(detail) };
 }
 
-export function ticketOf(attempt: Attempt): FleetSlot {
+export function ticketOf(attempt: LaunchAttempt): FleetSlot {
   return { token: attempt.token, ...detailOf(attempt, detailSchema) };
 }

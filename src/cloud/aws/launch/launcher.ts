@@ -26,7 +26,7 @@ const ADDRESSES_PER_PREFIX = 16;
 const MAX_OVERRIDES = 60;
 
 /** A choice with its image and subnet. */
-type Placed = Omit<FleetOverride, "template"> & { readonly choice: Purchase };
+type ResolvedChoice = Omit<FleetOverride, "template"> & { readonly choice: Purchase };
 
 type NodeRequest = Pick<LaunchRequest, "pool" | "labels" | "taints" | "requests"> & { readonly clusterUid?: string };
 
@@ -97,7 +97,8 @@ class FleetLauncher implements CloudLauncher {
   /** Zones that seem to have addresses for the node's pods come first. */
   launchable(choices: readonly Purchase[]): Purchase[] {
     const placed = this.place(choices);
-    const isTight = ({ subnet }: Placed): number => Number(this.services.subnets.room(subnet.id) < this.addresses);
+    const isTight = ({ subnet }: ResolvedChoice): number =>
+      Number(this.services.subnets.room(subnet.id) < this.addresses);
     return placed.sort((a, b) => isTight(a) - isTight(b)).map(({ choice }) => choice);
   }
 
@@ -120,7 +121,8 @@ class FleetLauncher implements CloudLauncher {
     const placed = this.place(choices);
     if (placed.length === 0) return { errors: [] };
     const { instance, errors: all, targets } = await this.send(placed);
-    const meant = ({ instanceType, subnetId }: FleetError): Placed[] => targetsMeant(placed, instanceType, subnetId);
+    const meant = ({ instanceType, subnetId }: FleetError): ResolvedChoice[] =>
+      targetsMeant(placed, instanceType, subnetId);
     const full = all.filter(({ code }) => code === SUBNET_FULL).flatMap(meant);
     for (const { subnet } of full) subnets.setAside(subnet.id);
     const errors = all.map((error) => {
@@ -144,7 +146,7 @@ class FleetLauncher implements CloudLauncher {
   }
 
   /** Makes the templates and the fleet. The node's addresses stay booked in the subnet that it lands in. */
-  private async send(placed: readonly Placed[]): Promise<FleetShare & { targets: readonly FleetOverride[] }> {
+  private async send(placed: readonly ResolvedChoice[]): Promise<FleetShare & { targets: readonly FleetOverride[] }> {
     const { fleets, subnets, reservations } = this.services;
     const ids = new Set(placed.map(({ subnet }) => subnet.id));
     const bookings = new Map([...ids].map((id) => [id, subnets.book(id, this.addresses)]));
@@ -171,7 +173,7 @@ class FleetLauncher implements CloudLauncher {
   }
 
   /** Each choice that can be launched, in its zone's roomiest subnet. */
-  private place(choices: readonly Purchase[]): Placed[] {
+  private place(choices: readonly Purchase[]): ResolvedChoice[] {
     const { nodeClass } = this.node;
     return choices.flatMap((choice) => {
       const variant = variantOf(nodeClass, this.market, choice);
@@ -180,7 +182,7 @@ class FleetLauncher implements CloudLauncher {
     });
   }
 
-  private withTemplates(placed: readonly Placed[]): Promise<FleetOverride[]> {
+  private withTemplates(placed: readonly ResolvedChoice[]): Promise<FleetOverride[]> {
     const { node, services } = this;
     return Promise.all(
       placed.map(async (each) => ({

@@ -14,7 +14,7 @@ import type { Ami } from "../images/alias.js";
 import { EFA, ENCLAVE, PLACEMENT_GROUP_PARTITION, TENANCY } from "../names.js";
 import type { ResolvedNodeClass } from "../node-class.js";
 import { tagList } from "../tags.js";
-import type { PlacementGroup, Reservation } from "../types/instance-types.js";
+import type { PlacementGroup, ResolvedReservation } from "../types/instance-types.js";
 import type { Shape } from "../types/shape.js";
 import { podCount } from "../types/size.js";
 import type { JoinFacts } from "../user-data/boot.js";
@@ -38,7 +38,7 @@ export interface LaunchVariant {
   readonly shape: Shape;
   readonly image: Ami;
   readonly capacityType: CapacityType;
-  readonly reservation?: Reservation;
+  readonly reservation?: ResolvedReservation;
 }
 
 export function templateData(node: NodeSpec, variant: LaunchVariant): RequestLaunchTemplateData {
@@ -160,7 +160,7 @@ function networkInterfaces(
   return Array.from({ length: shape.efaInterfaces }, (_, card) => nic(card, Math.min(card, 1), "efa"));
 }
 
-function reservationOptions(reservation: Reservation | undefined): RequestLaunchTemplateData {
+function reservationOptions(reservation: ResolvedReservation | undefined): RequestLaunchTemplateData {
   if (!reservation) return { CapacityReservationSpecification: { CapacityReservationPreference: "none" } };
   const interruptible = reservation.interruptible ? "interruptible-capacity-reservation" : undefined;
   const MarketType = reservation.reservationType === "capacity-block" ? "capacity-block" : interruptible;

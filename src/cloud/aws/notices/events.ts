@@ -7,7 +7,7 @@ import {
 } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import { messageOf } from "../../../model/errors.js";
-import type { Notice } from "../../cloud.js";
+import type { InstanceNotice } from "../../cloud.js";
 import { SHORTAGE_MS } from "../../launch.js";
 import type { AwsApi } from "../api.js";
 
@@ -26,16 +26,16 @@ const eventSchema = z.object({
     .partial(),
 });
 
-type Meaning = Omit<Notice, "instanceId">;
+type EventMeaning = Omit<InstanceNotice, "instanceId">;
 
-export const SPOT_INTERRUPTION: Meaning = {
+export const SPOT_INTERRUPTION: EventMeaning = {
   action: "drain",
   reason: "SpotInterrupted",
   message: "EC2 is taking the spot instance back",
   soldOutForMs: SHORTAGE_MS,
 };
 
-const WARNINGS: ReadonlyMap<string, Meaning> = new Map([
+const WARNINGS: ReadonlyMap<string, EventMeaning> = new Map([
   ["EC2 Spot Instance Interruption Warning", SPOT_INTERRUPTION],
   [
     "EC2 Capacity Reservation Instance Interruption Warning",
@@ -64,7 +64,7 @@ const STATE_REASONS: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** What one EventBridge event says of instances. Undefined if the text is no such event. */
-export function noticesOf(body: string): Notice[] | undefined {
+export function noticesOf(body: string): InstanceNotice[] | undefined {
   const event = parseEvent(body);
   if (!event) return undefined;
   const { source, "detail-type": type, detail } = event;
@@ -81,7 +81,7 @@ export function noticesOf(body: string): Notice[] | undefined {
   return meaning ? [{ instanceId, ...meaning }] : [];
 }
 
-export function scheduledChange(instanceId: string, code = "a change"): Notice {
+export function scheduledChange(instanceId: string, code = "a change"): InstanceNotice {
   return {
     instanceId,
     action: "retire",
@@ -115,7 +115,7 @@ export class InterruptionQueue {
   }
 
   /** A message whose handling fails stays in the queue, and comes again. */
-  async poll(handle: (notice: Notice) => Promise<void>, abortSignal: AbortSignal): Promise<void> {
+  async poll(handle: (notice: InstanceNotice) => Promise<void>, abortSignal: AbortSignal): Promise<void> {
     this.url ??= await this.findUrl(abortSignal);
     const input = { QueueUrl: this.url, MaxNumberOfMessages: 10, WaitTimeSeconds: WAIT_SECONDS, VisibilityTimeout: 20 };
     const { Messages = [] } = await this.sqs.send(new ReceiveMessageCommand(input), { abortSignal });
@@ -134,7 +134,7 @@ export class InterruptionQueue {
 
   private async deliver(
     { Body = "", MessageId, ReceiptHandle }: Message,
-    handle: (notice: Notice) => Promise<void>,
+    handle: (notice: InstanceNotice) => Promise<void>,
   ): Promise<void> {
     const notices = noticesOf(Body);
     if (!notices)

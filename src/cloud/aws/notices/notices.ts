@@ -2,7 +2,7 @@ import { DescribeInstanceStatusCommand, DescribeSpotInstanceRequestsCommand } fr
 import { HOUR, MINUTE, SECOND } from "../../../model/duration.js";
 import { messageOf } from "../../../model/errors.js";
 import { allPages } from "../../calls.js";
-import type { Notice } from "../../cloud.js";
+import type { InstanceNotice } from "../../cloud.js";
 import { isDenied } from "../errors.js";
 import { RESERVATION_ID } from "../names.js";
 import type { AwsServices } from "../services.js";
@@ -25,7 +25,7 @@ export class Notices {
     if (settings.interruptionQueue) this.queue = new InterruptionQueue(api, settings.interruptionQueue);
   }
 
-  async poll(handle: (notice: Notice) => Promise<void>, signal: AbortSignal): Promise<void> {
+  async poll(handle: (notice: InstanceNotice) => Promise<void>, signal: AbortSignal): Promise<void> {
     const { clock, log } = this.services.account;
     if (clock.now() >= this.checkDueAt) {
       this.checkDueAt = clock.now() + CHECK_EVERY_MS;
@@ -43,7 +43,7 @@ export class Notices {
     });
   }
 
-  private async check(handle: (notice: Notice) => Promise<void>): Promise<void> {
+  private async check(handle: (notice: InstanceNotice) => Promise<void>): Promise<void> {
     const { instances, reservations } = this.services;
     for (const { id, view } of instances.running()) {
       if (!reservations.isExpiring(view.labels?.[RESERVATION_ID] ?? "")) continue;
@@ -68,7 +68,7 @@ export class Notices {
   }
 
   /** With no queue, a spot request's status is the only sign of an interruption that can be read from outside. */
-  private async checkSpotRequests(handle: (notice: Notice) => Promise<void>): Promise<void> {
+  private async checkSpotRequests(handle: (notice: InstanceNotice) => Promise<void>): Promise<void> {
     const { account, instances } = this.services;
     const { api, clock, log } = account;
     const spot = new Set(instances.running().flatMap(({ id, view }) => (view.capacityType === "spot" ? id : [])));
@@ -93,7 +93,7 @@ export class Notices {
       if (spot.has(InstanceId)) await handle({ instanceId: InstanceId, ...SPOT_INTERRUPTION });
   }
 
-  private scheduledEvents(): Promise<Notice[]> {
+  private scheduledEvents(): Promise<InstanceNotice[]> {
     const Filters = [
       filter(
         "event.code",

@@ -7,7 +7,7 @@ import { ignoring } from "../errors.js";
 import type { ResolvedNodeClass } from "../node-class.js";
 import type { Ec2NodeClassStatus } from "../schema.js";
 import { filter, tagFilters } from "../tags.js";
-import type { Reservation } from "../types/instance-types.js";
+import type { ResolvedReservation } from "../types/instance-types.js";
 
 type ReservationTerm = NonNullable<ResolvedNodeClass["spec"]["capacityReservationSelectorTerms"]>[number];
 
@@ -40,7 +40,12 @@ export class Reservations {
     return this.account.clock.now() >= (this.blockEnds.get(id) ?? Number.POSITIVE_INFINITY) - BLOCK_NOTICE_MS;
   }
 
-  private async describe({ id, tags, ownerID, instanceMatchCriteria }: ReservationTerm): Promise<Reservation[]> {
+  private async describe({
+    id,
+    tags,
+    ownerID,
+    instanceMatchCriteria,
+  }: ReservationTerm): Promise<ResolvedReservation[]> {
     const Filters = [
       filter("state", "active"),
       ...tagFilters(tags),
@@ -55,7 +60,11 @@ export class Reservations {
     return (found ?? []).map((reservation) => this.note(reservation));
   }
 
-  private note({ CapacityReservationId: id = "", EndDate: end, ...reservation }: CapacityReservation): Reservation {
+  private note({
+    CapacityReservationId: id = "",
+    EndDate: end,
+    ...reservation
+  }: CapacityReservation): ResolvedReservation {
     const isBlock = reservation.ReservationType === "capacity-block";
     this.free.set(id, reservation.AvailableInstanceCount ?? 0);
     if (isBlock && end) this.blockEnds.set(id, end.getTime());

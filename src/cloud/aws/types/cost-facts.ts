@@ -8,7 +8,7 @@ import type { Shape } from "./shape.js";
 import type { NodeSetup } from "./size.js";
 
 type Setup = Pick<NodeSetup, "family" | "blockDeviceMappings"> & Pick<Ec2NodeClassSpec, "associatePublicIPAddress">;
-type Volume = NonNullable<NonNullable<Setup["blockDeviceMappings"]>[number]["ebs"]>;
+type EbsVolume = NonNullable<NonNullable<Setup["blockDeviceMappings"]>[number]["ebs"]>;
 
 const GIB_A_MONTH = { gp3: 0.08, gp2: 0.1, io1: 0.125, io2: 0.125, st1: 0.045, sc1: 0.015, standard: 0.05 };
 const GP3 = { freeIops: 3000, iopsAMonth: 0.005, freeMibps: 125, mibpsAMonth: 0.04 };
@@ -65,7 +65,7 @@ function disksAMonth({ family, blockDeviceMappings = [] }: Setup): number {
   return (Object.values(family.disks).reduce((a, b) => a + b, 0) || ASSUMED_GIB) * GIB_A_MONTH.gp3;
 }
 
-function volumeAMonth({ volumeSize, volumeType = "gp3", iops = 0, throughput = 0 }: Volume): number {
+function volumeAMonth({ volumeSize, volumeType = "gp3", iops = 0, throughput = 0 }: EbsVolume): number {
   const bytes = volumeSize === undefined ? undefined : parseQuantity("ephemeral-storage", volumeSize);
   const storage = (bytes === undefined ? ASSUMED_GIB : Math.ceil(bytes / GIB)) * GIB_A_MONTH[volumeType];
   if (volumeType === "io1" || volumeType === "io2") return storage + iops * PROVISIONED_IOPS_A_MONTH;

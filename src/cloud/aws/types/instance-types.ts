@@ -17,7 +17,7 @@ import { type Ec2Market, offeringsOf, type Prices, type Site } from "./market.js
 import type { Shape } from "./shape.js";
 import { sizeOf } from "./size.js";
 
-export type Reservation = NonNullable<Ec2NodeClassStatus["capacityReservations"]>[number];
+export type ResolvedReservation = NonNullable<Ec2NodeClassStatus["capacityReservations"]>[number];
 
 export interface PlacementGroup {
   readonly id: string;
@@ -32,7 +32,7 @@ export interface PlacementGroup {
 export interface SelectedResources {
   readonly sites: readonly Site[];
   readonly images: readonly Ami[];
-  readonly reservations?: readonly (Reservation & { readonly free: number })[];
+  readonly reservations?: readonly (ResolvedReservation & { readonly free: number })[];
   readonly placementGroup?: PlacementGroup;
 }
 

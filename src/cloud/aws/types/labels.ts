@@ -1,6 +1,6 @@
 import { ARCH, INSTANCE_TYPE, type Labels, OS, REGION, WINDOWS_BUILD } from "../../../model/labels.js";
 import { instanceLabel, NITRO_SANDBOX } from "../names.js";
-import type { Device, Shape } from "./shape.js";
+import type { Accelerator, Shape } from "./shape.js";
 
 type Facts = Readonly<Record<string, string | number | boolean | null | undefined>>;
 
@@ -52,7 +52,7 @@ export function typeLabels(shape: Shape, region: string, windowsBuild?: string):
 }
 
 /** A label has one value, so a type with several kinds of device gets none. */
-function deviceFacts(prefix: string, [device, ...others]: readonly Device[]): Facts {
+function deviceFacts(prefix: string, [device, ...others]: readonly Accelerator[]): Facts {
   if (!device || others.length > 0) return {};
   return {
     [`${prefix}-name`]: slug(device.name),

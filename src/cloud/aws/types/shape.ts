@@ -22,11 +22,11 @@ export interface Shape {
   /** How many EBS volumes attach beside one network interface. */
   readonly volumes: number | null;
   readonly instanceStoreGb: number | null;
-  readonly devices: readonly Device[];
+  readonly devices: readonly Accelerator[];
   readonly traits: readonly Trait[];
 }
 
-export interface Device {
+export interface Accelerator {
   readonly kind: "gpu" | "neuron" | "inference";
   readonly maker: string;
   readonly name: string;
@@ -152,8 +152,8 @@ function networkMbps({ NetworkPerformance, NetworkCards }: InstanceTypeInfo["Net
   return gbps ? Math.round(gbps * 1000) : null;
 }
 
-function devicesOf({ GpuInfo, NeuronInfo, InferenceAcceleratorInfo }: InstanceTypeInfo): Device[] {
-  const listed = (kind: Device["kind"], devices: z.infer<typeof device>[] = []): Device[] =>
+function devicesOf({ GpuInfo, NeuronInfo, InferenceAcceleratorInfo }: InstanceTypeInfo): Accelerator[] {
+  const listed = (kind: Accelerator["kind"], devices: z.infer<typeof device>[] = []): Accelerator[] =>
     devices.map(({ Manufacturer: maker, Name: name, Count: count, MemoryInfo, CoreInfo }) => ({
       kind,
       maker,

@@ -33,7 +33,7 @@ export function userDataOf(family: AmiFamily, boot: BootConfig): string {
   );
 }
 
-export function al2UserData(boot: BootConfig): string {
+function al2UserData(boot: BootConfig): string {
   const { cluster, kubelet } = boot;
   const flags = {
     "--apiserver-endpoint": cluster.endpoint,
@@ -52,7 +52,7 @@ export function al2UserData(boot: BootConfig): string {
   return multipart([...userParts(boot.userData), shellPart(script.join("\n"))]);
 }
 
-export function windowsUserData(boot: BootConfig): string {
+function windowsUserData(boot: BootConfig): string {
   const { cluster, kubelet } = boot;
   const parameters = {
     "-EKSClusterName": cluster.name,

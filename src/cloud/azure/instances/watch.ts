@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from "../../../model/duration.js";
-import type { Instance, Notice } from "../../cloud.js";
+import type { Instance, InstanceNotice } from "../../cloud.js";
 import { SHORTAGE_MS, shortagesOf } from "../../launch.js";
 import type { AzureAccount } from "../account.js";
 import { AzureError, absent, type ErrorDetail } from "../errors.js";
@@ -34,7 +34,7 @@ export class FailureWatch {
     this.dueAt = 0;
   }
 
-  async poll(handle: (notice: Notice) => Promise<void>, signal: AbortSignal): Promise<void> {
+  async poll(handle: (notice: InstanceNotice) => Promise<void>, signal: AbortSignal): Promise<void> {
     const { clock } = this.account;
     await clock.sleep(TICK_MS, signal);
     const now = clock.now();
@@ -51,8 +51,8 @@ export class FailureWatch {
     }
   }
 
-  private async vmNotices(): Promise<Notice[]> {
-    const notices: Notice[] = [];
+  private async vmNotices(): Promise<InstanceNotice[]> {
+    const notices: InstanceNotice[] = [];
     for (const { name, hasFailed } of await this.plainVms.unsettled()) {
       if (!hasFailed) this.wake();
       const { instance, error } = (hasFailed && (await this.plainVms.read(name))) || {};
@@ -61,9 +61,9 @@ export class FailureWatch {
     return notices;
   }
 
-  private async machineNotices(): Promise<Notice[]> {
+  private async machineNotices(): Promise<InstanceNotice[]> {
     const now = this.account.clock.now();
-    const notices: Notice[] = [];
+    const notices: InstanceNotice[] = [];
     for (const machine of (await this.machines.list().catch(absent)) ?? []) {
       const instance = instanceOf(machine, this.account);
       if (!instance) continue;
@@ -77,7 +77,7 @@ export class FailureWatch {
   }
 
   /** It is drained, since a young node whose update failed looks the same, and may hold pods. */
-  private async failureOf(instance: Instance, detail: ErrorDetail | undefined): Promise<Notice> {
+  private async failureOf(instance: Instance, detail: ErrorDetail | undefined): Promise<InstanceNotice> {
     const { code, message } = new AzureError(0, detail);
     const table = errorTableOf(await this.market.skus.getWithoutWaiting());
     const shortages = shortagesOf(table, { code, message, offerings: [instance] });
@@ -94,7 +94,7 @@ export class FailureWatch {
   }
 }
 
-function lossOf(instance: Instance): Notice {
+function lossOf(instance: Instance): InstanceNotice {
   const base = { instanceId: idOf(instance), action: "force" } as const;
   return instance.capacityType === "spot"
     ? { ...base, reason: "SpotInterrupted", message: "Azure has evicted the VM", soldOutForMs: SHORTAGE_MS }

@@ -12,7 +12,7 @@ import { retailPrices } from "./retail-prices.js";
 import type { Sku } from "./sku.js";
 import { readSkus } from "./sku.js";
 
-interface Usage {
+interface QuotaUsage {
   readonly name?: { readonly value?: string };
   readonly limit?: number;
   readonly currentValue?: number;
@@ -82,7 +82,7 @@ async function loadSkus({ arm, subscription, settings, log }: AzureAccount): Pro
 async function loadQuota({ arm, subscription, settings }: AzureAccount): Promise<ReadonlyMap<string, number>> {
   const url = `${subscription}/providers/Microsoft.Compute/locations/${settings.region}/usages?api-version=2024-11-01`;
   return new Map(
-    (await arm.list<Usage>("Usage_List", url)).flatMap(({ name, limit, currentValue }) => {
+    (await arm.list<QuotaUsage>("Usage_List", url)).flatMap(({ name, limit, currentValue }) => {
       const free = Number(limit) - Number(currentValue);
       return name?.value && Number.isFinite(free) ? [[name.value.toLowerCase(), free] as const] : [];
     }),

@@ -159,7 +159,7 @@ function isAmong(locations: readonly string[], region: string): boolean {
 
 export type Distro = "Ubuntu" | "AzureLinux2" | "AzureLinux3";
 
-export interface GpuSupport {
+interface GpuSupport {
   readonly maker: "nvidia" | "amd";
   readonly distros: readonly Distro[];
 }
@@ -183,7 +183,7 @@ const SUPPORTED: readonly (readonly [RegExp, GpuSupport])[] = [
   [/^(nv\d+adm?s_v710|nd96isr?_mi300x)_v5$/, AMD],
 ];
 
-export function gpuSupport(size: string): GpuSupport | undefined {
+function gpuSupport(size: string): GpuSupport | undefined {
   const name = size.toLowerCase().replace(/_promo$/, "");
   return SUPPORTED.find(([pattern]) => pattern.test(name))?.[1];
 }

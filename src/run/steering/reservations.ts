@@ -22,9 +22,9 @@ import type { Cluster } from "../state/cluster.js";
 import { DeviceQueue } from "./device-queue.js";
 import { holdDeadline, isReserved, open, reservationOf, reservedTaint, setBarrier } from "./marks.js";
 import { isSteerable, type Nomination } from "./nominations.js";
-import { Startup, type TolerationProgress } from "./startup.js";
+import { StartupHold, type TolerationProgress } from "./startup.js";
 
-interface GatesDeps {
+interface NodeReservationsDeps {
   readonly kube: KubeApi;
   readonly clock: Clock;
   readonly log: Log;
@@ -48,7 +48,7 @@ interface Tolerations {
   tolerate(nomination: Nomination): void;
 }
 
-interface Verdict {
+interface NominationReview {
   readonly dropped: readonly Nomination[];
   /** The dropped nominations whose pods no longer fit on the node. */
   readonly lost: ReadonlySet<Nomination>;
@@ -59,7 +59,7 @@ interface Verdict {
 export interface Stranding {
   readonly pod: Pod;
   readonly node: Node;
-  /** `refused`: it fits by our reckoning, and the scheduler didn't bind it. `misfit`: the node is other than planned. */
+  /** `refused`: it should fit, but the scheduler didn't bind it. `misfit`: the node turned out not to fit it. */
   readonly cause: "refused" | "misfit";
   /** No other pod runs on the node, or is about to. */
   readonly isUnused: boolean;
@@ -69,21 +69,25 @@ export interface Stranding {
  * Takes each new node from its startup hold, through its reservation for nominated pods, to being open to any pod. It
  * also drops the nominations that have timed out or no longer fit.
  */
-export class Gates {
+export class NodeReservations {
   readonly listeners = new Set<(stranding: Stranding) => void>();
-  private readonly startup: Startup;
+  private readonly startupHold: StartupHold;
   /** Until when each node stays reserved for pods that are not pending yet, by node key. */
   private readonly reservedUntil = new Map<string, number>();
+  /** When the scheduler last bound a nominated pod. */
   private progressAt = 0;
+  /** When a pod was last given its toleration. */
   private toleratedAt = 0;
+  /** When a node with nominated pods was last seen to be starting. */
   private startingAt = 0;
+  /** When a nominated pod with a topology spread or pod affinity was last seen to be pending. */
   private spreadingAt = 0;
 
   constructor(
-    private readonly deps: GatesDeps,
+    private readonly deps: NodeReservationsDeps,
     private readonly tolerations: Tolerations,
   ) {
-    this.startup = new Startup(deps.cluster, deps.clock);
+    this.startupHold = new StartupHold(deps.cluster, deps.clock);
   }
 
   noteProgress(): void {
@@ -94,6 +98,7 @@ export class Gates {
     this.toleratedAt = this.deps.clock.now();
   }
 
+  /** Reserves a running node for the pods that are about to be evicted onto it. */
   async reserve(key: string): Promise<void> {
     const { cluster, clock } = this.deps;
     const stateNode = cluster.stateNode(key);
@@ -111,7 +116,7 @@ export class Gates {
     const stateNode = cluster.stateNode(key);
     const isHeld = holdDeadline(stateNode?.node) !== undefined;
     const isMarked = isHeld || isReserved(stateNode?.node);
-    if (!isHeld) this.startup.forget(key);
+    if (!isHeld) this.startupHold.forget(key);
     if (!isMarked && cluster.nominations.on(key).length === 0) {
       this.reservedUntil.delete(key);
       return undefined;
@@ -126,7 +131,7 @@ export class Gates {
     if (isMarked || node.phase === "starting") for (const nomination of awaited) this.tolerations.tolerate(nomination);
     if (!isMarked) return RECHECK_MS;
 
-    const barrier = isHeld ? this.startup.barrierOf(stateNode, node, this.progressOf(awaited)) : "over";
+    const barrier = isHeld ? this.startupHold.barrierOf(stateNode, node, this.progressOf(awaited)) : "over";
     if (barrier !== "over") {
       // A barrier was chosen for the node as it was, so a node that has changed is judged again.
       await editNode(this.deps, stateNode.name, (fresh) =>
@@ -141,7 +146,7 @@ export class Gates {
     return RECHECK_MS;
   }
 
-  /** On a slow API server a burst's tolerations outlast the boot. An open node would lose its room to other pods. */
+  /** On a slow API server, patching many pods takes longer than a node's boot, and the node must wait for its own. */
   private progressOf(awaited: readonly Nomination[]): TolerationProgress {
     if (awaited.length === 0) return "given";
     const isMoving = this.deps.clock.now() - this.toleratedAt < PROGRESS_MS;
@@ -175,7 +180,8 @@ export class Gates {
     return kept;
   }
 
-  private announce(stateNode: StateNode, node: Node, { dropped, lost, kept }: Verdict): void {
+  /** Tells the listeners of each pod that was stranded. */
+  private announce(stateNode: StateNode, node: Node, { dropped, lost, kept }: NominationReview): void {
     const isEmpty = !this.isInUse(stateNode) && !stateNode.evensZones;
     // The nomination of a pod that is being moved also lapses when the move is called off, which is not the node's
     // fault.
@@ -190,6 +196,7 @@ export class Gates {
     return this.deps.cluster.podsOn(name).some(({ pod }) => !belongsToNode(pod));
   }
 
+  /** Whether the nomination has yet to time out. Its timer restarts for as long as the pod can't be expected to bind. */
   private isAwaited(nomination: Nomination, nodeIsNew: boolean): boolean {
     const now = this.deps.clock.now();
     if (nomination.from !== undefined) {
@@ -207,7 +214,7 @@ export class Gates {
     return waited < WAIT_MS || (waited < MAX_WAIT_MS && (progressing || needsOthers));
   }
 
-  /** The pods that have tolerations go first, and then any bare Pod finds the node open. */
+  /** A node stays reserved until the pods that have tolerations are bound. It is then opened for any bare Pods. */
   private staysReserved(key: string, nominations: readonly Nomination[]): boolean {
     const now = this.deps.clock.now();
     const pending = nominations.filter(({ from }) => from === undefined);
@@ -217,7 +224,7 @@ export class Gates {
     return awaited && now < (this.reservedUntil.get(key) ?? 0);
   }
 
-  /** A spread that honours taints would see no node but the pod's own. */
+  /** Under `nodeTaintsPolicy: Honor`, a topology spread would leave out every node that is reserved for other pods. */
   private canSteer(nominations: readonly Nomination[]): boolean {
     const resists = ({ pod, unsteerable }: Nomination): boolean =>
       unsteerable === true || pod.shape.spreads.some(({ honorsTaints }) => honorsTaints);
@@ -236,8 +243,8 @@ function dependsOnOthers({ spreads, affinity }: PodShape): boolean {
 }
 
 /**
- * The nominations whose pods no longer fit on a node, because it turned out smaller or other than planned, or other
- * pods took the room. The room of pods that are being deleted counts as free.
+ * The nominations whose pods no longer fit on a node, because it turned out smaller than planned or otherwise different, or
+ * other pods took the room. The room of pods that are being deleted counts as free.
  */
 export function misfits(
   cluster: Cluster,

@@ -2,10 +2,11 @@ import type { Node } from "../../model/node.js";
 import type { Pool } from "../../model/pool.js";
 import { overLimit, type Resources, sum } from "../../model/resources.js";
 
+/** What one node counts against the limits. */
 export type Charge = Pick<Node, "pool" | "capacity">;
 
 /** The capacity that is charged against the limits of each pool and of the cluster. */
-export class Allowance {
+export class LimitUsage {
   private readonly byPool = new Map<string | undefined, Resources>();
   private total: Resources = {};
 
