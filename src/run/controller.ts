@@ -10,7 +10,7 @@ import { aborted, linkedAbort } from "../host/abort.js";
 import type { Clock } from "../host/clock.js";
 import type { Log } from "../host/log.js";
 import type { Address, KubeApi } from "../kube/api.js";
-import { EventRecorder, type Events } from "../kube/events.js";
+import { EventRecorder } from "../kube/events.js";
 import { fence } from "../kube/fence.js";
 import { LeaderElection } from "../kube/leader.js";
 import { writeThrough } from "../kube/write-through.js";
@@ -54,6 +54,7 @@ import { Steering } from "./steering/steering.js";
 import { collection } from "./termination/collection.js";
 import { notices } from "./termination/notices.js";
 import { protectionEvents } from "./termination/protection-events.js";
+import type { Uses } from "./uses.js";
 
 /** A loop counts as stuck after this long, which is longer than any call to a cloud takes with its retries. */
 const STUCK_MS = 20 * MINUTE;
@@ -61,17 +62,12 @@ const STUCK_MS = 20 * MINUTE;
 const TAKEOVER_POLL_MS = 2 * SECOND;
 
 /** What is made for one term, which lasts from winning the Lease to losing or releasing it. */
-interface Term extends LoopDeps {
-  /** This client writes only while the Lease is held, and its writes show in the caches at once. */
-  readonly kube: KubeApi;
-  readonly random: Random;
-  readonly settings: RunSettings;
+interface Term extends LoopDeps, Uses<"kube" | "random" | "settings" | "events"> {
   /** False from the instant that the Lease lapses, which `signal` may show only later. */
   leading(): boolean;
   /** Resolves once no late write of an earlier leader can disrupt a node. */
   readonly fenced: Promise<void>;
   readonly decider: Decider;
-  readonly events: Events;
   readonly cluster: Cluster;
   readonly steering: Steering;
   /** Both are absent where there are no NodePools to serve. The cloud takes calls only while the Lease is held. */

@@ -4,21 +4,16 @@
  * next leader changes all those versions before it counts the budgets.
  */
 import { NODE_CLAIM_KIND } from "../api/schema/kinds.js";
-import type { Clock } from "../host/clock.js";
-import type { Log } from "../host/log.js";
-import { hasStatus, type Kind, type KubeApi } from "../kube/api.js";
+import { hasStatus, type Kind } from "../kube/api.js";
 import { timestamp } from "../kube/conditions.js";
 import { NODE } from "../kube/kinds.js";
 import { SECOND } from "../model/duration.js";
 import { messageOf } from "../model/errors.js";
 import { isKnown } from "./disruption/step-check.js";
 import type { Cluster } from "./state/cluster.js";
+import type { Uses } from "./uses.js";
 
-interface FenceObjectsDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly signal: AbortSignal;
+interface FenceObjectsDeps extends Uses<"kube" | "clock" | "log" | "signal"> {
   readonly cluster: Cluster;
 }
 

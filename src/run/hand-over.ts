@@ -2,18 +2,15 @@
 import { BESIDE_KARPENTER, HANDED_OVER, handBackPatch, handOverPatch, isMarked } from "../api/pool/hand-over.js";
 import { NODE_POOL_KIND } from "../api/schema/kinds.js";
 import type { NodePool } from "../api/schema/node-pool.js";
-import type { Clock } from "../host/clock.js";
 import { hasStatus, type KubeApi, type Patch } from "../kube/api.js";
 import { isTrue } from "../kube/conditions.js";
 import { SECOND } from "../model/duration.js";
 import { InputError } from "../model/errors.js";
 import { leftovers } from "./hand-back.js";
 import { BESIDE_LEASE, leaders } from "./leases.js";
+import type { Uses } from "./uses.js";
 
-interface HandOverDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-}
+type HandOverDeps = Uses<"kube" | "clock">;
 
 const WAIT_MS = 60 * SECOND;
 const POLL_MS = SECOND / 2;

@@ -1,8 +1,6 @@
-import type { Clock } from "../host/clock.js";
-import type { Log } from "../host/log.js";
 import { Periodic } from "../kube/periodic.js";
 import { type Outcome, type QueueOptions, WorkQueue } from "../kube/queue.js";
-import type { Metrics } from "./metrics/metrics.js";
+import type { Uses } from "./uses.js";
 
 export interface Loop {
   readonly name: string;
@@ -11,14 +9,9 @@ export interface Loop {
   longestRunningMs(): number;
 }
 
-export interface LoopDeps {
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly metrics: Metrics;
+export interface LoopDeps extends Uses<"clock" | "log" | "signal" | "metrics"> {
   /** The loops that the liveness probe watches. */
   readonly loops: Set<Loop>;
-  /** Aborts when the term as leader ends. */
-  readonly signal: AbortSignal;
 }
 
 /** A work queue that the metrics and the liveness probe know of. The caller runs it. */

@@ -1,13 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Clock } from "../host/clock.js";
-import type { Kind, KubeApi, KubeObject } from "../kube/api.js";
+import type { Kind, KubeObject } from "../kube/api.js";
 import { type Condition, removeCondition, setCondition } from "../kube/conditions.js";
 import { isFields } from "../kube/merge-patch.js";
+import type { Uses } from "./uses.js";
 
-interface SetConditionsDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-}
+type SetConditionsDeps = Uses<"kube" | "clock">;
 
 /** A condition with no status is removed. */
 export type ConditionEdit = Pick<Condition, "type"> & Partial<Pick<Condition, "status" | "reason" | "message">>;

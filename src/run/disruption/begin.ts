@@ -1,30 +1,19 @@
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { type Blocker, type Move, nodesOf, RETIRING_TAINT } from "../../model/move.js";
 import type { Placement } from "../../model/plan.js";
-import type { Random } from "../../model/random.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
 import { editNode } from "../edit.js";
 import { launchNodes } from "../provision/launch-nodes.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import { readPodsOn } from "../state/uncached.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { taint, tell } from "./marks.js";
 import type { MoveRecord } from "./record.js";
 import { StepCheck } from "./step-check.js";
 import { describeMove, removalReason } from "./words.js";
 
-interface BeginDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly random: Random;
-  readonly log: Log;
-  readonly settings: RunSettings;
-  readonly events: Events;
+interface BeginDeps extends Uses<"kube" | "clock" | "random" | "log" | "settings" | "events"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

@@ -2,20 +2,17 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CapacityBuffer } from "../../api/schema/capacity-buffer.js";
 import { CAPACITY_BUFFER_KIND } from "../../api/schema/kinds.js";
-import type { KubeApi } from "../../kube/api.js";
 import { WatchCache } from "../../kube/cache.js";
 import type { WorkQueue } from "../../kube/queue.js";
 import { SECOND } from "../../model/duration.js";
 import type { Pod } from "../../model/pod.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import { type ConditionEdit, setConditions } from "../set-conditions.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { type ResolvedBuffer, resolveBuffer } from "./resolve-buffer.js";
 
-interface BuffersDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface BuffersDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly cluster: Cluster;
 }
 

@@ -2,8 +2,6 @@
 import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import { budgetsAt } from "../../decide/disruption/budgets/budgets.js";
 import { consolidatableAt } from "../../decide/disruption/rules.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { HOUR, SECOND } from "../../model/duration.js";
 import { NODE_POOL } from "../../model/labels.js";
 import type { Pool } from "../../model/pool.js";
@@ -11,11 +9,10 @@ import { isDeleting } from "../capacity-provider.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import { type ConditionEdit, setConditions } from "../set-conditions.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { haltOf } from "./rollout.js";
 
-interface ConditionsDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
+interface ConditionsDeps extends LoopDeps, Uses<"kube" | "events"> {
   readonly cluster: Cluster;
 }
 

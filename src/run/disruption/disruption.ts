@@ -1,14 +1,11 @@
 import type { Cloud } from "../../cloud/cloud.js";
 import type { Decision } from "../../decide/disruption/input.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
-import type { Random } from "../../model/random.js";
 import type { Decider } from "../decider/decider.js";
 import type { LoopDeps } from "../loop.js";
 import type { NodePools } from "../pools/node-pools.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { Buffers } from "./buffers.js";
 import { keepConditions } from "./conditions.js";
 import { Decisions } from "./decisions.js";
@@ -16,13 +13,9 @@ import { Moves } from "./moves.js";
 import { Passes } from "./passes.js";
 import { upkeep } from "./upkeep.js";
 
-interface DisruptionDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly random: Random;
-  readonly settings: RunSettings;
+interface DisruptionDeps extends LoopDeps, Uses<"kube" | "random" | "settings" | "events"> {
   readonly fenced: Promise<void>;
   readonly decider: Decider;
-  readonly events: Events;
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly cloud?: Cloud;

@@ -6,32 +6,22 @@ import { TERMINATION_TIMESTAMP } from "../../api/schema/names.js";
 import type { Cloud, ConditionRule } from "../../cloud/cloud.js";
 import { forcedExpiryBlocker } from "../../decide/disruption/expiry.js";
 import { decideForced, fifthOf, type Removal } from "../../decide/disruption/forced.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Blocker } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import { isDeleting, type StateNode } from "../capacity-provider.js";
-import { type Metrics, totals } from "../metrics/metrics.js";
+import { totals } from "../metrics/metrics.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import { markInterrupted } from "../termination/last-replica.js";
 import { healthNoticeOf, ownOffering } from "../termination/notices.js";
+import type { Uses } from "../uses.js";
 import { tell } from "./marks.js";
 import { haltOf } from "./rollout.js";
 import { snapshotOf } from "./step-check.js";
 import { removalReason } from "./words.js";
 
-interface ForcedDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly settings: RunSettings;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface ForcedDeps extends Uses<"kube" | "clock" | "log" | "settings" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly cloud?: Cloud;
   readonly nodePools?: NodePools;

@@ -1,9 +1,6 @@
 /** What a move writes on its nodes and claims, and tells of them. */
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
-import type { Clock } from "../../host/clock.js";
-import type { KubeApi } from "../../kube/api.js";
 import { findCondition } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
 import { NODE } from "../../kube/kinds.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { type MoveReason, RETIRING_TAINT } from "../../model/move.js";
@@ -12,11 +9,9 @@ import type { StateNode } from "../capacity-provider.js";
 import { editNode } from "../edit.js";
 import { type ConditionEdit, setConditions } from "../set-conditions.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 
-interface MarksDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly events: Events;
+interface MarksDeps extends Uses<"kube" | "clock" | "events"> {
   readonly cluster: Cluster;
 }
 

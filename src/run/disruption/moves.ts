@@ -1,19 +1,17 @@
 /** Carries each move forward from what its nodes say of it, and undoes what is left of any that never began. */
 
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import { hasStatus } from "../../kube/api.js";
 import type { WorkQueue } from "../../kube/queue.js";
 import { formatDuration, MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { type Blocker, type Move, nodesOf, RETIRING_TAINT } from "../../model/move.js";
-import type { Random } from "../../model/random.js";
 import { DISRUPTED_TAINT, sameTaint, type Taint, withoutTaints } from "../../model/taint.js";
 import { isDeleting } from "../capacity-provider.js";
 import { editNode } from "../edit.js";
 import { type LoopDeps, workOn } from "../loop.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { begin } from "./begin.js";
 import { isMarked, tell, unmark } from "./marks.js";
 import { MoveBackoff } from "./move-backoff.js";
@@ -25,11 +23,7 @@ import { isKnown } from "./step-check.js";
 import { Surges } from "./surge.js";
 import { describeWorth, removalReason } from "./words.js";
 
-interface MovesDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly random: Random;
-  readonly settings: RunSettings;
-  readonly events: Events;
+interface MovesDeps extends LoopDeps, Uses<"kube" | "random" | "settings" | "events"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

@@ -1,21 +1,16 @@
 /** Waits for the nodes that a move's pods are going to. */
 import { isMovable } from "../../decide/disruption/candidate.js";
-import type { Clock } from "../../host/clock.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { formatDuration, MINUTE } from "../../model/duration.js";
 import { isDeleting } from "../capacity-provider.js";
 import type { Cluster } from "../state/cluster.js";
 import { holdDeadline } from "../steering/marks.js";
+import type { Uses } from "../uses.js";
 import { tell } from "./marks.js";
 import type { MoveUnderWay } from "./record.js";
 import { noteJoinFailure } from "./rollout.js";
 import type { StepBlocker } from "./step.js";
 
-interface ReplacementsDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly events: Events;
+interface ReplacementsDeps extends Uses<"kube" | "clock" | "events"> {
   readonly cluster: Cluster;
 }
 

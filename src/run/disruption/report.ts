@@ -1,20 +1,16 @@
 /** Tells operators what disruption is doing, and why each node stays. */
 import { allowedDisruptions, budgetsAt, consumesBudget } from "../../decide/disruption/budgets/budgets.js";
 import type { Decision } from "../../decide/disruption/input.js";
-import type { Clock } from "../../host/clock.js";
-import type { Events } from "../../kube/events.js";
 import { MINUTE } from "../../model/duration.js";
 import { groupBy } from "../../model/group-by.js";
 import { type Blocker, type Move, nodesOf } from "../../model/move.js";
-import type { GaugeSample, Metrics } from "../metrics/metrics.js";
+import type { GaugeSample } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { tell } from "./marks.js";
 import { removalReason } from "./words.js";
 
-interface DisruptionReportDeps {
-  readonly clock: Clock;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface DisruptionReportDeps extends Uses<"clock" | "events" | "metrics"> {
   readonly cluster: Cluster;
 }
 

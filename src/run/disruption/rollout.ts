@@ -2,16 +2,13 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
-import type { Clock } from "../../host/clock.js";
-import type { KubeApi } from "../../kube/api.js";
 import { isTrue } from "../../kube/conditions.js";
 import type { Blocker } from "../../model/move.js";
 import { readNote } from "../note.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 
-interface RolloutDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
+interface RolloutDeps extends Uses<"kube" | "clock"> {
   readonly cluster: Cluster;
 }
 

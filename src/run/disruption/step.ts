@@ -4,26 +4,20 @@ import { asksForSurge } from "../../decide/disruption/blockers.js";
 import { isMovable } from "../../decide/disruption/candidate.js";
 import { confirmPlaces } from "../../decide/disruption/confirm.js";
 import { overridesPods } from "../../decide/disruption/rules.js";
-import type { Clock } from "../../host/clock.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import { hasStatus } from "../../kube/api.js";
 import { type Blocker, type Move, nodesOf } from "../../model/move.js";
 import type { Pod } from "../../model/pod.js";
 import { DISRUPTED_TAINT } from "../../model/taint.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import { readPodsOn } from "../state/uncached.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { hasTaint, stateReason, taint, tell } from "./marks.js";
 import type { MoveNode, MoveUnderWay } from "./record.js";
 import { StepCheck, snapshotOf } from "./step-check.js";
 import type { Surges } from "./surge.js";
 
-interface StepDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly settings: RunSettings;
-  readonly events: Events;
+interface StepDeps extends Uses<"kube" | "clock" | "settings" | "events"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

@@ -2,22 +2,17 @@
 
 import type { Cloud } from "../../cloud/cloud.js";
 import { scaleStatic } from "../../decide/disruption/static.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { SECOND } from "../../model/duration.js";
 import { isDeleting } from "../capacity-provider.js";
 import { type LoopDeps, repeat } from "../loop.js";
 import type { NodePools } from "../pools/node-pools.js";
 import { launchNodes } from "../provision/launch-nodes.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { ForcedRemovals } from "./forced.js";
 import { isKnown, snapshotOf } from "./step-check.js";
 
-interface UpkeepDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
-  readonly events: Events;
+interface UpkeepDeps extends LoopDeps, Uses<"kube" | "settings" | "events"> {
   readonly cluster: Cluster;
   readonly cloud?: Cloud;
   readonly nodePools?: NodePools;

@@ -1,6 +1,5 @@
 /** Says in logs and metrics what the controller would do, each thing once for as long as it holds. */
 
-import type { KubeApi } from "../../kube/api.js";
 import { SECOND } from "../../model/duration.js";
 import { groupBy } from "../../model/group-by.js";
 import { type Move, nodesOf } from "../../model/move.js";
@@ -11,12 +10,10 @@ import { removalReason } from "../disruption/words.js";
 import { type LoopDeps, repeat } from "../loop.js";
 import { type GaugeSample, totals } from "../metrics/metrics.js";
 import { planning } from "../provision/provisioner.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 
-interface DryRunReportDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface DryRunReportDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly decider: Decider;
   readonly cluster: Cluster;
 }

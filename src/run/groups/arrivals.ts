@@ -2,8 +2,6 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { NodeRecord } from "../../api/node/record.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { formatDuration } from "../../model/duration.js";
 import { isReady } from "../../model/node.js";
 import { belongsToNode } from "../../model/pod.js";
@@ -13,15 +11,14 @@ import { type LoopDeps, workOn } from "../loop.js";
 import type { Cluster } from "../state/cluster.js";
 import { hold } from "../steering/marks.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { bootedAt, whyNotUsable } from "./describe.js";
 import { failScaleUp } from "./failures.js";
 import type { GroupSlot, GroupState } from "./group-state.js";
 import type { Groups, SlotInGroup } from "./groups.js";
 import { learn } from "./observed-template.js";
 
-interface GroupArrivalsDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
+interface GroupArrivalsDeps extends LoopDeps, Uses<"kube" | "events"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly groups: Groups;

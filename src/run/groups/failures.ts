@@ -1,26 +1,17 @@
 /** Gives up on the instances that don't come, and on those that never join. */
 import type { LaunchFailure } from "../../cloud/groups.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { formatDuration, MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { belongsToNode } from "../../model/pod.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import { joinedInstances } from "../state/uncached.js";
+import type { Uses } from "../uses.js";
 import type { GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 import { endInstance } from "./listing.js";
 import { gpuLabels, tellStatus } from "./report.js";
 
-interface GroupFailuresDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface GroupFailuresDeps extends Uses<"kube" | "clock" | "log" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly groups: Groups;
 }

@@ -3,28 +3,19 @@
  * folder holds what is true of groups alone: sizes in place of claims, and Cluster Autoscaler's timers, flags and status.
  */
 import type { GroupCloud } from "../../cloud/groups.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { POD } from "../../kube/kinds.js";
 import type { Plan, PlannedNode } from "../../model/plan.js";
 import type { StateNode } from "../capacity-provider.js";
 import { editNode } from "../edit.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { Groups } from "./groups.js";
 import { grow } from "./grow.js";
 import { removing } from "./marks.js";
 import type { GroupSettings } from "./settings.js";
 
-interface GroupProviderDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface GroupProviderDeps extends Uses<"kube" | "clock" | "log" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

@@ -1,26 +1,19 @@
 /** Raises the desired sizes of groups. */
 
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { Events } from "../../kube/events.js";
 import { POD } from "../../kube/kinds.js";
 import { messageOf } from "../../model/errors.js";
 import { groupBy } from "../../model/group-by.js";
 import type { PlannedNode } from "../../model/plan.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { failScaleUp } from "./failures.js";
 import type { GroupSlot, GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 import { reread } from "./listing.js";
 import { gpuLabels, tellStatus } from "./report.js";
 
-interface GroupGrowDeps {
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface GroupGrowDeps extends Uses<"clock" | "log" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly groups: Groups;

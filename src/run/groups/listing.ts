@@ -3,15 +3,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Group } from "../../cloud/groups.js";
 import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import type { GroupSlot, GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 
-interface GroupListingDeps {
-  readonly clock: Clock;
-  readonly log: Log;
+interface GroupListingDeps extends Uses<"clock" | "log"> {
   readonly cluster: Cluster;
   readonly groups: Groups;
 }

@@ -1,17 +1,13 @@
 /** The ConfigMap of the priority expander. */
 import { load } from "js-yaml";
 import * as z from "zod";
-import type { Log } from "../../host/log.js";
-import type { KubeApi, KubeObject } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import type { KubeObject } from "../../kube/api.js";
 import { CONFIG_MAP } from "../../kube/kinds.js";
 import { messageOf } from "../../model/errors.js";
+import type { Uses } from "../uses.js";
 import type { Groups } from "./groups.js";
 
-interface GroupPrioritiesDeps {
-  readonly kube: KubeApi;
-  readonly log: Log;
-  readonly events: Events;
+interface GroupPrioritiesDeps extends Uses<"kube" | "log" | "events"> {
   readonly groups: Groups;
 }
 

@@ -1,23 +1,19 @@
 /** Cluster Autoscaler's gauges, and its events about groups. */
 import { GPU } from "../../decide/groups/scale-down.js";
-import type { Events } from "../../kube/events.js";
 import { CONFIG_MAP } from "../../kube/kinds.js";
 import type { Pool } from "../../model/pool.js";
 import { amountOf } from "../../model/resources.js";
-import { type GaugeSample, type MetricLabels, type MetricName, type Metrics, totals } from "../metrics/metrics.js";
+import { type GaugeSample, type MetricLabels, type MetricName, totals } from "../metrics/metrics.js";
 import { needsNode } from "../provision/demand.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { ACCELERATOR } from "./describe.js";
 import type { GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 import { countCluster, countNodes, isHealthy } from "./health.js";
 import type { Timers } from "./timers.js";
 
-interface GroupReportDeps {
-  readonly settings: RunSettings;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface GroupReportDeps extends Uses<"settings" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly groups: Groups;
 }

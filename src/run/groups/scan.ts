@@ -1,15 +1,13 @@
 /** The loop that looks at every group once in each scan interval. */
 
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { withoutTaints, withTaints } from "../../model/taint.js";
 import type { Decider } from "../decider/decider.js";
 import { editNode } from "../edit.js";
 import { type LoopDeps, periodically, repeat } from "../loop.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { followArrivals } from "./arrivals.js";
 import { checkLaunches, removeUnregistered } from "./failures.js";
 import type { GroupState } from "./group-state.js";
@@ -25,11 +23,8 @@ import { StatusConfigMap } from "./status.js";
 import { Timers } from "./timers.js";
 import { Withdrawal } from "./withdrawal.js";
 
-interface GroupScanDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface GroupScanDeps extends LoopDeps, Uses<"kube" | "settings" | "events"> {
   readonly decider: Decider;
-  readonly events: Events;
   readonly cluster: Cluster;
   readonly groups: Groups;
 }

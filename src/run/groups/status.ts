@@ -1,19 +1,17 @@
 /** Cluster Autoscaler's status ConfigMap. */
 import { dump } from "js-yaml";
-import type { Clock } from "../../host/clock.js";
-import { hasStatus, type KubeApi, type KubeObject } from "../../kube/api.js";
+import { hasStatus, type KubeObject } from "../../kube/api.js";
 import { timestamp } from "../../kube/conditions.js";
 import { CONFIG_MAP } from "../../kube/kinds.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import type { GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 import { type Counts, countCluster, countNodes, isHealthy, registered } from "./health.js";
 import type { Timers } from "./timers.js";
 
-interface GroupStatusDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
+interface GroupStatusDeps extends Uses<"kube" | "clock"> {
   readonly cluster: Cluster;
   readonly groups: Groups;
 }

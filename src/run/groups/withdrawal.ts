@@ -4,22 +4,17 @@
  */
 
 import { liveInstances } from "../../cloud/groups.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
 import { HOUR } from "../../model/duration.js";
 import { editNode } from "../edit.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { isOurs } from "./failures.js";
 import type { GroupSlot, GroupState } from "./group-state.js";
 import type { Groups } from "./groups.js";
 import { reread } from "./listing.js";
 import { PROTECTED_ANNOTATION } from "./marks.js";
 
-interface GroupWithdrawalDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
+interface GroupWithdrawalDeps extends Uses<"kube" | "clock" | "log"> {
   readonly cluster: Cluster;
   readonly groups: Groups;
 }

@@ -20,14 +20,12 @@ import { removalReason } from "../disruption/words.js";
 import { leaseOf } from "../leases.js";
 import { claimPlanOf } from "../lifecycle/annotations.js";
 import { type LoopDeps, repeat } from "../loop.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { entriesOf, type HistoryPage } from "./pages.js";
 import { HistoryWriter } from "./writer.js";
 
-interface HistoryDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface HistoryDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly cluster: Cluster;
 }
 

@@ -1,21 +1,15 @@
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { TERMINATION_TIMESTAMP } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
+import { hasStatus } from "../../kube/api.js";
 import { timestamp } from "../../kube/conditions.js";
 import { CAPACITY_TYPE, NODE_POOL } from "../../model/labels.js";
 import type { RemovalOptions } from "../capacity-provider.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Caches } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 
-interface DeleteClaimDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly metrics: Metrics;
+interface DeleteClaimDeps extends Uses<"kube" | "clock" | "log" | "metrics"> {
   readonly cluster: Cluster;
 }
 

@@ -6,10 +6,6 @@ import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { INITIALIZED_LABEL } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import { doNotDisruptBlocker } from "../../decide/disruption/blockers.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { DO_NOT_DISRUPT } from "../../model/annotations.js";
 import { formatDuration } from "../../model/duration.js";
 import { INSTANCE_TYPE } from "../../model/labels.js";
@@ -19,24 +15,17 @@ import { amountOf } from "../../model/resources.js";
 import { guards } from "../../model/snapshot.js";
 import { CORDON_TAINT, formatTaint, RESERVED_TAINT_KEY, sameTaint, withoutTaints } from "../../model/taint.js";
 import { editNode } from "../edit.js";
-import type { Metrics } from "../metrics/metrics.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { ConditionEdit } from "../set-conditions.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import { readPodsOn } from "../state/uncached.js";
+import type { Uses } from "../uses.js";
 import { ATTEMPT_ANNOTATION, DRIVERS_ANNOTATION, PLAN_ANNOTATION } from "./annotations.js";
 import { requestsOf } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
 import { reachedAt, setStage, warn } from "./status.js";
 
-interface InitializeDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly settings: RunSettings;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface InitializeDeps extends Uses<"kube" | "clock" | "log" | "settings" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly nodePools: NodePools;
 }

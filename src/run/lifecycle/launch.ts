@@ -3,10 +3,7 @@ import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { Cloud, Instance, LaunchRequest, LaunchResult } from "../../cloud/cloud.js";
 import { SHORTAGE_MS, thatOffering } from "../../cloud/launch.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import { hasStatus } from "../../kube/api.js";
 import { FencedError } from "../../kube/fence.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
@@ -16,23 +13,17 @@ import type { Pool } from "../../model/pool.js";
 import { formatResources } from "../../model/resources.js";
 import { UNREGISTERED_TAINT, withTaints } from "../../model/taint.js";
 import { clusterUidOf } from "../identity.js";
-import type { Metrics } from "../metrics/metrics.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { ATTEMPT_ANNOTATION, attemptOf } from "./annotations.js";
 import { type LaunchChoices, requestsOf } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
 import { isNodeClassCached, isStandalone, labelStandalone, launchPoolOf } from "./standalone.js";
 import { reachedAt, setStage, warn } from "./status.js";
 
-interface LaunchDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly signal: AbortSignal;
+interface LaunchDeps extends Uses<"kube" | "clock" | "log" | "signal" | "events" | "metrics"> {
   readonly leading: () => boolean;
-  readonly events: Events;
-  readonly metrics: Metrics;
   readonly cluster: Cluster;
   readonly cloud: Cloud;
   readonly nodePools: NodePools;

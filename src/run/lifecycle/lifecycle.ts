@@ -4,9 +4,7 @@ import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { TERMINATION_FINALIZER } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { Cloud } from "../../cloud/cloud.js";
-import type { KubeApi } from "../../kube/api.js";
 import { isTrue } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
 import { addFinalizer } from "../../kube/finalizers.js";
 import { NODE } from "../../kube/kinds.js";
 import { formatDuration, SECOND } from "../../model/duration.js";
@@ -16,9 +14,9 @@ import { isDeleting, type StateNode } from "../capacity-provider.js";
 import { editNode } from "../edit.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { LaunchChoices } from "./choices.js";
 import { deleteClaim } from "./delete-claim.js";
 import { Finalizer } from "./finalize.js";
@@ -27,11 +25,8 @@ import { launch } from "./launch.js";
 import { register } from "./register.js";
 import { STRAY_TAINT_GRACE_MS, settlesAt, strayTaints } from "./stray-taints.js";
 
-interface LifecycleDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface LifecycleDeps extends LoopDeps, Uses<"kube" | "settings" | "events"> {
   readonly leading: () => boolean;
-  readonly events: Events;
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly cloud: Cloud;

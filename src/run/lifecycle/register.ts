@@ -2,29 +2,20 @@ import type { NodeRecord } from "../../api/node/record.js";
 import { apiVersionOf, NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import { DO_NOT_SYNC_TAINTS_LABEL, REGISTERED_LABEL, TERMINATION_FINALIZER } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { formatDuration, MINUTE } from "../../model/duration.js";
 import { ZONE } from "../../model/labels.js";
 import { UNREGISTERED_TAINT, withoutTaints, withTaints } from "../../model/taint.js";
 import { editNode, type NodeEdit } from "../edit.js";
-import type { Metrics } from "../metrics/metrics.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { Cluster } from "../state/cluster.js";
 import { hold } from "../steering/marks.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { ATTEMPT_ANNOTATION, PLAN_ANNOTATION } from "./annotations.js";
 import { deleteClaim } from "./delete-claim.js";
 import { reachedAt, setStage, warn } from "./status.js";
 
-interface RegisterDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface RegisterDeps extends Uses<"kube" | "clock" | "log" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly nodePools: NodePools;

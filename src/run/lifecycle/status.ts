@@ -1,17 +1,11 @@
 import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim, NodeClaimStatus } from "../../api/schema/node-claim.js";
 import type { Launched } from "../../cloud/cloud.js";
-import type { Clock } from "../../host/clock.js";
-import type { KubeApi } from "../../kube/api.js";
 import { findCondition } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
 import { type ConditionEdit, readiness, setConditions } from "../set-conditions.js";
+import type { Uses } from "../uses.js";
 
-interface LifecycleStatusDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly events: Events;
-}
+type LifecycleStatusDeps = Uses<"kube" | "clock" | "events">;
 
 const STAGES = ["Launched", "Registered", "Initialized"] as const;
 type Stage = (typeof STAGES)[number];

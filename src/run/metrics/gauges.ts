@@ -1,4 +1,3 @@
-import type { Clock } from "../../host/clock.js";
 import { SECOND } from "../../model/duration.js";
 import type { Offering } from "../../model/instance-type.js";
 import { CAPACITY_TYPE } from "../../model/labels.js";
@@ -8,15 +7,12 @@ import { amountOf, sum } from "../../model/resources.js";
 import type { Loop } from "../loop.js";
 import type { NodePools } from "../pools/node-pools.js";
 import { LimitUsage } from "../provision/limit-usage.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { byResource, type GaugeSample, type MetricLabels, type Metrics, totals } from "./metrics.js";
+import type { Uses } from "../uses.js";
+import { byResource, type GaugeSample, type MetricLabels, totals } from "./metrics.js";
 import { objectGauges } from "./object-gauges.js";
 
-interface GaugesDeps {
-  readonly clock: Clock;
-  readonly settings: RunSettings;
-  readonly metrics: Metrics;
+interface GaugesDeps extends Uses<"clock" | "settings" | "metrics"> {
   readonly cluster: Cluster;
   readonly loops: Set<Loop>;
   readonly nodePools?: NodePools;

@@ -2,7 +2,6 @@
 import type { NodeRecord } from "../../api/node/record.js";
 import type { PodRecord } from "../../api/pod/record.js";
 import { INITIALIZED_LABEL, REGISTERED_LABEL } from "../../api/schema/names.js";
-import type { Clock } from "../../host/clock.js";
 import { DerivedEach } from "../../model/derived.js";
 import { SECOND } from "../../model/duration.js";
 import { ARCH, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, isCloudLabel, NODE_POOL, ZONE } from "../../model/labels.js";
@@ -11,11 +10,10 @@ import type { Pod } from "../../model/pod.js";
 import { type Resources, subtract, sum } from "../../model/resources.js";
 import type { Stored } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
-import { byResource, type GaugeSample, type MetricLabels, type Metrics } from "./metrics.js";
+import type { Uses } from "../uses.js";
+import { byResource, type GaugeSample, type MetricLabels } from "./metrics.js";
 
-interface ObjectGaugesDeps {
-  readonly clock: Clock;
-  readonly metrics: Metrics;
+interface ObjectGaugesDeps extends Uses<"clock" | "metrics"> {
   readonly cluster: Cluster;
 }
 

@@ -1,7 +1,7 @@
 import { nodeClassFinalizer } from "../../api/schema/names.js";
 import type { Cloud } from "../../cloud/cloud.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events, Notice } from "../../kube/events.js";
+import { hasStatus } from "../../kube/api.js";
+import type { Notice } from "../../kube/events.js";
 import { addFinalizer, removeFinalizer } from "../../kube/finalizers.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
@@ -12,12 +12,11 @@ import { type LoopDeps, workOn } from "../loop.js";
 import { readiness, setConditions } from "../set-conditions.js";
 import type { Stored } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import type { NodePools } from "./node-pools.js";
 import { stamp } from "./stamp.js";
 
-interface NodeClassesDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
+interface NodeClassesDeps extends LoopDeps, Uses<"kube" | "events"> {
   readonly cluster: Cluster;
   readonly cloud: Cloud;
   readonly nodePools: NodePools;

@@ -6,43 +6,30 @@ import { toPool } from "../../api/pool/pool.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import type { Cloud } from "../../cloud/cloud.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
 import { findCondition, isTrue } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
 import { Derived, DerivedByName, DerivedEach } from "../../model/derived.js";
 import { CAPACITY_TYPE, INSTANCE_TYPE, type Labels, NODE_POOL, ZONE } from "../../model/labels.js";
 import type { Node } from "../../model/node.js";
 import type { PlannedNode } from "../../model/plan.js";
 import type { Pool } from "../../model/pool.js";
-import type { Random } from "../../model/random.js";
 import type { CapacityProvider, RemovalOptions, StateNode } from "../capacity-provider.js";
 import { claimPlanOf } from "../lifecycle/annotations.js";
 import { deleteClaim } from "../lifecycle/delete-claim.js";
 import { settlesAt, strayTaints } from "../lifecycle/stray-taints.js";
-import type { Metrics } from "../metrics/metrics.js";
 import { ClaimWriter } from "../provision/claim-writer.js";
-import type { RunSettings } from "../settings.js";
 import type { Stored } from "../state/caches.js";
 import type { Cluster } from "../state/cluster.js";
 import { reservedTaint } from "../steering/marks.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { Catalogs } from "./catalogs.js";
 import { Interruptions } from "./interruptions.js";
 import { PoolBackoff } from "./pool-backoff.js";
 import { Shortages } from "./shortages.js";
 import { NodePoolSizes, withSizes } from "./sizes.js";
 
-interface NodePoolsDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly random: Random;
-  readonly log: Log;
-  readonly settings: RunSettings;
-  readonly signal: AbortSignal;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface NodePoolsDeps
+  extends Uses<"kube" | "clock" | "random" | "log" | "settings" | "signal" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly cloud: Cloud;

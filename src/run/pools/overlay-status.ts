@@ -1,15 +1,12 @@
 import { NODE_OVERLAY_KIND } from "../../api/schema/kinds.js";
-import type { KubeApi } from "../../kube/api.js";
 import { MINUTE } from "../../model/duration.js";
 import { type LoopDeps, periodically } from "../loop.js";
 import { readiness, setConditions, verdict } from "../set-conditions.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import type { NodePools } from "./node-pools.js";
 
-interface OverlayStatusDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface OverlayStatusDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly cluster: Cluster;
   readonly nodePools: NodePools;
 }

@@ -3,22 +3,19 @@ import { BESIDE_KARPENTER } from "../../api/pool/hand-over.js";
 import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import type { Cloud } from "../../cloud/cloud.js";
-import type { KubeApi } from "../../kube/api.js";
 import { findCondition } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { nodeTemplates } from "../../model/node-option.js";
 import { formatResources, sum } from "../../model/resources.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import { type ConditionEdit, readiness, setConditions, verdict } from "../set-conditions.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { type NodePools, poolOf } from "./node-pools.js";
 import { stamp } from "./stamp.js";
 import { zonalShiftTeller } from "./zonal-shifts.js";
 
-interface PoolStatusDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
+interface PoolStatusDeps extends LoopDeps, Uses<"kube" | "events"> {
   readonly cluster: Cluster;
   readonly nodePools: NodePools;
   readonly cloud: Pick<Cloud, "interruptionWarning">;

@@ -1,31 +1,20 @@
 import { NODE_CLAIM_KIND, NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import { hasStatus } from "../../kube/api.js";
 import { DeviceAllocator } from "../../model/device-allocator.js";
 import { SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import type { PlannedNode } from "../../model/plan.js";
 import { daemonSetsOn } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
-import type { Random } from "../../model/random.js";
 import { sum } from "../../model/resources.js";
 import { claimPlanOf } from "../lifecycle/annotations.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { claimName, newClaim } from "./new-claim.js";
 
-interface ClaimWriterDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly random: Random;
-  readonly log: Log;
-  readonly signal: AbortSignal;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface ClaimWriterDeps extends Uses<"kube" | "clock" | "random" | "log" | "signal" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

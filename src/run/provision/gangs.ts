@@ -5,9 +5,6 @@
 
 import { podGroupOf } from "../../api/gang.js";
 import { afterFailure, forgetOld, type Streak } from "../../host/backoff.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { Events } from "../../kube/events.js";
 import { POD } from "../../kube/kinds.js";
 import { DO_NOT_DISRUPT } from "../../model/annotations.js";
 import { formatDuration, HOUR, MINUTE } from "../../model/duration.js";
@@ -17,12 +14,9 @@ import type { Plan } from "../../model/plan.js";
 import { belongsToNode, type Pod } from "../../model/pod.js";
 import { claimPlanOf } from "../lifecycle/annotations.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 
-interface GangsDeps {
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly signal: AbortSignal;
-  readonly events: Events;
+interface GangsDeps extends Uses<"clock" | "log" | "signal" | "events"> {
   readonly cluster: Cluster;
 }
 

@@ -4,27 +4,19 @@
  * bind it meanwhile.
  */
 import { afterFailure, forgetOld, type Streak } from "../../host/backoff.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi, KubeObject } from "../../kube/api.js";
+import type { KubeObject } from "../../kube/api.js";
 import { type Condition, findCondition } from "../../kube/conditions.js";
-import type { Events } from "../../kube/events.js";
 import { POD } from "../../kube/kinds.js";
 import { formatDuration, HOUR, MINUTE } from "../../model/duration.js";
 import { INSTANCE_TYPE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { Plan } from "../../model/plan.js";
 import { belongsToNode, type PodShape } from "../../model/pod.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Stranding } from "../steering/reservations.js";
+import type { Uses } from "../uses.js";
 
-interface LaunchBackoffDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly events: Events;
-  readonly metrics: Metrics;
+interface LaunchBackoffDeps extends Uses<"kube" | "clock" | "log" | "events" | "metrics"> {
   readonly cluster: Cluster;
 }
 

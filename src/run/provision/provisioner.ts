@@ -5,27 +5,22 @@
  */
 
 import type { PlanActions } from "../../decide/provision.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { POD } from "../../kube/kinds.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import type { Plan } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
 import type { Decider } from "../decider/decider.js";
 import { type LoopDeps, periodically } from "../loop.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { demandOf, needsNode, waitsInGang } from "./demand.js";
 import { Gangs } from "./gangs.js";
 import { LaunchBackoff } from "./launch-backoff.js";
 import { launchNodes } from "./launch-nodes.js";
 
-interface ProvisionerDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface ProvisionerDeps extends LoopDeps, Uses<"kube" | "settings" | "events"> {
   readonly decider: Decider;
-  readonly events: Events;
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from "node:util";
 import { requestGroup, requestOf } from "../../api/gang.js";
 import { PROVISIONING_REQUEST_KIND } from "../../api/schema/kinds.js";
 import type { ProvisioningRequest } from "../../api/schema/provisioning-request.js";
-import type { KubeApi } from "../../kube/api.js";
 import { WatchCache } from "../../kube/cache.js";
 import { findCondition, isTrue } from "../../kube/conditions.js";
 import { HOUR, MINUTE, SECOND } from "../../model/duration.js";
@@ -14,13 +13,11 @@ import { isKnown } from "../disruption/step-check.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import { podsToPlace } from "../provision/demand.js";
 import { type ConditionEdit, setConditions } from "../set-conditions.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { podsOf, unconsumed } from "./pods.js";
 
-interface RequestsDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface RequestsDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly decider: Decider;
   readonly cluster: Cluster;
 }

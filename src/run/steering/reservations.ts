@@ -1,7 +1,4 @@
 import { attachments } from "../../check/rules/attach-limits.js";
-import type { Clock } from "../../host/clock.js";
-import type { Log } from "../../host/log.js";
-import type { KubeApi } from "../../kube/api.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import type { Node } from "../../model/node.js";
 import {
@@ -17,18 +14,14 @@ import { lacking, sum } from "../../model/resources.js";
 import { blockingTaint, RESERVED_TAINT_KEY, withoutTaints } from "../../model/taint.js";
 import type { StateNode } from "../capacity-provider.js";
 import { editNode } from "../edit.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { DeviceQueue } from "./device-queue.js";
 import { holdDeadline, isReserved, open, reservationOf, reservedTaint, setBarrier } from "./marks.js";
 import { isSteerable, type Nomination } from "./nominations.js";
 import { StartupHold, type TolerationProgress } from "./startup.js";
 
-interface NodeReservationsDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly log: Log;
-  readonly metrics: Metrics;
+interface NodeReservationsDeps extends Uses<"kube" | "clock" | "log" | "metrics"> {
   readonly cluster: Cluster;
 }
 

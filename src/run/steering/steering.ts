@@ -1,5 +1,5 @@
 import type { PodRecord } from "../../api/pod/record.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
+import { hasStatus } from "../../kube/api.js";
 import { POD } from "../../kube/kinds.js";
 import type { WorkQueue } from "../../kube/queue.js";
 import { MINUTE } from "../../model/duration.js";
@@ -7,15 +7,13 @@ import { messageOf } from "../../model/errors.js";
 import { groupBy } from "../../model/group-by.js";
 import { claimPlanOf } from "../lifecycle/annotations.js";
 import { type LoopDeps, workOn } from "../loop.js";
-import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { reservationOf, reservedTaint } from "./marks.js";
 import { isSteerable, type Nomination } from "./nominations.js";
 import { NodeReservations, type Stranding } from "./reservations.js";
 
-interface SteeringDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly settings: RunSettings;
+interface SteeringDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly cluster: Cluster;
 }
 

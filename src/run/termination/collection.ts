@@ -4,8 +4,6 @@ import { TERMINATION_FINALIZER } from "../../api/schema/names.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { Cloud, Instance } from "../../cloud/cloud.js";
 import { isOfAnotherCluster } from "../../cloud/foreign-instance.js";
-import type { KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
 import { hasFinalizer } from "../../kube/finalizers.js";
 import { NAMESPACE, NODE } from "../../kube/kinds.js";
 import { listAll } from "../../kube/list.js";
@@ -22,13 +20,12 @@ import { type LoopDeps, repeat } from "../loop.js";
 import type { Cluster } from "../state/cluster.js";
 import { joinedInstances } from "../state/uncached.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { drain } from "./drain.js";
 import { holdsUntagged, judgeOrphans, type OrphanVerdict, unclaimed, VERDICT_TEXT } from "./orphans.js";
 import { isDrained, remaining } from "./waves.js";
 
-interface CollectionDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
+interface CollectionDeps extends LoopDeps, Uses<"kube" | "events"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
   readonly cloud: Cloud;

@@ -2,29 +2,22 @@ import { toBudget } from "../../api/budget.js";
 import type { PodRecord } from "../../api/pod/record.js";
 import { doNotDisruptBlocker } from "../../decide/disruption/blockers.js";
 import { backoffMs } from "../../host/backoff.js";
-import type { Clock } from "../../host/clock.js";
-import { ApiError, hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import { ApiError, hasStatus } from "../../kube/api.js";
 import { NODE, POD } from "../../kube/kinds.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { messageOf } from "../../model/errors.js";
 import { guards, type PodDisruptionBudget } from "../../model/snapshot.js";
 import { DISRUPTED_TAINT, withTaints } from "../../model/taint.js";
 import { editNode } from "../edit.js";
-import type { Metrics } from "../metrics/metrics.js";
 import type { Cluster } from "../state/cluster.js";
 import { readPodsOn } from "../state/uncached.js";
 import type { Steering } from "../steering/steering.js";
+import type { Uses } from "../uses.js";
 import { claimEviction, lastReplicaDeadline, releaseEviction } from "./last-replica.js";
 import { givesWay } from "./right-of-way.js";
 import { firstWave, remaining } from "./waves.js";
 
-export interface DrainDeps {
-  readonly kube: KubeApi;
-  readonly clock: Clock;
-  readonly signal: AbortSignal;
-  readonly events: Events;
-  readonly metrics: Metrics;
+export interface DrainDeps extends Uses<"kube" | "clock" | "signal" | "events" | "metrics"> {
   readonly cluster: Cluster;
   readonly steering: Steering;
 }

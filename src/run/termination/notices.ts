@@ -3,8 +3,7 @@ import { NODE_CLAIM_KIND } from "../../api/schema/kinds.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { Cloud, InstanceNotice, Shortage } from "../../cloud/cloud.js";
 import type { HealthNotice } from "../../decide/disruption/forced.js";
-import { hasStatus, type KubeApi } from "../../kube/api.js";
-import type { Events } from "../../kube/events.js";
+import { hasStatus } from "../../kube/api.js";
 import { NODE } from "../../kube/kinds.js";
 import { SECOND } from "../../model/duration.js";
 import type { CapacityType } from "../../model/instance-type.js";
@@ -15,11 +14,10 @@ import { type LoopDeps, workOn } from "../loop.js";
 import { readNote } from "../note.js";
 import { type NodePools, poolOf } from "../pools/node-pools.js";
 import type { Cluster } from "../state/cluster.js";
+import type { Uses } from "../uses.js";
 import { markInterrupted } from "./last-replica.js";
 
-interface NoticesDeps extends LoopDeps {
-  readonly kube: KubeApi;
-  readonly events: Events;
+interface NoticesDeps extends LoopDeps, Uses<"kube" | "events"> {
   readonly cluster: Cluster;
   readonly cloud: Cloud;
   readonly nodePools: NodePools;
