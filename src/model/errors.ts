@@ -8,6 +8,11 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** The message without the excerpt of source that a parser puts after it. */
+export function firstLine(error: unknown): string {
+  return messageOf(error).split("\n")[0] ?? "";
+}
+
 /** Runs `read`, and puts `place`, such as a file's name, before the message of its `InputError`. */
 export function naming<T>(place: string, read: () => T): T {
   try {

@@ -17,7 +17,7 @@ import { DISRUPTION_ALLOWED } from "./disruption/conditions.js";
 import { DISRUPTION_REASON } from "./disruption/marks.js";
 import { FAILURES_ANNOTATION } from "./disruption/rollout.js";
 import { SURGED_LABEL, takeBackSurge } from "./disruption/surge.js";
-import { FENCE_ANNOTATION } from "./fence-objects.js";
+import { FENCE_ANNOTATION } from "./fence.js";
 import { PROTECTED_ANNOTATION, REMOVAL_ANNOTATION, removalOf, restored } from "./groups/marks.js";
 import { groupSettings } from "./groups/settings.js";
 import { ATTEMPT_ANNOTATION, PLAN_ANNOTATION } from "./lifecycle/annotations.js";

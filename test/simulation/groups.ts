@@ -5,7 +5,7 @@ import type { Group, GroupCloud } from "../../src/cloud/groups.js";
 import { OWNER, type SimInstance } from "../../src/cloud/sim/api.js";
 import { SECOND } from "../../src/model/duration.js";
 import type { InstanceType } from "../../src/model/instance-type.js";
-import { FENCE_ANNOTATION } from "../../src/run/fence-objects.js";
+import { FENCE_ANNOTATION } from "../../src/run/fence.js";
 import { groupSettings } from "../../src/run/groups/settings.js";
 import type { Process } from "../../src/sim/process.js";
 import { ZONES } from "../build.js";

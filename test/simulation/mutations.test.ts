@@ -50,7 +50,7 @@ test.each([
   ["brake", "removals", [["src/run/disruption/forced.ts", "this.brake(node, nodes) ?? ", ""]]],
   ["limit on collection", "removals", [[ORPHANS, "MAX_ORPHANS = 5", "MAX_ORPHANS = 99"]]],
   ["cluster identity", "ownership", [["src/cloud/foreign-instance.ts", "clusterUid !== ownUid", "false"]]],
-  ["fence", "lease", [["src/run/fence-cloud.ts", "leading() ?", "true ?"]]],
+  ["fence", "lease", [["src/run/fence.ts", "leading() ?", "true ?"]]],
 ])("with the %s broken, some seed breaks the rule of %s", async (name, rule, edits) => {
   const { runSeed } = await simulationWith(name, edits);
   let broken = false;

@@ -1,7 +1,7 @@
 /** CEL selectors of devices, with the functions on quantities and versions that Kubernetes adds to the language. */
 import { Environment } from "@marcbachmann/cel-js";
 import { Derived } from "../../model/derived.js";
-import { messageOf } from "../../model/errors.js";
+import { firstLine } from "../../model/errors.js";
 import { memo } from "../../model/memo.js";
 import { parseQuantity } from "../../model/quantity.js";
 import type { DeviceRecord } from "./records.js";
@@ -133,8 +133,4 @@ function mayBacktrack(source: string): boolean {
     const times = (signs: RegExp): number => pattern?.match(signs)?.length ?? 0;
     return !pattern || /\)[*+{]|\\[xu\d]/i.test(pattern) || times(/[*+{]/g) > 3 || times(/[?|]/g) > 8;
   });
-}
-
-function firstLine(error: unknown): string {
-  return messageOf(error).split("\n")[0] ?? "";
 }

@@ -1,9 +1,10 @@
 /** One group as the cloud last showed it, with our own writes laid on top. */
-import { type Group, type GroupInstance, liveInstances } from "../../cloud/groups.js";
+import { type Group, type GroupInstance, type LaunchFailure, liveInstances } from "../../cloud/groups.js";
+import { afterFailure, type Streak } from "../../host/backoff.js";
 import { MINUTE } from "../../model/duration.js";
 import type { Blocker } from "../../model/move.js";
-import { GroupBackoff } from "./backoff.js";
 import type { ObservedTemplate } from "./observed-template.js";
+import type { GroupSettings } from "./settings.js";
 
 /** One unit of a group's size. It keeps its key from placeholder to instance to node. */
 export interface GroupSlot {
@@ -31,6 +32,28 @@ export interface GroupSlot {
 
 export const NOT_JUDGED: Blocker = { rule: "next scan", message: "it waits for the next scan of its group" };
 const STALE_READ_MS = MINUTE;
+
+/** Keeps a group that failed to grow out of plans, for longer each time. */
+class GroupBackoff {
+  /** The failure that began the backoff, for as long as it lasts. */
+  cause?: LaunchFailure;
+  private streak?: Streak;
+
+  /** Failures within one pause are those of one scale-up, and count once. */
+  fail(cause: LaunchFailure, now: number, settings: GroupSettings): void {
+    if (this.cause) return;
+    const { backoffMs: baseMs, maxBackoffMs: maxMs, backoffResetMs: forgetMs } = settings;
+    this.streak = afterFailure(this.streak, now, { baseMs, maxMs, forgetMs });
+    this.cause = cause;
+  }
+
+  /** Ends a pause whose time is up, and says whether it did. */
+  expire(now: number): boolean {
+    if (!this.cause || now < (this.streak?.until ?? 0)) return false;
+    this.cause = undefined;
+    return true;
+  }
+}
 
 export class GroupState {
   slots: GroupSlot[] = [];

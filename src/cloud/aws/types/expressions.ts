@@ -1,5 +1,5 @@
 import { Environment } from "@marcbachmann/cel-js";
-import { InputError, messageOf } from "../../../model/errors.js";
+import { firstLine, InputError } from "../../../model/errors.js";
 import type { Shape } from "./shape.js";
 
 /** A CEL expression in a kubelet setting. It throws an `InputError` unless it comes to a number that is not negative. */
@@ -47,8 +47,4 @@ function variablesOf(shape: Shape, maxPods: number): Record<string, bigint | str
     ips_per_eni: BigInt(shape.ipsPerInterface),
     max_pods: BigInt(maxPods),
   };
-}
-
-function firstLine(error: unknown): string {
-  return messageOf(error).split("\n")[0] ?? "";
 }
