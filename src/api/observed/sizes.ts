@@ -5,10 +5,10 @@ import { amountOf, type Resources } from "../../model/resources.js";
 /** What a kubelet reports from its start. Plugins add the other resources later. */
 export const KUBELET_RESOURCES: readonly string[] = ["cpu", "memory", "pods", "ephemeral-storage"];
 
-export type NodeSize = Pick<InstanceType, "capacity" | "allocatable">;
+export type ObservedSize = Pick<InstanceType, "capacity" | "allocatable">;
 
 /** By instance type. */
-export type ObservedSizes = Readonly<Record<string, NodeSize>>;
+export type ObservedSizes = Readonly<Record<string, ObservedSize>>;
 
 /**
  * Adds what a node of `type` reports, and returns the same object if that is nothing new. Where nodes differ, Karpenter
@@ -17,7 +17,7 @@ export type ObservedSizes = Readonly<Record<string, NodeSize>>;
 export function withNodeSize(
   sizes: ObservedSizes,
   type: string,
-  node: NodeSize,
+  node: ObservedSize,
   keep: "smallest" | "newest",
 ): ObservedSizes {
   const known = keep === "smallest" ? sizes[type] : undefined;
@@ -35,7 +35,11 @@ export function withNodeSize(
 }
 
 /** The type with the figures that were observed, apart from the resources of `except`. It stays the same object if it can. */
-export function resized(type: InstanceType, size?: Partial<NodeSize>, except: readonly string[] = []): InstanceType {
+export function resized(
+  type: InstanceType,
+  size?: Partial<ObservedSize>,
+  except: readonly string[] = [],
+): InstanceType {
   if (!size) return type;
   const [capacity, allocatable] = (["capacity", "allocatable"] as const).map((field) =>
     only(size[field] ?? {}, (name, amount) => !except.includes(name) && amount !== amountOf(type[field], name)),

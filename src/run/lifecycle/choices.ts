@@ -6,7 +6,7 @@ import type { Purchase } from "../../model/plan.js";
 import type { Pool } from "../../model/pool.js";
 import { maximum, type Resources } from "../../model/resources.js";
 import type { NodePools } from "../pools/node-pools.js";
-import { type Charge, LimitUsage } from "../provision/limit-usage.js";
+import { type Charge, ChargedCapacity } from "../provision/charged-capacity.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
 import { attemptOf, claimPlanOf } from "./annotations.js";
@@ -73,8 +73,8 @@ export class LaunchChoices {
       if (capacity) launched.push({ pool: node.pool, capacity });
       else unlaunchedNodes.push(node);
     }
-    const withLaunched = new LimitUsage(settings.limits, launched);
-    const withAll = new LimitUsage(settings.limits, [...launched, ...unlaunchedNodes]);
+    const withLaunched = new ChargedCapacity(settings.limits, launched);
+    const withAll = new ChargedCapacity(settings.limits, [...launched, ...unlaunchedNodes]);
     return choices.filter((choice) => {
       const capacity = capacityOf(pool, choice);
       return capacity && (choice === planned ? withLaunched : withAll).allows(pool, capacity);

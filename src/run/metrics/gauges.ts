@@ -6,7 +6,7 @@ import type { Pool } from "../../model/pool.js";
 import { amountOf, sum } from "../../model/resources.js";
 import type { Loop } from "../loop.js";
 import type { NodePools } from "../pools/node-pools.js";
-import { LimitUsage } from "../provision/limit-usage.js";
+import { ChargedCapacity } from "../provision/charged-capacity.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Uses } from "../uses.js";
 import { byResource, type GaugeSample, type MetricLabels, totals } from "./metrics.js";
@@ -28,7 +28,7 @@ export async function gauges(deps: GaugesDeps): Promise<void> {
     cluster.pools().flatMap(({ name, limits }) => byResource({ nodepool: name }, limits)),
   );
   metrics.gauge("karpenter_nodepools_usage", () => {
-    const allowance = new LimitUsage({}, nodes());
+    const allowance = new ChargedCapacity({}, nodes());
     return cluster.pools().flatMap(({ name }) => byResource({ nodepool: name }, allowance.usedBy(name)));
   });
   metrics.gauge("dovetail_nodepool_price_per_hour", () =>

@@ -2,7 +2,7 @@ import { memo } from "../../model/memo.js";
 import type { PlannedNode } from "../../model/plan.js";
 import type { RunSettings } from "../settings.js";
 import type { Cluster } from "../state/cluster.js";
-import { LimitUsage } from "./limit-usage.js";
+import { ChargedCapacity } from "./charged-capacity.js";
 
 interface LaunchNodesDeps {
   readonly settings: RunSettings;
@@ -34,7 +34,7 @@ async function launch(
 ): Promise<(string | undefined)[]> {
   const { cluster, settings } = deps;
   for (const provider of cluster.providers) await provider.settle();
-  const usage = new LimitUsage(
+  const usage = new ChargedCapacity(
     settings.limits,
     cluster.stateNodes().map((stateNode) => cluster.describe(stateNode)),
   );

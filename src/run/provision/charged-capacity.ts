@@ -6,7 +6,7 @@ import { overLimit, type Resources, sum } from "../../model/resources.js";
 export type Charge = Pick<Node, "pool" | "capacity">;
 
 /** The capacity that is charged against the limits of each pool and of the cluster. */
-export class LimitUsage {
+export class ChargedCapacity {
   private readonly byPool = new Map<string | undefined, Resources>();
   private total: Resources = {};
 
