@@ -2,6 +2,7 @@ import { expectedDevices } from "../model/device.js";
 import { memo } from "../model/memo.js";
 import { type NodeOption, type NodeTemplate, nodeOptions, nodeTemplates } from "../model/node-option.js";
 import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
+import { pendingPods } from "../model/pods-by-node.js";
 import type { Pool } from "../model/pool.js";
 import { namespaceLabels, type Snapshot } from "../model/snapshot.js";
 import { Host, type HostFacts } from "./host.js";
@@ -72,7 +73,7 @@ export class Layout {
   }
 
   private pendingShapes(): ReadonlySet<PodShape> {
-    this.pending ??= new Set(this.snapshot.pods.filter((pod) => pod.nodeName === undefined).map((pod) => pod.shape));
+    this.pending ??= new Set(pendingPods(this.snapshot).map((pod) => pod.shape));
     return this.pending;
   }
 

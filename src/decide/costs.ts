@@ -1,7 +1,9 @@
 /** Splits the price of the pools' nodes between their pods, by requests. What no pod requests is idle. */
+
 import { groupBy } from "../model/group-by.js";
 import { labelOf } from "../model/labels.js";
 import type { Pod } from "../model/pod.js";
+import { podsByNode } from "../model/pods-by-node.js";
 import { idleOf, priceShareOf } from "../model/price-share.js";
 import type { CostShare } from "../model/savings.js";
 import type { Snapshot } from "../model/snapshot.js";
@@ -30,7 +32,7 @@ export function byLabel(key: string, namespaces: Snapshot["namespaces"]): Groupi
 }
 
 export function allocate({ nodes, pods }: Pick<Snapshot, "nodes" | "pods">, nameOf: Grouping): CostAllocation {
-  const podsOn = groupBy(pods, ({ nodeName }) => nodeName);
+  const podsOn = podsByNode({ pods });
   const priced = nodes.filter(({ pool, pricePerHour }) => pool !== undefined && pricePerHour !== undefined);
   return merge(
     priced.map((node) => {

@@ -1,4 +1,4 @@
-import { aborted, CANCELLED } from "../host/abort.js";
+import { aborted } from "../host/abort.js";
 import { type Backoff, backoffMs } from "../host/backoff.js";
 import { hasStatus } from "./api.js";
 import { errorText } from "./error-text.js";
@@ -27,7 +27,7 @@ export interface QueueOptions {
 export class WorkQueue {
   private readonly waiting = new Set<string>();
   private readonly running = new Map<string, { readonly since: number; readonly done: Promise<void> }>();
-  private readonly timers = new Map<string, { readonly at: number; readonly cancel: AbortController }>();
+  private readonly timers = new Map<string, { readonly at: number; cancel(): void }>();
   private readonly failures = new Map<string, number>();
   private signal: AbortSignal | undefined;
 
@@ -65,14 +65,12 @@ export class WorkQueue {
     const at = clock.now() + ms;
     const timer = this.timers.get(key);
     if (timer && timer.at <= at) return;
-    timer?.cancel.abort(CANCELLED);
-    const cancel = new AbortController();
-    this.timers.set(key, { at, cancel });
-    void clock.sleep(ms, cancel.signal).then(() => {
-      if (cancel.signal.aborted) return;
+    timer?.cancel();
+    const cancel = clock.after(ms, () => {
       this.timers.delete(key);
       this.add(key);
     });
+    this.timers.set(key, { at, cancel });
   }
 
   /** Works until `signal` aborts, then waits for the reconciles under way. The other keys wait for a next run. */
@@ -81,7 +79,7 @@ export class WorkQueue {
     this.dispatch();
     await aborted(signal);
     for (const [key, { cancel }] of this.timers) {
-      cancel.abort();
+      cancel();
       this.waiting.add(key);
     }
     this.timers.clear();

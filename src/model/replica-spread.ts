@@ -59,7 +59,7 @@ export class ReplicaSpread {
       const atRisk = this.limitsAtRisk(key, moved.length) ?? UNLIMITED;
       for (const pod of moved) limits.set(pod, atRisk);
     }
-    return pods.map((pod) => (limits.has(pod) ? { ...pod, spreadLimits: limits.get(pod) } : pod));
+    return pods.map((pod) => (limits.has(pod) ? { spreadLimits: limits.get(pod), ...pod } : pod));
   }
 
   /** The id of a pod whose workload would be spread worse if running pods went to these places, if there is one. */

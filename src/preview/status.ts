@@ -10,6 +10,7 @@ import { usageOf, workloadOf } from "../decide/savings/usage.js";
 import { groupBy } from "../model/group-by.js";
 import type { MoveReason } from "../model/move.js";
 import { isReady } from "../model/node.js";
+import { pendingPods, podsByNode } from "../model/pods-by-node.js";
 import type { Pool } from "../model/pool.js";
 import { sum } from "../model/resources.js";
 import type { SolveHooks, Solver } from "../model/solver.js";
@@ -41,7 +42,7 @@ export function statusOf(solve: Solver, reading: StatusInput): ClusterStatus {
   const searchedAll = finished && !hooks.shouldStop?.();
   // A node that the search never reached is not known to have no saving.
   const blockers = new Map([...found].filter(([, { rule }]) => searchedAll || rule !== "saving"));
-  const podsOn = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
+  const podsOn = podsByNode(snapshot);
   const nodes = groupBy(snapshot.nodes, ({ pool }) => pool);
   const nodesOf = ({ name }: Pool): NodeStatus[] =>
     (nodes.get(name) ?? []).map((node) => ({
@@ -86,7 +87,7 @@ function poolStatusOf({ input, holds }: StatusInput, pool: Pool, nodes: readonly
 }
 
 function pendingOf(solve: Solver, { input: { snapshot, settings }, holds, hooks }: StatusInput): PendingWorkload[] {
-  const waiting = snapshot.pods.filter(({ nodeName }) => nodeName === undefined);
+  const waiting = pendingPods(snapshot);
   if (waiting.length === 0) return [];
   const fates = new Map<string, Pick<PendingWorkload, "state" | "reason">>();
   for (const pod of waiting) {

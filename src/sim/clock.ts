@@ -52,7 +52,6 @@ export class VirtualClock implements Clock {
     });
   }
 
-  /** Gives a function that cancels the timer. */
   after(ms: number, fire: () => void): () => void {
     const timer: Timer = { at: this.#now + (ms > 0 ? Math.ceil(ms) : 0), order: this.#made++, fire };
     if (Number.isFinite(timer.at)) push(this.#timers, timer);

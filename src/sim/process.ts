@@ -48,6 +48,15 @@ export class Process {
   readonly clock: Clock = {
     now: () => this.network.clock.now(),
     sleep: (ms, signal) => this.network.clock.sleep(ms, signal).then(() => this.#turn()),
+    after: (ms, fire) => {
+      const { clock } = this.network;
+      const due = (): void => {
+        if (clock.now() < this.#pausedUntil) cancel = clock.after(this.#pausedUntil - clock.now(), due);
+        else if (this.alive) fire();
+      };
+      let cancel = clock.after(ms, due);
+      return () => cancel();
+    },
   };
 
   constructor(
@@ -85,7 +94,7 @@ export class Process {
     const turn = this.#turn();
     if (turn) await turn;
     try {
-      return (await this.network.intercept({ ...call, process: this, madeAt }, proceed)) as T;
+      return (await this.network.intercept({ process: this, madeAt, ...call }, proceed)) as T;
     } finally {
       await this.#turn();
     }

@@ -36,9 +36,15 @@ export class Alternatives {
       const { offers, costs } = this.assignment.problem.market;
       const { type, offering } = offers[option]!;
       const { zone, capacityType, pricePerHour, stock } = offering;
-      const purchase = { instanceType: type.name, zone, capacityType, pricePerHour: pricePerHour! };
       const costPerHour = costs[option]!;
-      return { ...purchase, ...(costPerHour !== pricePerHour && { costPerHour }), ...(stock && { stockId: stock.id }) };
+      return {
+        instanceType: type.name,
+        zone,
+        capacityType,
+        pricePerHour: pricePerHour!,
+        ...(costPerHour !== pricePerHour && { costPerHour }),
+        ...(stock && { stockId: stock.id }),
+      };
     });
   }
 

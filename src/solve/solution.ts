@@ -3,6 +3,7 @@ import { addTo, groupBy } from "../model/group-by.js";
 import { HOSTNAME, withLabel, ZONE } from "../model/labels.js";
 import { totalPrice } from "../model/objective.js";
 import type { PlannedNode, Solution } from "../model/plan.js";
+import { pendingPods } from "../model/pods-by-node.js";
 import { hasMinValues } from "../model/pool.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { Alternatives } from "./alternatives.js";
@@ -19,7 +20,7 @@ export function placementsOf(snapshot: Snapshot, parts: readonly Assignment[]): 
   const [nameIn, shares] = [nodeNamer(snapshot), MarketShares.of(parts)];
   const placed = parts.map((part) => placementsIn(part, nameIn, new Alternatives(part, shares)));
   const nodes = placed.flatMap((part) => part.nodes);
-  const unplaceable = snapshot.pods.filter((pod) => !pod.nodeName && pod.shape.unplaceable !== undefined);
+  const unplaceable = pendingPods(snapshot).filter(({ shape }) => shape.unplaceable !== undefined);
   return {
     nodes,
     existingNodes: placed.flatMap((part) => part.existingNodes),
@@ -76,7 +77,8 @@ function inDeviceOrder(pods: readonly string[], keys: readonly string[], keyOf: 
 }
 
 function nodeNamer({ nodes }: Snapshot): (pool: string) => string {
-  const taken = new Set(nodes.flatMap(({ name, labels }) => [name, labels[HOSTNAME]]));
+  const taken = new Set<string | undefined>();
+  for (const { name, labels } of nodes) taken.add(name).add(labels[HOSTNAME]);
   const numbers = new Map<string, number>();
   return (pool) => {
     let name: string;

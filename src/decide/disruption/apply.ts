@@ -1,9 +1,11 @@
 /** What moves do to a snapshot. */
+
 import { groupBy } from "../../model/group-by.js";
 import { type Move, nodesOf, type Step } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { Placement, PlannedNode } from "../../model/plan.js";
 import { daemonSetsOn, type Pod, successorOf } from "../../model/pod.js";
+import { withPodsOn } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 
 /** The cluster once the move is over. */
@@ -48,9 +50,12 @@ export function withLaunches(snapshot: Snapshot, launches: readonly PlannedNode[
 
 /** The problem that removing nodes poses: they are leaving, and `displaced` are pending in place of their pods. */
 export function vacate(snapshot: Snapshot, names: ReadonlySet<string>, displaced: readonly Pod[]): Snapshot {
-  const pods = snapshot.pods.filter(({ nodeName }) => nodeName !== undefined && !names.has(nodeName));
-  for (const pod of displaced) pods.push({ ...successorOf(pod), nodeName: undefined, deletedAt: undefined });
-  return { ...snapshot, nodes: markLeaving(snapshot.nodes, names), pods };
+  const changed = new Map<string | undefined, Pod[]>([...names].map((name) => [name, []]));
+  changed.set(
+    undefined,
+    displaced.map((pod) => ({ ...successorOf(pod), nodeName: undefined, deletedAt: undefined })),
+  );
+  return { ...withPodsOn(snapshot, changed), nodes: markLeaving(snapshot.nodes, names) };
 }
 
 /** Node names by pod id. */

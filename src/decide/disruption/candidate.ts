@@ -1,7 +1,7 @@
-import { groupBy } from "../../model/group-by.js";
 import { karpenterEvictionCost } from "../../model/move-cost.js";
 import type { Node } from "../../model/node.js";
 import { belongsToNode, type Pod } from "../../model/pod.js";
+import { podsByNode } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { isVirtual } from "./headroom.js";
@@ -20,7 +20,7 @@ export interface Candidate {
 
 export function candidatesOf(snapshot: Snapshot): Candidate[] {
   const pools = new Map(snapshot.pools.map((pool) => [pool.name, pool]));
-  const podsOn = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
+  const podsOn = podsByNode(snapshot);
   return snapshot.nodes.flatMap((node) => {
     const pool = node.pool === undefined ? undefined : pools.get(node.pool);
     return pool ? [candidateOf(node, pool, podsOn.get(node.name) ?? [])] : [];

@@ -1,4 +1,5 @@
 /** When and how a node that has reached its `expireAfter` goes. */
+
 import { replay } from "../../check/check.js";
 import { explainAfter, reasonOf } from "../../check/explain.js";
 import { refusal } from "../../check/filter.js";
@@ -7,6 +8,7 @@ import { HOUR } from "../../model/duration.js";
 import type { Blocker } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { PlanSettings } from "../../model/plan.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { vacate } from "./apply.js";
@@ -52,7 +54,7 @@ export function forcedExpiryBlocker(snapshot: Snapshot, node: Node, settings: Pl
   const { layout } = state;
   const refusalsOf = explainAfter(state, settings);
   const hosts = nodes.flatMap(({ name, phase }) => (phase === "leaving" ? [] : (layout.hosts.get(name) ?? [])));
-  for (const pod of problem.pods.filter(({ nodeName }) => nodeName === undefined)) {
+  for (const pod of pendingPods(problem)) {
     const refusals = refusalsOf(pod);
     const canLaunch = refusals.length < pools.length && refusals.every((each) => each.pool !== undefined);
     if (canLaunch) continue;

@@ -1,12 +1,14 @@
 import { Layout } from "../../check/layout.js";
 import { Billing } from "../../model/bill.js";
+import { DerivedEach } from "../../model/derived.js";
 import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Blocker, type Move, type MoveReason, nodesOf } from "../../model/move.js";
 import { AT_REST_MS } from "../../model/move-cost.js";
 import type { Node } from "../../model/node.js";
-import type { Effort, Solution } from "../../model/plan.js";
+import type { Effort, PlanSettings, Solution } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import { ReplicaSpread } from "../../model/replica-spread.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -19,6 +21,12 @@ import { GpuModels } from "./gpu-model.js";
 import { placeHeadroom } from "./headroom.js";
 import type { DisruptionInput, DisruptionSettings } from "./input.js";
 import { MetPreferences } from "./preferences.js";
+
+type Placements = Pick<Solution, "nodes" | "existingNodes" | "unplaced">;
+type Answers = Map<string, { readonly placements: Placements; readonly work: number }>;
+
+/** Those for the last cluster. Most passes differ from the one before only in the time, which no solve depends on. */
+const lastAnswers = new DerivedEach<Solver, Answers>();
 
 /** One pass's moves so far, the cluster as they leave it, and the work that the pass has done. */
 export class PassState {
@@ -44,6 +52,7 @@ export class PassState {
   private laidOut?: Layout;
   private spread?: ReplicaSpread;
   private billed?: Billing;
+  private answers: Answers;
   private readonly gpuModels: GpuModels;
 
   constructor(
@@ -61,6 +70,7 @@ export class PassState {
     this.moved = moved;
     this.podBlockers = new PodBlockers(snapshot, now);
     this.gpuModels = new GpuModels(this.before);
+    this.answers = lastAnswers.get(solver, inputsOf(this.before, settings.plan), () => new Map());
   }
 
   /** The checker's layout of the snapshot `before`. */
@@ -78,6 +88,24 @@ export class PassState {
   solve(problem: Snapshot, effort: Effort): Solution {
     this.work += workOf(problem, effort);
     return this.solver(problem, { ...this.settings.plan, effort }, { shouldStop: this.hooks.shouldStop });
+  }
+
+  /**
+   * Where the pods of the problem go. `key` tells it from all other problems of the same cluster. A question that this
+   * pass, or one before it, has asked of the same cluster is not solved again, but counts as the same work.
+   */
+  place(key: string, effort: Effort, problem: () => Snapshot): Placements {
+    const known = this.answers.get(`${effort} ${key}`);
+    if (known) {
+      this.work += known.work;
+      return known.placements;
+    }
+    const start = this.work;
+    const { nodes, existingNodes, unplaced } = this.solve(problem(), effort);
+    const placements = { nodes, existingNodes, unplaced };
+    // A solve that was stopped may have found less.
+    if (!this.hooks.shouldStop?.()) this.answers.set(`${effort} ${key}`, { placements, work: this.work - start });
+    return placements;
   }
 
   /** Gives a test of whether there is time left, of `units` from now. */
@@ -142,6 +170,7 @@ export class PassState {
     this.nodesByPool = undefined;
     this.spread = undefined;
     this.billed = undefined;
+    this.answers = new Map();
     this.allowances.clear();
     for (const move of moves) {
       for (const name of nodesOf(move)) this.touched.add(name);
@@ -160,7 +189,14 @@ function without(move: Move, ids: ReadonlySet<string>): Move {
   return { ...move, launches: move.launches.map(strip), steps };
 }
 
+/** All that a solve reads. Pools, nodes and pods are never changed, so the same object has the same content. */
+function inputsOf(snapshot: Snapshot, settings: PlanSettings): unknown[] {
+  const { pools, nodes, pods, daemonSets, deviceTemplates = [], namespaces, limits } = snapshot;
+  const lists: readonly (readonly unknown[])[] = [pools, nodes, pods, daemonSets, deviceTemplates];
+  return [JSON.stringify([settings, limits, [...namespaces]]) as unknown].concat(...lists);
+}
+
 function workOf({ nodes, pods }: Snapshot, effort: Effort): number {
-  const pending = pods.filter(({ nodeName }) => nodeName === undefined).length;
+  const pending = pendingPods({ pods }).length;
   return 5 + nodes.length / 100 + pods.length / 1000 + pending * (effort === "fast" ? 0.1 : 2);
 }

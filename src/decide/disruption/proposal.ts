@@ -1,3 +1,4 @@
+import { idOf } from "../../model/identity.js";
 import type { Effort, Placement, PlannedNode } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
 import type { Pool } from "../../model/pool.js";
@@ -34,9 +35,12 @@ export function propose(
 ): Proposal {
   const pods = movableOf(removed);
   if (pods.length === 0) return { removed, launches: [], existingNodes: [], unplaced: [] };
-  const problem = vacate(pass.snapshot, namesOf(removed), pass.harden(pods, relaxed));
-  const open = closed?.size ? markLeaving(problem.nodes, closed) : problem.nodes;
-  const { nodes, existingNodes, unplaced } = pass.solve({ ...problem, nodes: open, pools }, effort);
+  const names = namesOf(removed);
+  const key = JSON.stringify([[...names], pools.map(idOf), Boolean(relaxed), [...(closed ?? [])]]);
+  const { nodes, existingNodes, unplaced } = pass.place(key, effort, () => {
+    const problem = vacate(pass.snapshot, names, pass.harden(pods, relaxed));
+    return { ...problem, nodes: closed?.size ? markLeaving(problem.nodes, closed) : problem.nodes, pools };
+  });
   return { removed, launches: nodes, existingNodes, unplaced };
 }
 

@@ -1,4 +1,5 @@
 import type { PlanSettings, Solution } from "../../model/plan.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Solver } from "../../model/solver.js";
 import { vacate } from "../disruption/apply.js";
@@ -17,7 +18,7 @@ export function unbought(snapshot: Snapshot, candidates: readonly Candidate[]): 
 
 /** Only the price matters, so preferences and the spreads over nodes and markets are left out. */
 export function estimate(solve: Solver, problem: Snapshot, settings: PlanSettings): Solution {
-  const isSmall = problem.pods.filter(({ nodeName }) => nodeName === undefined).length <= MAX_PODS_WITH_EFFORT;
+  const isSmall = pendingPods(problem).length <= MAX_PODS_WITH_EFFORT;
   return solve(problem, {
     ...settings,
     preferencePolicy: "Ignore",

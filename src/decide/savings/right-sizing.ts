@@ -1,10 +1,12 @@
 /** Plans a cluster again with the recommended requests, and shares the saving among the workloads. */
+
 import { Billing } from "../../model/bill.js";
 import { addTo, groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { priceOfPools } from "../../model/objective.js";
 import type { PlanSettings } from "../../model/plan.js";
 import { belongsToNode, type Pod, type PodShape } from "../../model/pod.js";
+import { podsByNode } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import { amountOf, lacking, type Resources, subtract, sum } from "../../model/resources.js";
 import { type RightSizing, SIZED_RESOURCES, type SizedResource, type SizedWorkload } from "../../model/right-sizing.js";
@@ -98,7 +100,7 @@ function resized(snapshot: Snapshot, sizes: Sizes, resources: readonly SizedReso
 function withoutOverflow(snapshot: Snapshot, before: Snapshot): Snapshot {
   const earlier = new Map(before.pods.map(({ id, shape }) => [id, shape.requests]));
   const hasGrown = ({ id, shape }: Pod): number => (lacking(shape.requests, earlier.get(id) ?? {}) ? 1 : 0);
-  const podsOn = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
+  const podsOn = podsByNode(snapshot);
   const displaced = new Set<Pod>();
   for (const { name, allocatable } of snapshot.nodes) {
     const pods = podsOn.get(name) ?? [];

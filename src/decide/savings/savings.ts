@@ -1,6 +1,7 @@
 import { Billing } from "../../model/bill.js";
 import { priceOfPools } from "../../model/objective.js";
 import type { PlanSettings } from "../../model/plan.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import type { SizedWorkload } from "../../model/right-sizing.js";
 import type { Savings } from "../../model/savings.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -78,7 +79,7 @@ function billsOf(
 
 function leftOut({ nodes, pods, pools }: Snapshot): string[] {
   const outside = nodes.filter(({ pool }) => pool === undefined);
-  const pending = pods.filter(({ nodeName }) => nodeName === undefined);
+  const pending = pendingPods({ pods });
   return [
     outside[0] &&
       `Nodes of no pool (${outside.length}), such as ${outside[0].name}, are in no sum. They stay, and may take pods.`,

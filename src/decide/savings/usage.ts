@@ -1,9 +1,9 @@
-import { groupBy } from "../../model/group-by.js";
 import { CAPACITY_TYPE, INSTANCE_TYPE, labelOf, ZONE } from "../../model/labels.js";
 import type { Blocker } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { Plan } from "../../model/plan.js";
 import { belongsToNode, type Pod } from "../../model/pod.js";
+import { podsByNode } from "../../model/pods-by-node.js";
 import { sum } from "../../model/resources.js";
 import type { NodeUsage, Savings } from "../../model/savings.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -11,7 +11,7 @@ import { destinationsOf, withLaunches } from "../disruption/apply.js";
 
 /** Each node of a pool, with its pods. */
 export function usagesOf({ nodes, pods }: Snapshot, blockers?: ReadonlyMap<string, Blocker>): NodeUsage[] {
-  const podsOn = groupBy(pods, ({ nodeName }) => nodeName);
+  const podsOn = podsByNode({ pods });
   return nodes
     .filter(({ pool }) => pool !== undefined)
     .map((node) => ({ ...usageOf(node, podsOn.get(node.name) ?? []), blocker: blockers?.get(node.name) }));

@@ -58,7 +58,7 @@ async function start(
     users: [{ name: "u", user }],
   };
   writeFileSync(join(dir, "config"), JSON.stringify(config));
-  const clock = { skewMs: 0, now: () => Date.now() + clock.skewMs, sleep: systemClock.sleep };
+  const clock = { ...systemClock, skewMs: 0, now: () => Date.now() + clock.skewMs };
   const transport = new Transport(
     loadAccess({ kubeconfig: join(dir, "config"), context: "c" }),
     rate,

@@ -2,11 +2,13 @@
  * Rations the search for consolidations. A real controller may give that a third of a core, which for a week of a large
  * cluster is days of work. Everything else that the controller does is left as it is.
  */
+
 import type { Decision, DisruptionInput } from "../../decide/disruption/input.js";
 import { decideDisruption } from "../../decide/disruption/pass.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { nodesOf } from "../../model/move.js";
 import { belongsToNode } from "../../model/pod.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Solver } from "../../model/solver.js";
 import { type Decider, inlineDecider, type JobInput, type JobName, type JobOutput } from "../../run/decider/decider.js";
@@ -37,6 +39,10 @@ export class PacedDecider implements Decider {
   #balance: number;
   #at?: number;
   #found?: { readonly decision: Decision; readonly at: number };
+  readonly #counted: Solver = (problem, settings) => {
+    this.#balance -= workOf(problem, settings.effort === "fast");
+    return this.solve(problem, settings);
+  };
 
   constructor(
     private readonly solve: Solver,
@@ -75,12 +81,8 @@ export class PacedDecider implements Decider {
 
   /** It stops between two solves, so the last may leave a debt. */
   #search(input: DisruptionInput): Decision {
-    const counted: Solver = (problem, settings) => {
-      this.#balance -= workOf(problem, settings.effort === "fast");
-      return this.solve(problem, settings);
-    };
     this.#balance -= workOfPass(input.snapshot);
-    const decision = decideDisruption(counted, input, { shouldStop: () => this.#balance <= 0 });
+    const decision = decideDisruption(this.#counted, input, { shouldStop: () => this.#balance <= 0 });
     this.#found = decision.moves.length > 0 ? { decision, at: input.now } : undefined;
     return decision;
   }
@@ -104,6 +106,6 @@ function workOfPass({ pods }: Snapshot): number {
 }
 
 function workOf({ pods }: Snapshot, isFast: boolean): number {
-  const pending = pods.filter(({ nodeName }) => nodeName === undefined).length;
+  const pending = pendingPods({ pods }).length;
   return 2 + pods.length / 200 + pending * (isFast ? 0.2 : 2);
 }

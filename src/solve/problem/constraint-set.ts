@@ -114,7 +114,7 @@ export class ConstraintSet {
   /** Equal constraints are one object. */
   rule(rule: CapConstraint | AvoidConstraint | JoinConstraint | BalanceConstraint): Constraint {
     return memo(this.rulesByKey, `${rule.kind} ${rule.counter.id} ${detailOf(rule)}`, () => {
-      const made = { ...rule, id: this.rules.length };
+      const made = { id: this.rules.length, ...rule };
       this.rules.push(made);
       return made;
     });

@@ -1,7 +1,8 @@
 import { addTo } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import type { Pod, PodShape, Volume } from "../../model/pod.js";
-import { amountOf, type Resources } from "../../model/resources.js";
+import { amountOf, type Resources, sum } from "../../model/resources.js";
 import type { CapacityIndex } from "./capacity-index.js";
 import type { Devices } from "./devices.js";
 import type { NodeMarket } from "./market.js";
@@ -14,6 +15,8 @@ interface Attachments {
 }
 
 const NO_ATTACHMENTS: Attachments = { own: [], shared: [] };
+/** What the pods of a running node ask for. */
+const requested = new WeakMap<readonly Pod[], Resources>();
 
 export function volumeKey({ driver, id }: Volume): string {
   return `${driver} ${id}`;
@@ -75,13 +78,12 @@ export class Dimensions {
     index: number,
     pods: readonly Pod[],
   ): { room?: Float64Array; volumes: Set<string> } {
-    const used = new Map<string, number>();
-    for (const { shape } of pods) for (const name in shape.requests) addTo(used, name, shape.requests[name]!);
+    const used = memo(requested, pods, () => sum(pods.map(({ shape }) => shape.requests)));
     const attached = this.drivers.length > 0 ? this.limited(pods.flatMap(({ volumes }) => volumes)) : [];
     const volumes = new Set(attached.map(volumeKey));
-    for (const [name, amount] of used) if (amount > amountOf(allocatable, name)) return { volumes };
-    const room = Float64Array.from([
-      ...this.resources.map((name) => amountOf(allocatable, name) - (used.get(name) ?? 0)),
+    for (const name in used) if (used[name]! > amountOf(allocatable, name)) return { volumes };
+    const room = new Float64Array([
+      ...this.resources.map((name) => amountOf(allocatable, name) - amountOf(used, name)),
       ...this.drivers.map((name) =>
         Math.max(attachLimit(volumeLimits, name) - attached.filter(({ driver }) => driver === name).length, 0),
       ),

@@ -8,6 +8,7 @@ import { memo } from "../../model/memo.js";
 import { nodeTemplates } from "../../model/node-option.js";
 import type { PlanSettings } from "../../model/plan.js";
 import type { Pod, PodShape } from "../../model/pod.js";
+import { podsByNode } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import type { Resources } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -76,22 +77,23 @@ interface Cluster {
 
 /** One problem for each part of the pending pods that shares nothing with the others. */
 export function compile(snapshot: Snapshot, settings: PlanSettings, moreRules: readonly SolverRule[] = []): Problem[] {
-  const byNode = groupBy(snapshot.pods, ({ nodeName }) => nodeName);
+  const byNode = podsByNode(snapshot);
+  const podsOn = snapshot.nodes.map(({ name }) => byNode.get(name) ?? []);
   const byPool = groupBy(snapshot.nodes, ({ pool }) => pool);
   const headrooms = new Map<Pool, Resources>();
-  const residents = distinctShapes([...snapshot.pods.filter(({ nodeName }) => nodeName), ...snapshot.daemonSets]);
+  const residents = distinctShapes([...podsOn, snapshot.daemonSets]);
   const cluster: Cluster = {
     snapshot,
     settings,
     rules: [...RULES, ...moreRules],
-    podsOn: snapshot.nodes.map(({ name }) => byNode.get(name) ?? []),
+    podsOn,
     daemons: snapshot.daemonSets.map(({ shape }) => shape),
     residents: new ShapeIndex(snapshot, residents),
     weights: [...new Set(snapshot.pools.map(({ weight }) => weight))].sort((a, b) => b - a),
     headroomOf: (pool) => memo(headrooms, pool, () => headroomUnder(pool.limits, byPool.get(pool.name) ?? [])),
   };
   const waiting = byNode.get(undefined) ?? [];
-  const asking = distinctShapes(waiting);
+  const asking = distinctShapes([waiting]);
   const parts = partsOf(
     snapshot,
     asking.filter(({ unplaceable }) => unplaceable === undefined),
@@ -173,9 +175,9 @@ export function optionHolds({ capacities }: Problem, option: number, size: Float
   return true;
 }
 
-function distinctShapes(holders: readonly { readonly shape: PodShape }[]): PodShape[] {
+function distinctShapes(lists: readonly (readonly { readonly shape: PodShape }[])[]): PodShape[] {
   const shapes = new Set<PodShape>();
-  for (const { shape } of holders) shapes.add(shape);
+  for (const holders of lists) for (const { shape } of holders) shapes.add(shape);
   return [...shapes];
 }
 

@@ -1,9 +1,11 @@
 /** Keeps the share of a workload's replicas that it asks for off spot nodes. */
+
 import { ON_DEMAND_PERCENT } from "../../model/annotations.js";
 import { groupBy } from "../../model/group-by.js";
 import { CAPACITY_TYPE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { ownerKeyOf, type Pod, type PodShape } from "../../model/pod.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import type { Requirement } from "../../model/requirement.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { type Assignment, compareUnplaced } from "../place/assignment.js";
@@ -28,8 +30,9 @@ export function withOnDemandShares<Solved extends { readonly parts: readonly Ass
 }
 
 function podsToHold({ pods, nodes }: Snapshot): Set<Pod> {
-  const asking = pods.filter((pod) => pod.annotations?.[ON_DEMAND_PERCENT] && pod.deletedAt === undefined);
-  if (asking.length === 0) return new Set();
+  const asks = (pod: Pod): boolean => Boolean(pod.annotations?.[ON_DEMAND_PERCENT]) && pod.deletedAt === undefined;
+  if (!pendingPods({ pods }).some(asks)) return new Set();
+  const asking = pods.filter(asks);
   const steady = new Set(
     nodes.flatMap(({ name, labels, phase }) => (labels[CAPACITY_TYPE] === "spot" || phase === "leaving" ? [] : name)),
   );

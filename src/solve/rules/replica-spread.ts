@@ -2,6 +2,7 @@ import { HOSTNAME, ZONE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { PlanSettings } from "../../model/plan.js";
 import type { Pod, PodShape, SpreadLimits } from "../../model/pod.js";
+import { pendingPods, withPodsReplaced } from "../../model/pods-by-node.js";
 import { isReplica, ReplicaSpread, spreadLimitsOf, UNLIMITED, wantsSpread } from "../../model/replica-spread.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { BalanceConstraint, CapConstraint } from "../problem/constraint.js";
@@ -26,7 +27,7 @@ export interface SpreadInput {
 
 /** What to compile so as to spread the snapshot's pending replicas. Undefined if no placement could crowd any. */
 export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): SpreadInput | undefined {
-  const waiting = snapshot.pods.filter((pod) => pod.nodeName === undefined && isReplica(pod));
+  const waiting = pendingPods(snapshot).filter(isReplica);
   if (waiting.length === 0 || (snapshot.pools.length > 0 && !snapshot.pools.some(wantsSpread))) return undefined;
   const isMove = waiting.some(({ spreadLimits }) => spreadLimits);
   const limited = waiting.filter(({ spreadLimits }) => spreadLimits !== UNLIMITED);
@@ -61,7 +62,7 @@ export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): Sprea
   if (goals.length === 0) return undefined;
   const indexOf = new Map(goals.map(({ pending }, at) => [pending[0], at]));
   return {
-    snapshot: { ...snapshot, pods: snapshot.pods.map((pod) => reshaped.get(pod) ?? pod) },
+    snapshot: withPodsReplaced(snapshot, reshaped),
     rule: {
       ties: goals.map(({ pending }) => pending),
       acrossShapes(set) {

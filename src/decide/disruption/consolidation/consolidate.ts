@@ -21,6 +21,11 @@ import { WasteEstimates } from "./waste.js";
 
 const WORK_ON_WORST = 3000;
 const WORK_ON_TURNS = 1500;
+/**
+ * A cluster of more nodes than this needs many moves, so each gets only a share of that work to improve on a set that
+ * pays. The search for all of them then grows with the cluster, and not with its square.
+ */
+const FULL_SEARCH_NODES = 100;
 /** How many other nodes are tried inside a set. */
 const BREADTH = 8;
 /** Free room comes in pieces, so a set's pods need more of it than they request. */
@@ -138,9 +143,14 @@ class Search {
   /** Says whether one of the sets gave a move. It is chosen by the evaluator's horizon, and has to pay by the pass's. */
   private adoptBest(evaluator: Evaluator, sets: readonly Candidate[][], lane: Lane): boolean {
     const evaluations: Evaluation[] = [];
+    let mayImprove: (() => boolean) | undefined;
+    const goesOn = (): boolean => this.hasTime() && (mayImprove?.() ?? true);
     for (const set of sets) {
-      evaluations.push(this.evaluatePlaceable(evaluator, set));
-      if (!this.hasTime()) break;
+      const evaluation = this.evaluatePlaceable(evaluator, set);
+      evaluations.push(evaluation);
+      if (evaluation.gain >= 0)
+        mayImprove ??= this.pass.allot((WORK_ON_WORST * FULL_SEARCH_NODES) / this.pass.before.nodes.length);
+      if (!goesOn()) break;
     }
     const [best] = evaluations.sort((a, b) => this.compare(b, a));
     const isTarget = evaluator.quietMs > this.pass.quietMs;
@@ -150,7 +160,7 @@ class Search {
       this.waitIfWorth(asOfNow);
       return false;
     }
-    for (const { proposal, gain } of new Set([this.refine(evaluator, best, lane), ...evaluations])) {
+    for (const { proposal, gain } of new Set([this.refine(evaluator, best, lane, goesOn), ...evaluations])) {
       const now = gain >= 0 && this.evaluator.judge(proposal);
       if (!now || now.gain < 0) continue;
       const staged = stage(this.pass, now.proposal, "Underutilized");
@@ -189,11 +199,11 @@ class Search {
   }
 
   /** Improves a set one node at a time, so that as many nodes stay as pays. */
-  private refine(evaluator: Evaluator, start: Evaluation, lane: Lane): Evaluation {
+  private refine(evaluator: Evaluator, start: Evaluation, lane: Lane, goesOn: () => boolean): Evaluation {
     const { pass } = this;
     let best = start;
     const improves = (set: readonly Candidate[]): boolean => {
-      if (set.length === 0 || !this.hasTime()) return false;
+      if (set.length === 0 || !goesOn()) return false;
       const evaluation = evaluator.evaluate(set, "fast");
       if (this.compare(evaluation, best) > 0) best = evaluation;
       return best === evaluation;

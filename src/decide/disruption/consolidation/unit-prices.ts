@@ -2,7 +2,7 @@
 
 import { taintRefusal } from "../../../check/rules/taints.js";
 import { idOf } from "../../../model/identity.js";
-import { memo } from "../../../model/memo.js";
+import { memo, memoRecent } from "../../../model/memo.js";
 import { isOnSale, mayGrow, type NodeTemplate, nodeTemplates, offersFor } from "../../../model/node-option.js";
 import { creditsOf, extrasOf } from "../../../model/objective.js";
 import type { Offer } from "../../../model/offers.js";
@@ -25,12 +25,15 @@ interface Market {
   readonly best: ReadonlyMap<string, number>;
 }
 
+/** By the lists of offers that they are made of, which outlast a pass. */
+const markets = new Map<string, Market>();
+const MAX_MARKETS = 1000;
+
 export class UnitPrices {
   private readonly templates: readonly NodeTemplate[];
   private readonly kinds = new Map<PodShape, string>();
   /** For each kind of pod, the lists of offers that it accepts. Alike pools have one list. */
   private readonly accepted = new Map<string, ReadonlySet<readonly Offer[]>>();
-  private readonly markets = new Map<string, Market>();
 
   constructor(pools: readonly Pool[], shapes: readonly PodShape[]) {
     this.templates = pools.filter(mayGrow).flatMap((pool) => nodeTemplates(pool, shapes));
@@ -62,7 +65,7 @@ export class UnitPrices {
   private marketOf(pods: readonly Pod[]): Market {
     const kinds = [...new Set(pods.map(({ shape }) => this.kindOf(shape)))];
     const lists = [...new Set(kinds.flatMap((kind) => [...(this.accepted.get(kind) ?? [])]))];
-    return memo(this.markets, lists.map(idOf).sort().join(), () =>
+    return memoRecent(markets, lists.map(idOf).sort().join(), MAX_MARKETS, () =>
       market(lists.flatMap((offers) => offers.filter(({ offering }) => isOnSale(offering)))),
     );
   }

@@ -1,0 +1,43 @@
+/**
+ * A snapshot's pods, sorted by node. A consolidation pass solves hundreds of snapshots that differ in a few nodes, so
+ * each list is made once and shared, and what is worked out from a node's list can be kept under its identity.
+ */
+import { groupBy } from "./group-by.js";
+import { memo } from "./memo.js";
+import type { Pod } from "./pod.js";
+import type { Snapshot } from "./snapshot.js";
+
+/** By node name. The pending pods are under `undefined`. */
+export type PodsByNode = ReadonlyMap<string | undefined, readonly Pod[]>;
+
+const NO_PODS: readonly Pod[] = [];
+const sorted = new WeakMap<readonly Pod[], PodsByNode>();
+
+export function podsByNode({ pods }: Pick<Snapshot, "pods">): PodsByNode {
+  return memo(sorted, pods, () => groupBy(pods, ({ nodeName }) => nodeName));
+}
+
+export function podsOn(snapshot: Pick<Snapshot, "pods">, nodeName: string | undefined): readonly Pod[] {
+  return podsByNode(snapshot).get(nodeName) ?? NO_PODS;
+}
+
+export function pendingPods(snapshot: Pick<Snapshot, "pods">): readonly Pod[] {
+  return podsOn(snapshot, undefined);
+}
+
+/** The snapshot with other pods on some of its nodes. */
+export function withPodsOn(snapshot: Snapshot, changed: PodsByNode): Snapshot {
+  const byNode = new Map(podsByNode(snapshot));
+  for (const [name, own] of changed) byNode.set(name, own);
+  const pods = NO_PODS.concat(...byNode.values());
+  sorted.set(pods, byNode);
+  return { ...snapshot, pods };
+}
+
+/** The snapshot with some of its pods replaced by others on the same nodes. */
+export function withPodsReplaced(snapshot: Snapshot, replacements: ReadonlyMap<Pod, Pod>): Snapshot {
+  const names = new Set([...replacements.keys()].map(({ nodeName }) => nodeName));
+  const replacedOn = (name: string | undefined): Pod[] =>
+    podsOn(snapshot, name).map((it) => replacements.get(it) ?? it);
+  return withPodsOn(snapshot, new Map([...names].map((name) => [name, replacedOn(name)])));
+}
