@@ -1,6 +1,8 @@
 /** The fields that Kubernetes' own kinds share. Only what a plan depends on is read. */
+
 import * as z from "zod";
 import type { Labels } from "../model/labels.js";
+import { memo } from "../model/memo.js";
 import { parseQuantity } from "../model/quantity.js";
 import type { Resources } from "../model/resources.js";
 import { parseObject } from "./schema/parse.js";
@@ -14,20 +16,31 @@ export const labelMap = z.record(text, labelText);
 export const count = z.int().min(0);
 export const time = text.refine((value) => !Number.isNaN(Date.parse(value)), "must be a time");
 
+/** `z.record` would copy it. */
+const anyMap = z.custom<Readonly<Record<string, unknown>>>(z.util.isPlainObject, "must be a map");
+
 /** A list that may be absent. */
 export function list<Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArray<Item>> {
   return z.array(item).default([]);
 }
 
+/** Exact arithmetic is slow, and a cluster has few distinct quantities. */
+const MAX_QUANTITIES = 5000;
+
 function amounts(round: "up" | "down"): z.ZodType<Resources> {
-  return z.record(text, z.unknown()).transform((quantities, context) => {
+  const known = new Map<string, number>();
+  const read = (name: string, value: string | number): number => {
+    if (known.size > MAX_QUANTITIES) known.clear();
+    return memo(known, `${name} ${value}`, () => parseQuantity(name, value, round) ?? Number.NaN);
+  };
+  return anyMap.transform((quantities, context) => {
     const resources: Record<string, number> = {};
-    for (const [name, value] of Object.entries(quantities)) {
-      const amount =
-        typeof value === "string" || typeof value === "number" ? parseQuantity(name, value, round) : undefined;
-      if (amount !== undefined && amount >= 0) resources[name] = amount;
+    for (const name in quantities) {
+      const value = quantities[name];
+      const amount = typeof value === "string" || typeof value === "number" ? read(name, value) : Number.NaN;
+      if (amount >= 0) resources[name] = amount;
       else {
-        const message = amount === undefined ? "must be a quantity, such as 500m, 4 or 16Gi" : "must not be negative";
+        const message = amount < 0 ? "must not be negative" : "must be a quantity, such as 500m, 4 or 16Gi";
         context.issues.push({ code: "custom", path: [name], input: value, message });
       }
     }
@@ -90,4 +103,4 @@ export function autoscalingAnnotations(annotations: Readonly<Record<string, unkn
   return kept.length > 0 ? Object.fromEntries(kept.map(([key, value]) => [key, String(value)])) : undefined;
 }
 
-export const annotations = z.record(text, z.unknown()).transform(autoscalingAnnotations).optional();
+export const annotations = anyMap.transform(autoscalingAnnotations).optional();

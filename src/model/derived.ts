@@ -17,9 +17,7 @@ export class DerivedEach<Owner extends object, T> {
   private readonly values = new WeakMap<Owner, Derived<T>>();
 
   get(owner: Owner, inputs: readonly unknown[], build: () => T): T {
-    const derived = this.values.get(owner) ?? new Derived<T>();
-    this.values.set(owner, derived);
-    return derived.get(inputs, build);
+    return memo(this.values, owner, () => new Derived<T>()).get(inputs, build);
   }
 }
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Derived } from "../../model/derived.js";
+import { memo, memoRecent } from "../../model/memo.js";
 import { NODE_NAME_FIELD, type Owner, type Pod, type PodShape } from "../../model/pod.js";
 import { maximum } from "../../model/resources.js";
 import { RESERVED_TAINT_KEY } from "../../model/taint.js";
@@ -63,8 +63,11 @@ const podObject = z.object({
 export type PodObject = z.output<typeof podObject>;
 let compiled: typeof podObject | undefined;
 
-/** A listing has a workload's replicas in a row, so most pods have the shape of the one before. */
-const lastShape = new Derived<PodShape>();
+/** Most pods are replicas of one that was read lately, and share its shape and its owner. */
+const recentShapes = new WeakMap<Admission, Map<string, PodShape>>();
+const recentOwners = new Map<string, Owner>();
+const MAX_RECENT = 3000;
+const NONE: readonly never[] = [];
 
 /** All that is kept of a Pod. */
 export interface PodRecord {
@@ -118,6 +121,7 @@ export function toPodRecord({ metadata, spec, status }: PodObject, admission: Ad
     status.conditions.find((entry) => entry.type === type);
   const scheduled = condition("PodScheduled");
   const disruption = condition("DisruptionTarget");
+  const ready = condition("Ready");
   const reservations = spec.tolerations.flatMap(({ key, value }) =>
     key === RESERVED_TAINT_KEY && value ? [value] : [],
   );
@@ -125,25 +129,28 @@ export function toPodRecord({ metadata, spec, status }: PodObject, admission: Ad
     metadata: { name, namespace, uid, resourceVersion, deletionTimestamp },
     pod: {
       id: idOf(metadata),
-      shape: lastShape.get([admission, likeness], () =>
-        shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocation),
+      shape: memoRecent(
+        memo(recentShapes, admission, () => new Map()),
+        likeness,
+        MAX_RECENT,
+        () => shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocation),
       ),
-      volumes: inlineVolumesOf(spec),
+      volumes: orNone(inlineVolumesOf(spec)),
       nodeName: spec.nodeName || undefined,
       owner,
       deletedAt: timeOf(deletionTimestamp),
       createdAt: timeOf(metadata.creationTimestamp),
       startedAt: timeOf(status.startTime),
-      readyAt: condition("Ready")?.status === "True" ? timeOf(condition("Ready")?.lastTransitionTime) : undefined,
+      readyAt: ready?.status === "True" ? timeOf(ready.lastTransitionTime) : undefined,
       // A manifest that says nothing of readiness is taken to be well.
-      ready: condition("Ready") ? condition("Ready")?.status === "True" : !uid && Boolean(spec.nodeName),
+      ready: ready ? ready.status === "True" : !uid && Boolean(spec.nodeName),
       annotations: metadata.annotations,
       localVolumes: localVolumesOf(spec),
       ...generatedClaimsOf(status),
       // Each toleration that steering adds raises the generation too.
       ...((metadata.generation ?? 1) > 1 + reservations.length && { resized: true }),
     },
-    claims: claimsOf(spec, name),
+    claims: orNone(claimsOf(spec, name)),
     phase: status.phase ?? "Pending",
     finished: status.phase === "Succeeded" || status.phase === "Failed",
     gated: spec.schedulingGates.length > 0,
@@ -153,15 +160,21 @@ export function toPodRecord({ metadata, spec, status }: PodObject, admission: Ad
     nominatedNodeName: status.nominatedNodeName || undefined,
     terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
     priorityClassName: spec.priorityClassName,
-    reservations,
+    reservations: orNone(reservations),
     daemonNode,
   };
+}
+
+function orNone<T>(items: readonly T[]): readonly T[] {
+  return items.length > 0 ? items : NONE;
 }
 
 /** A file written by hand often leaves `controller` out. */
 export function controllerOf(owners: z.output<typeof ownerReferences>): Owner | undefined {
   const owner = owners.find(({ controller }) => controller) ?? owners.find(({ controller }) => controller !== false);
-  return owner && { kind: owner.kind, name: owner.name };
+  if (!owner) return undefined;
+  const { kind, name } = owner;
+  return memoRecent(recentOwners, `${kind} ${name}`, MAX_RECENT, () => ({ kind, name }));
 }
 
 function generatedClaimsOf({

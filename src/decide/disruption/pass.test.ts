@@ -164,3 +164,41 @@ describe("outdated nodes", () => {
     expect(decide(cluster({ [EXPIRY]: "graceful" }), { now: NOW - HOUR }).wakeAt).toBe(NOW);
   });
 });
+
+describe("a pass over the cluster of the pass before", () => {
+  const cluster = running([poolOf(types)], [["a", large, web()]]);
+  let solves = 0;
+  const counted: typeof solve = (...given) => {
+    solves++;
+    return solve(...given);
+  };
+  const solvesOf = (snapshot: Snapshot, more?: Partial<DisruptionInput>) => {
+    solves = 0;
+    expect(decideDisruption(counted, inputOf(snapshot, more)).moves).toEqual(decide(snapshot, more).moves);
+    return solves;
+  };
+
+  test("solves nothing again, until a pod, a node, a pool or a setting differs", () => {
+    const { settings } = inputOf(cluster);
+    const changes: [Snapshot, Partial<DisruptionInput>?][] = [
+      [{ ...cluster, pods: cluster.pods.map((pod) => ({ ...pod, shape: shape(4, 1) })) }],
+      [{ ...cluster, nodes: cluster.nodes.map((node) => ({ ...node })) }],
+      [{ ...cluster, pools: [poolOf([small, large], { consolidateAfterMs: 1 })] }],
+      [{ ...cluster, limits: { cpu: 100_000 } }],
+      [cluster, { settings: { ...settings, plan: { ...settings.plan, nodeCostPerHour: 0.001 } } }],
+    ];
+    for (const change of changes) {
+      solvesOf(cluster);
+      expect(solvesOf({ ...cluster, pods: [...cluster.pods] }, { now: NOW + MINUTE })).toBe(0);
+      expect(solvesOf(...change)).toBeGreaterThan(0);
+    }
+  });
+
+  test("keeps no answer of a solve that was stopped", () => {
+    const other = running([poolOf(types)], [["a", large, web()]]);
+    solves = 0;
+    decideDisruption(counted, inputOf(other), { shouldStop: () => solves > 0 });
+    const fresh = solvesOf(other);
+    expect(fresh).toBe(solvesOf(running([poolOf(types)], [["a", large, web()]])));
+  });
+});

@@ -16,6 +16,7 @@ const SHARED = [
   "daemonSets",
   "deviceTemplates",
   "shape",
+  "owner",
 ] as const;
 /** A few milliseconds of cloning. An instance type, with its offerings, is the largest. */
 const BATCH = 250;

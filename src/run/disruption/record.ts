@@ -34,8 +34,8 @@ export interface MoveUnderWay extends Omit<MoveRecord, "step" | "places"> {
 }
 
 export function movesUnderWay(cluster: Cluster): MoveUnderWay[] {
-  const moveNodes = [...cluster.nodes.values()].flatMap(({ metadata }) => {
-    const stateNode = MOVE_ANNOTATION in metadata.annotations ? cluster.stateNode(metadata.name) : undefined;
+  const moveNodes = cluster.nodes.byIndex("moving", "").flatMap(({ metadata }) => {
+    const stateNode = cluster.stateNode(metadata.name);
     const record = stateNode && recordOf(stateNode);
     return record && stateNode?.provider ? [{ stateNode, record }] : [];
   });

@@ -42,6 +42,12 @@ interface Configured {
   readonly conflicts: ReadonlyMap<string, string>;
 }
 
+interface NodeDescription {
+  readonly described: Node;
+  /** What it counts as while a taint that its pool doesn't list may yet go. */
+  readonly settling?: { readonly node: Node; readonly until: number };
+}
+
 /** The pools that NodePools describe, and the nodes that have NodeClaims. */
 export class NodePools implements CapacityProvider {
   readonly catalogs: Catalogs;
@@ -55,7 +61,8 @@ export class NodePools implements CapacityProvider {
   private readonly plain = new DerivedByName<Pool>();
   private readonly overlaid = new DerivedEach<Pool, Pool>();
   private readonly offer = new Derived<Pool[]>();
-  private readonly described = new DerivedEach<NodeClaim, Node>();
+  private readonly described = new DerivedEach<NodeClaim, NodeDescription>();
+  private readonly listed = new Derived<readonly StateNode[]>();
   private changes = 0;
   private lastOffer?: readonly Pool[];
   /** When the next node that is waiting out a taint runs out of time. */
@@ -119,10 +126,11 @@ export class NodePools implements CapacityProvider {
     return stored !== undefined && isHandedOver(stored) && isTrue(stored.status?.conditions, BESIDE_KARPENTER);
   }
 
-  stateNodes(): StateNode[] {
-    return [...this.deps.cluster.claims.values()]
-      .filter((claim) => this.serves(poolOf(claim)))
-      .map((claim) => this.stateNodeOf(claim));
+  stateNodes(): readonly StateNode[] {
+    const { claims, nodes, nodePools } = this.deps.cluster;
+    return this.listed.get([claims.revision, nodes.revision, nodePools.revision], () =>
+      [...claims.values()].filter((claim) => this.serves(poolOf(claim))).map((claim) => this.stateNodeOf(claim)),
+    );
   }
 
   stateNode(name: string): StateNode | undefined {
@@ -136,15 +144,12 @@ export class NodePools implements CapacityProvider {
     if (!claim) throw new Error(`${name} has no NodeClaim`);
     const pool = this.configured.pools.get(poolOf(claim));
     const volumeLimits = this.deps.cluster.csiNodes.get(name)?.limits;
-    const described = this.described.get(claim, [node, pool, volumeLimits], () =>
-      toNode({ node, volumeLimits, ...asPlanned(claim, pool) }),
+    const { described, settling } = this.described.get(claim, [node, pool, volumeLimits], () =>
+      descriptionOf(stateNode, claim, toNode({ node, volumeLimits, ...asPlanned(claim, pool) })),
     );
-    // Pods that come later should not wait for a launch that keeps failing.
-    if (isFailing(claim)) return { ...described, taints: [...described.taints, reservedTaint(stateNode.key)] };
-    const stray = this.deps.clock.now() < settlesAt(stateNode) ? strayTaints(claim, described) : [];
-    if (stray.length === 0 || described.phase === "leaving") return described;
-    this.nextSettlingAt = Math.min(this.nextSettlingAt, settlesAt(stateNode));
-    return { ...described, phase: "starting", taints: described.taints.filter((taint) => !stray.includes(taint)) };
+    if (!settling || this.deps.clock.now() >= settling.until) return described;
+    this.nextSettlingAt = Math.min(this.nextSettlingAt, settling.until);
+    return settling.node;
   }
 
   endProbes(): void {
@@ -231,6 +236,15 @@ function specsOf(objects: readonly Stored[]): string {
 
 export function poolOf(claim: NodeClaim): string {
   return claim.metadata.labels?.[NODE_POOL] ?? "";
+}
+
+function descriptionOf(stateNode: StateNode, claim: NodeClaim, node: Node): NodeDescription {
+  // Pods that come later should not wait for a launch that keeps failing.
+  if (isFailing(claim)) return { described: { ...node, taints: [...node.taints, reservedTaint(stateNode.key)] } };
+  const stray = strayTaints(claim, node);
+  if (stray.length === 0 || node.phase === "leaving") return { described: node };
+  const taints = node.taints.filter((taint) => !stray.includes(taint));
+  return { described: node, settling: { node: { ...node, phase: "starting", taints }, until: settlesAt(stateNode) } };
 }
 
 function isFailing({ status }: NodeClaim): boolean {

@@ -35,6 +35,7 @@ import { type CacheOptions, WatchCache } from "../../kube/cache.js";
 import type { Condition } from "../../kube/conditions.js";
 import * as kinds from "../../kube/kinds.js";
 import type { Services } from "../../kube/services.js";
+import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { messageOf } from "../../model/errors.js";
 import { NODE_POOL } from "../../model/labels.js";
 import { isStaticPod, serviceKeyOf } from "../../model/pod.js";
@@ -113,7 +114,10 @@ export class Caches {
     });
     this.nodes = this.watch(kinds.NODE, {
       reduce: readNode,
-      indexes: { providerId: ({ providerId }) => (providerId ? [providerId] : []) },
+      indexes: {
+        providerId: ({ providerId }) => (providerId ? [providerId] : []),
+        moving: ({ metadata }) => (MOVE_ANNOTATION in metadata.annotations ? [""] : []),
+      },
     });
     this.daemonSets = this.watch(kinds.DAEMON_SET, { reduce: readDaemonSet });
     this.budgets = this.watch(kinds.POD_DISRUPTION_BUDGET, { reduce: readBudget });
