@@ -226,3 +226,13 @@ export function serviceKeyOf({ shape: { namespace, labels }, owner }: Pod): stri
   const hash = labels["pod-template-hash"];
   return `${namespace}/${owner.kind}/${hash ? owner.name.replace(`-${hash}`, "") : owner.name}`;
 }
+
+/** Whether a term selects a pod, if any selector of namespaces that it has does. */
+export function maySelect({ selector, namespaces, namespaceSelector }: PodQuery, shape: PodShape): boolean {
+  return matches(selector, shape.labels) && (namespaceSelector !== undefined || namespaces.includes(shape.namespace));
+}
+
+/** The topology keys by which a pod has to be with its own replicas. They can leave such a domain only all at once. */
+export function togetherKeysOf(shape: PodShape): string[] {
+  return shape.affinity.filter((term) => maySelect(term, shape)).map(({ topologyKey }) => topologyKey);
+}

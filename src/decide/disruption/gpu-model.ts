@@ -1,16 +1,17 @@
 /** A pod that runs on one model of GPU may be far slower on another, or not fit its memory, so a move keeps the model. */
+
 import { GPU_CHANGE } from "../../model/annotations.js";
 import { INSTANCE_TYPE, type Labels } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { usesAccelerator } from "../../model/move-cost.js";
 import type { Pod, PodShape } from "../../model/pod.js";
 import type { Snapshot } from "../../model/snapshot.js";
+import { pin } from "./pins.js";
 
 /** The clouds' labels for the model. */
 const MODEL_LABEL = /\/((instance|sku)-(gpu|accelerator)-name|accelerator)$/;
 
 export class GpuModels {
-  private readonly shapes = new Map<PodShape, Map<string, PodShape>>();
   private readonly typesByModel = new Map<string, string[]>();
   private labelsByNode?: ReadonlyMap<string, Labels>;
 
@@ -22,18 +23,7 @@ export class GpuModels {
     this.labelsByNode ??= new Map(this.snapshot.nodes.map(({ name, labels }) => [name, labels]));
     const own = this.labelsByNode.get(pod.nodeName ?? "")?.[INSTANCE_TYPE];
     const values = own === undefined ? [] : this.typesLike(own, this.labelsByNode.get(pod.nodeName ?? "") ?? {});
-    if (values.length === 0) return pod;
-    const held = (shape: PodShape): PodShape =>
-      memo(
-        memo(this.shapes, shape, () => new Map()),
-        values.join(),
-        // As a volume's rule, so that it doesn't narrow the domains of the pod's spreads.
-        () => ({
-          ...shape,
-          volumeTopology: [...shape.volumeTopology, [[{ key: INSTANCE_TYPE, operator: "In", values }]]],
-        }),
-      );
-    return { ...pod, shape: held(pod.shape) };
+    return values.length === 0 ? pod : pin(pod, INSTANCE_TYPE, values);
   }
 
   private typesLike(name: string, labels: Labels): string[] {

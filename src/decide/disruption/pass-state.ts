@@ -7,7 +7,7 @@ import { type Blocker, type Move, type MoveReason, nodesOf } from "../../model/m
 import { AT_REST_MS } from "../../model/move-cost.js";
 import type { Node } from "../../model/node.js";
 import type { Effort, PlanSettings, Solution } from "../../model/plan.js";
-import type { Pod } from "../../model/pod.js";
+import { type Pod, togetherKeysOf } from "../../model/pod.js";
 import { pendingPods } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import { ReplicaSpread } from "../../model/replica-spread.js";
@@ -20,6 +20,7 @@ import type { Candidate } from "./candidate.js";
 import { GpuModels } from "./gpu-model.js";
 import { placeHeadroom } from "./headroom.js";
 import type { DisruptionInput, DisruptionSettings } from "./input.js";
+import { pin } from "./pins.js";
 import { MetPreferences } from "./preferences.js";
 
 type Placements = Pick<Solution, "nodes" | "existingNodes" | "unplaced">;
@@ -114,13 +115,26 @@ export class PassState {
     return () => this.work < limit && !this.hooks.shouldStop?.();
   }
 
-  /** The pods with what a move must keep for them: their GPU model and, unless `relaxed`, their spread and the preferences that they meet. */
+  /**
+   * The pods with what a move must keep for them: their GPU model and, unless `relaxed`, their spread, the preferences
+   * that they meet, and the domain that they must share with their replicas.
+   */
   harden(pods: readonly Pod[], relaxed = false): readonly Pod[] {
     if (relaxed) return pods.map((pod) => this.gpuModels.keep(pod));
     const keepsPreferences = this.settings.plan.preferencePolicy !== "Ignore";
     return this.replicaSpread().keep(
-      pods.map((pod) => this.gpuModels.keep(keepsPreferences ? this.metPreferences.harden(pod) : pod)),
+      pods.map((pod) =>
+        this.gpuModels.keep(this.keepTogether(keepsPreferences ? this.metPreferences.harden(pod) : pod, pod)),
+      ),
     );
+  }
+
+  /** Replicas that have to be in one zone, or on one node, would all be down while they went to another. */
+  private keepTogether(hardened: Pod, pod: Pod): Pod {
+    const keys = togetherKeysOf(pod.shape);
+    if (keys.length === 0 || this.podBlockers.replicasOf(pod) < 2) return hardened;
+    const { labels = {} } = this.layout().hosts.get(pod.nodeName ?? "") ?? {};
+    return keys.filter((key) => key in labels).reduce((held, key) => pin(held, key, [labels[key] ?? ""]), hardened);
   }
 
   /** A pod whose workload the proposal would spread worse, if there is one. */

@@ -18,6 +18,7 @@ import { demandOf, needsNode, waitsInGang } from "./demand.js";
 import { Gangs } from "./gangs.js";
 import { LaunchBackoff } from "./launch-backoff.js";
 import { launchNodes } from "./launch-nodes.js";
+import { Standoffs } from "./standoffs.js";
 
 interface ProvisionerDeps extends LoopDeps, Uses<"kube" | "settings" | "events"> {
   readonly decider: Decider;
@@ -42,11 +43,13 @@ type PlanHandler = (plan: Plan, isStale: boolean, pods: readonly Pod[]) => Promi
 /** Buys nodes for the pods that need them. */
 export function provisioning(deps: ProvisionerDeps): Promise<void> {
   const backoff = new LaunchBackoff(deps);
+  const standoffs = new Standoffs(deps.cluster);
   deps.steering.onStranded((stranding) => backoff.stranded(stranding));
+  deps.steering.onStranded((stranding) => standoffs.stranded(stranding));
   const gangs = new Gangs(deps);
   const act: PlanHandler = async (plan, isStale, pods) =>
-    gangs.review(plan, pods, await applyPlan(deps, backoff, plan, isStale));
-  return planning(deps, act, backoff);
+    gangs.review(plan, pods, await applyPlan(deps, backoff, plan, isStale, pods));
+  return planning(deps, act, backoff, standoffs);
 }
 
 /** Plans for the pods that need nodes, a batch at a time, and hands each plan to `act`. A dry run only reports it. */
@@ -54,9 +57,10 @@ export function planning(
   deps: Pick<ProvisionerDeps, "clock" | "log" | "settings" | "signal" | "decider" | "metrics" | "cluster" | "loops">,
   act: PlanHandler,
   backoff?: LaunchBackoff,
+  standoffs?: Standoffs,
 ): Promise<void> {
   const { cluster, signal } = deps;
-  const provisioner = new Provisioner(deps, act, backoff);
+  const provisioner = new Provisioner(deps, act, backoff, standoffs);
   const loop = periodically(deps, "provisioner", RETRY_MS, () => provisioner.round());
   cluster.onPlanWanted(() => {
     provisioner.batch.add();
@@ -83,6 +87,7 @@ class Provisioner {
     >,
     private readonly act: PlanHandler,
     private readonly backoff?: LaunchBackoff,
+    private readonly standoffs?: Standoffs,
   ) {
     this.batch = new Batch(deps);
     // Pods may still be arriving as this leader takes over, so its first plan waits for a batch too.
@@ -104,8 +109,9 @@ class Provisioner {
     if (signal.aborted) return;
     if (cluster.problem) throw new Error(`no plan is made on caches that are behind (${cluster.problem})`);
 
+    const staying = this.standoffs?.resolve();
     const started = { revision: cluster.revision, at: clock.now() };
-    const demand = demandOf(this.deps, (pod) => !this.backoff?.isBackingOff(pod.id));
+    const demand = demandOf(this.deps, ({ id }) => !this.backoff?.isBackingOff(id) && !staying?.has(id));
     const plan = demand ? await decider.decide("provision", demand, settings.solveDeadlineMs) : NO_PLAN;
     const seconds = (clock.now() - started.at) / SECOND;
     if (demand) {
@@ -115,6 +121,7 @@ class Provisioner {
     this.report(plan, seconds);
     await this.act(plan, cluster.revision !== started.revision, demand?.pods ?? []);
     this.last = started;
+    if (staying?.size) cluster.wantPlan();
   }
 
   /** A plan made before a pool's instance types are known would pass that pool over. */
@@ -185,6 +192,7 @@ async function applyPlan(
   backoff: LaunchBackoff,
   proposed: Plan,
   isStale: boolean,
+  pods: readonly Pod[],
 ): Promise<Map<string, readonly string[]>> {
   const { cluster, steering } = deps;
   const plan = backoff.review(proposed);
@@ -196,7 +204,7 @@ async function applyPlan(
     const kind = cluster.nodes.get(name) ? "node" : "nodeclaim";
     recordPodEvents(deps, pods, "Normal", "Nominated", `Pod should schedule on: ${kind}/${name}`);
   };
-  const { nodes, existingNodes } = isStale ? await recheck(deps, plan) : plan;
+  const { nodes, existingNodes } = isStale ? await recheck(deps, plan, pods) : plan;
   for (const { name, pods } of existingNodes) {
     steering.assign(pods, name);
     nominate(pods, name);
@@ -217,9 +225,11 @@ async function applyPlan(
 async function recheck(
   deps: Pick<ProvisionerDeps, "settings" | "decider" | "cluster">,
   { nodes, existingNodes }: Plan,
+  pods: readonly Pod[],
 ): Promise<PlanActions> {
   const { cluster, decider, settings } = deps;
-  const demand = nodes.length + existingNodes.length > 0 ? demandOf(deps) : undefined;
+  const asked = new Set(pods.map(({ id }) => id));
+  const demand = nodes.length + existingNodes.length > 0 ? demandOf(deps, ({ id }) => asked.has(id)) : undefined;
   if (!demand) return { nodes: [], existingNodes: [] };
   const actions = await decider.decide(
     "recheck",

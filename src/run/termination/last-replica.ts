@@ -9,7 +9,8 @@ import type { KubeApi } from "../../kube/api.js";
 import { timestamp } from "../../kube/conditions.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
-import { serviceKeyOf } from "../../model/pod.js";
+import { HOSTNAME } from "../../model/labels.js";
+import { serviceKeyOf, togetherKeysOf } from "../../model/pod.js";
 import { editNode } from "../edit.js";
 import type { Cluster } from "../state/cluster.js";
 
@@ -64,8 +65,24 @@ export function markInterrupted(deps: { kube: KubeApi; cluster: Cluster; clock: 
   }));
 }
 
-/** Replicas that share a volume which attaches to one node can't start elsewhere until the last of them has left. */
-function blocksSuccessors({ pods, volumeClaims }: Cluster, { pod, claims }: PodRecord): boolean {
+/** Whether no successor can start elsewhere until the last of the replicas has left. */
+function blocksSuccessors(cluster: Cluster, record: PodRecord): boolean {
+  return sharesVolume(cluster, record) || leavesReplicas(cluster, record);
+}
+
+/** Whether its replicas have to be on its node, or in a zone or other domain that it is planned to leave. */
+function leavesReplicas(cluster: Cluster, { pod }: PodRecord): boolean {
+  return togetherKeysOf(pod.shape).some((key) => {
+    const destination = cluster.stateNode(cluster.nominations.of(pod.id)?.to ?? "");
+    const [from, to] = [cluster.stateNode(pod.nodeName ?? ""), destination].map(
+      (stateNode) => stateNode && cluster.describe(stateNode).labels[key],
+    );
+    return key === HOSTNAME || (destination !== undefined && from !== to);
+  });
+}
+
+/** Whether it shares a volume that attaches to one node. */
+function sharesVolume({ pods, volumeClaims }: Cluster, { pod, claims }: PodRecord): boolean {
   return claims.some(({ name }) => {
     const id = `${pod.shape.namespace}/${name}`;
     const claim = volumeClaims.get(id);
