@@ -27,8 +27,8 @@ export interface Survey extends Omit<LoadedCluster, "snapshot"> {
   readonly hooks: SolveHooks;
 }
 
-export function addSurveyOptions(command: Command): Command {
-  return addSearchOptions(addInputOptions(command));
+export function addSurveyOptions(command: Command, timeLimit?: string): Command {
+  return addSearchOptions(addInputOptions(command), timeLimit);
 }
 
 export function addSearchOptions(command: Command, timeLimit = "20s"): Command {

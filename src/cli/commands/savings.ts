@@ -3,7 +3,7 @@ import { VERTICAL_AUTOSCALER_KIND } from "../../api/workload/vertical-autoscaler
 import { bestCommitment } from "../../decide/savings/commitment.js";
 import { findSavings } from "../../decide/savings/savings.js";
 import { AUTOSCALER, DEPLOYMENT, STATEFUL_SET } from "../../kube/kinds.js";
-import { MINUTE, parseDuration } from "../../model/duration.js";
+import { MINUTE } from "../../model/duration.js";
 import { InputError } from "../../model/errors.js";
 import type { Savings } from "../../model/savings.js";
 import { Containers, type Measured } from "../../preview/containers.js";
@@ -22,10 +22,9 @@ import {
   type PrometheusFlags,
   withPrometheus,
 } from "../prometheus-options.js";
-import { addSurveyOptions, type Survey, survey } from "../survey.js";
+import { addSurveyOptions, deadlineOf, type Survey, survey } from "../survey.js";
 
 interface SavingsFlags extends InputFlags, PrometheusFlags {
-  readonly timeLimit: string;
   readonly output: string;
 }
 
@@ -46,7 +45,7 @@ Examples:
   kubectl get nodes,pods,ns,ds,pdb,pvc,pv,csinodes -A -o yaml | dovetail savings -f -`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
-  addPrometheusOptions(addSurveyOptions(command), "whose history gives advice on requests and on a commitment")
+  addPrometheusOptions(addSurveyOptions(command, "1m"), "whose history gives advice on requests and on a commitment")
     .addOption(outputOption("text", "json", "html"))
     .addHelpText("after", EXAMPLES);
   await acceptCloudSettings(command, args);
@@ -74,10 +73,7 @@ async function reportOf(command: Command, flags: SavingsFlags): Promise<SavingsR
   if (input.snapshot.nodes.length === 0 && !readsCluster(flags))
     throw new InputError("the input has no Node; give a dump of a cluster, or price manifests with `dovetail plan`");
   const past = flags.prometheus === undefined ? undefined : await readPast(flags, seen, notes);
-  const limit = (): Survey["hooks"] => {
-    const deadline = performance.now() + (parseDuration(flags.timeLimit) ?? 0);
-    return { shouldStop: () => performance.now() > deadline };
-  };
+  const limit = (): Survey["hooks"] => deadlineOf(command, performance.now())();
   const knowsUsage = past || containers.hasVerticalAutoscalers;
   const sizing = knowsUsage ? { workloads: containers.workloadsOf(input.snapshot, past), hooks: limit } : undefined;
   if (sizing && !readsCluster(flags) && !containers.hasAutoscalers && !past?.autoscalers.length)

@@ -23,8 +23,8 @@ import type { DisruptionInput, DisruptionSettings } from "./input.js";
 import { pin } from "./pins.js";
 import { MetPreferences } from "./preferences.js";
 
-type Placements = Pick<Solution, "nodes" | "existingNodes" | "unplaced">;
-type Answers = Map<string, { readonly placements: Placements; readonly work: number }>;
+type Answer = Pick<Solution, "nodes" | "existingNodes" | "unplaced">;
+type Answers = Map<string, { readonly placements: Answer; readonly work: number }>;
 
 /** Those for the last cluster. Most passes differ from the one before only in the time, which no solve depends on. */
 const lastAnswers = new DerivedEach<Solver, Answers>();
@@ -95,7 +95,7 @@ export class PassState {
    * Where the pods of the problem go. `key` tells it from all other problems of the same cluster. A question that this
    * pass, or one before it, has asked of the same cluster is not solved again, but counts as the same work.
    */
-  place(key: string, effort: Effort, problem: () => Snapshot): Placements {
+  place(key: string, effort: Effort, problem: () => Snapshot): Answer {
     const known = this.answers.get(`${effort} ${key}`);
     if (known) {
       this.work += known.work;

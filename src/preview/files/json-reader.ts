@@ -4,8 +4,8 @@ import { type Reader, refuseIfTooLong, type Sink } from "./reader.js";
 import { RepeatedKeyError, repeatedJsonKey } from "./repeated-keys.js";
 import { countLines, readText, sourceOf } from "./text.js";
 
-/** A string, a bracket, or the quote of a string whose end is yet to come. */
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|["[\]{}]/gs;
+/** All that comes before the next bracket, or before a string whose end is yet to come. */
+const TO_BRACKET = /[^"[\]{}]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"[\]{}]*)*/sy;
 
 function parseJson(text: string, firstLine = 1): unknown {
   const value = parseSyntax(text, firstLine);
@@ -52,12 +52,14 @@ export class JsonReader implements Reader {
   push(text: string): void {
     this.#text += text;
     for (;;) {
-      TOKEN.lastIndex = this.#scanned;
-      const token = TOKEN.exec(this.#text)?.[0];
-      if (token === undefined || token === '"') break;
-      this.#scanned = TOKEN.lastIndex;
-      if (token === "{" || token === "[") this.#open(token);
-      else if (token.length === 1) this.#close();
+      TO_BRACKET.lastIndex = this.#scanned;
+      TO_BRACKET.test(this.#text);
+      this.#scanned = TO_BRACKET.lastIndex;
+      const bracket = this.#text[this.#scanned];
+      if (bracket === undefined || bracket === '"') break;
+      this.#scanned++;
+      if (bracket === "{" || bracket === "[") this.#open(bracket);
+      else this.#close();
     }
     refuseIfTooLong(this.#text.length, this.#line);
   }
