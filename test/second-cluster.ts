@@ -5,7 +5,7 @@ import { seededRandom } from "../src/model/random.js";
 import { startController } from "../src/run/controller.js";
 import { inlineDecider } from "../src/run/decider/decider.js";
 import { DEFAULT_SETTINGS } from "../src/run/settings.js";
-import { Cluster } from "../src/sim/cluster/cluster.js";
+import { SimCluster } from "../src/sim/cluster/cluster.js";
 import { type Call, Process } from "../src/sim/process.js";
 import type { World, WorldOptions } from "../src/sim/world.js";
 import { loadSolver } from "../src/solve/solve.js";
@@ -13,7 +13,7 @@ import { loadSolver } from "../src/solve/solve.js";
 /** `hear` is given each of its calls to the cloud. */
 export async function startSecondCluster(world: World, hear: (call: Call) => void, parts?: WorldOptions["parts"]) {
   const { clock } = world;
-  const cluster = new Cluster(clock, seededRandom(2));
+  const cluster = new SimCluster(clock, seededRandom(2));
   // Clusters in memory number their UIDs alike.
   const system = { apiVersion: "v1", kind: "Namespace", metadata: { name: "kube-system" } };
   cluster.remove("Namespace", system.metadata);

@@ -4,13 +4,14 @@
  *
  *   npx tsx bench/replay/live.ts RECORDING SCRAPE_SECONDS [flags of simulate]
  */
+
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { dovetailOutput } from "../../scripts/control-plane/child.js";
 import { offeringOf } from "../../src/api/node/offering.js";
+import { isEvicted } from "../../src/api/pod/status.js";
 import type { KubeObject } from "../../src/kube/api.js";
-import { findCondition } from "../../src/kube/conditions.js";
 import { HOUR, SECOND } from "../../src/model/duration.js";
 import type { Replay } from "../../src/model/replay.js";
 import { readCatalog } from "../../src/preview/files/catalog.js";
@@ -79,8 +80,7 @@ function liveFigures(from: number, to: number): { cost: number; evictions: numbe
       claims.set(key, { price, from: at, to: Infinity });
     }
     const pod = kind === "Pod" ? (object as PodObject | undefined) : undefined;
-    const isEvicted = findCondition(pod?.status?.conditions, "DisruptionTarget")?.reason === "EvictionByEvictionAPI";
-    if (pod && isEvicted && !isDaemon(pod) && !evicted.has(pod.metadata.uid)) evicted.set(pod.metadata.uid, at);
+    if (pod && isEvicted(pod) && !isDaemon(pod) && !evicted.has(pod.metadata.uid)) evicted.set(pod.metadata.uid, at);
   }
   const hours = (claim: { from: number; to: number }): number =>
     Math.max(Math.min(claim.to, to) - Math.max(claim.from, from), 0) / HOUR;

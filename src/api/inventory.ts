@@ -8,7 +8,7 @@ import { readNamespace } from "./namespace.js";
 import { readNode } from "./node/record.js";
 import { idOf } from "./object.js";
 import { NO_ADMISSION, readLimitRange, readPriorityClass, readRuntimeClass } from "./pod/admission.js";
-import { type PodObject, type PodRecord, readPodObject, toPodRecord } from "./pod/record.js";
+import { type ParsedPod, type PodRecord, readPodObject, toPodRecord } from "./pod/record.js";
 import { strayFields } from "./pod/stray-fields.js";
 import { readOverlay } from "./pool/overlay.js";
 import { nodeClaimSchema } from "./schema/node-claim.js";
@@ -55,7 +55,7 @@ const workload = (raw: RawObject, source: string): WorkloadRecord & { readonly s
 const unread = (raw: RawObject, source: string): Unread => ({ raw, source });
 
 const KINDS = {
-  Pod: namespaced<PodObject | PodRecord>("", readPodObject),
+  Pod: namespaced<ParsedPod | PodRecord>("", readPodObject),
   Node: clusterWide("", readNode),
   Namespace: clusterWide("", readNamespace),
   LimitRange: namespaced("", readLimitRange),
@@ -211,6 +211,6 @@ function kindOf({ kind, apiVersion, metadata }: RawObject): InventoryKind | unde
 }
 
 /** A manifest has to wait for the LimitRanges and classes that may follow it. The API server sets both these fields. */
-function reducedIfAdmitted(pod: PodObject): PodObject | PodRecord {
+function reducedIfAdmitted(pod: ParsedPod): ParsedPod | PodRecord {
   return pod.metadata.uid && pod.spec.priority !== undefined ? toPodRecord(pod, NO_ADMISSION) : pod;
 }

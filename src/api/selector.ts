@@ -28,7 +28,7 @@ export const labelSelector = z.object({
   matchLabels: labelMap.optional(),
   matchExpressions: list(z.object({ ...expression, operator: z.enum(SET_OPERATORS) }).check(checkValues)),
 });
-type LabelSelector = z.output<typeof labelSelector>;
+type ParsedLabelSelector = z.output<typeof labelSelector>;
 
 const nodeExpressions = list(
   z.object({ ...expression, operator: z.enum([...SET_OPERATORS, "Gt", "Lt"]) }).check(checkValues),
@@ -38,7 +38,7 @@ type NodeTerm = z.output<typeof nodeTerm>;
 
 export const nodeTerms = z.object({ nodeSelectorTerms: z.array(nodeTerm).min(1) });
 
-export function toSelector(selector: LabelSelector | undefined): Selector {
+export function toSelector(selector: ParsedLabelSelector | undefined): Selector {
   return selector ? [...selectorOf(selector.matchLabels ?? {}), ...selector.matchExpressions] : MATCHES_NOTHING;
 }
 

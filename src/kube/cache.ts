@@ -17,7 +17,7 @@ export interface CacheOptions<T, R> extends WatchOptions {
 
 type Listener<R> = (key: string, record: R | undefined, previous: R | undefined) => void;
 
-interface Entry<R> {
+interface CacheEntry<R> {
   readonly uid: string | undefined;
   readonly version: bigint;
   readonly record: R | undefined;
@@ -36,7 +36,7 @@ function versionOf(resourceVersion: string | undefined): bigint {
 export class WatchCache<T extends KubeObject, R = T> {
   /** Rises with every change, so that what is derived from the cache can be kept until then. */
   revision = 0;
-  private entries = new Map<string, Entry<R>>();
+  private entries = new Map<string, CacheEntry<R>>();
   /** The watch has shown everything up to this version. */
   private seen = 0n;
   private readonly indexed: Indexed<R>;
@@ -153,7 +153,7 @@ export class WatchCache<T extends KubeObject, R = T> {
 
   private async replace(pages: AsyncIterable<Page<T>> | Iterable<Page<T>>): Promise<string> {
     const trustedSince = this.services.clock.now() - TRUST_WRITE_MS;
-    const next = new Map<string, Entry<R>>();
+    const next = new Map<string, CacheEntry<R>>();
     let resourceVersion = "0";
     for await (const page of pages) {
       resourceVersion = page.resourceVersion;
@@ -173,7 +173,7 @@ export class WatchCache<T extends KubeObject, R = T> {
   }
 
   /** Listeners hear of a new listing only once all of it is in place. */
-  private swap(next: Map<string, Entry<R>>): void {
+  private swap(next: Map<string, CacheEntry<R>>): void {
     const previous = this.entries;
     const keys = [...new Set([...previous.keys(), ...next.keys()])];
     const changed = keys.filter((key) => previous.get(key)?.record !== next.get(key)?.record);
@@ -183,7 +183,7 @@ export class WatchCache<T extends KubeObject, R = T> {
     for (const key of changed) this.notify(key, next.get(key)?.record, previous.get(key)?.record);
   }
 
-  private put(key: string, entry: Entry<R> | undefined): void {
+  private put(key: string, entry: CacheEntry<R> | undefined): void {
     const previous = this.get(key);
     if (entry) this.entries.set(key, entry);
     else this.entries.delete(key);
@@ -192,7 +192,7 @@ export class WatchCache<T extends KubeObject, R = T> {
     this.notify(key, entry?.record, previous);
   }
 
-  private entryFor(key: string, object: T): Entry<R> {
+  private entryFor(key: string, object: T): CacheEntry<R> {
     const { uid } = object.metadata;
     const version = versionOf(object.metadata.resourceVersion);
     const known = this.entries.get(key);

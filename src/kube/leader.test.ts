@@ -4,14 +4,14 @@ import { aborted } from "../host/abort.js";
 import { silentLog } from "../host/log.js";
 import { seededRandom } from "../model/random.js";
 import { VirtualClock } from "../sim/clock.js";
-import { Cluster } from "../sim/cluster/cluster.js";
+import { SimCluster } from "../sim/cluster/cluster.js";
 import { FencedError, fence } from "./fence.js";
 import { NODE } from "./kinds.js";
 import { LeaderElection } from "./leader.js";
 
 function setUp() {
   const clock = new VirtualClock();
-  const cluster = new Cluster(clock, seededRandom(1));
+  const cluster = new SimCluster(clock, seededRandom(1));
   /** `network` stands between the candidate and the server, and `skewMs` moves its clock. */
   function stand(identity, { leases = ["lead"], lead = aborted } = {}) {
     const stop = new AbortController();

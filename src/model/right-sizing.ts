@@ -58,7 +58,7 @@ export interface RequestAdvice {
 }
 
 /** For `kubectl patch`. */
-export interface Patch {
+export interface WorkloadPatch {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
@@ -72,7 +72,7 @@ export interface WorkloadAdvice {
   readonly requests: readonly RequestAdvice[];
   /** Its pods' requests equal their limits today, and will not, so their QoS class falls to Burstable. */
   readonly losesGuarantee: boolean;
-  readonly patches: readonly Patch[];
+  readonly patches: readonly WorkloadPatch[];
   /** Its part of the saving, by what each resource is worth in its pools. An estimate, negative where it costs more. */
   readonly savingPerHour: number;
 }

@@ -1,9 +1,11 @@
 /** Keeps, as objects are read, what right-sizing needs and a snapshot lacks: containers, their limits and their autoscalers. */
+
 import type { RawObject } from "../api/list.js";
 import { idOf, namespaceOf } from "../api/object.js";
 import { admit, NO_ADMISSION } from "../api/pod/admission.js";
 import { readPodObject } from "../api/pod/record.js";
 import { isSidecar, requestsOf } from "../api/pod/requests.js";
+import { isFinished } from "../api/pod/status.js";
 import { AUTOSCALER_KIND, readAutoscaler } from "../api/workload/autoscaler.js";
 import {
   readVerticalAutoscaler,
@@ -107,7 +109,7 @@ export class Containers {
 
   #addPod({ metadata, spec, status }: PodObject): void {
     const [owner] = metadata.ownerReferences ?? [];
-    if (!owner || status?.phase === "Failed" || status?.phase === "Succeeded") return;
+    if (!owner || isFinished({ status })) return;
     const key = `${namespaceOf(metadata)}/${owner.kind}/${owner.name}`;
     const createdAt = String(metadata.creationTimestamp ?? "");
     const known = this.#newest.get(key);

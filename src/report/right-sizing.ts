@@ -1,6 +1,12 @@
 /** What the text, the page and the JSON of `savings` say of right-sizing. */
 import { describeQuantity, formatQuantity } from "../model/quantity.js";
-import type { Patch, RequestAdvice, RightSizing, SizingVerdict, WorkloadAdvice } from "../model/right-sizing.js";
+import type {
+  RequestAdvice,
+  RightSizing,
+  SizingVerdict,
+  WorkloadAdvice,
+  WorkloadPatch,
+} from "../model/right-sizing.js";
 import { describePrice, formatMoney, roundPrice } from "./money.js";
 import { type Column, counted, listed } from "./terminal.js";
 
@@ -89,7 +95,7 @@ export function adviceColumns(currency: string): Column<AdviceRow>[] {
 }
 
 /** Names come from the input, so each word is quoted unless it is plain. */
-export function commandOf({ kind, namespace, name, type, patch }: Patch): string {
+export function commandOf({ kind, namespace, name, type, patch }: WorkloadPatch): string {
   const words = [
     "kubectl",
     "patch",

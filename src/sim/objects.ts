@@ -1,4 +1,5 @@
 /** The fields of built-in objects that the simulated control plane and kubelet read or write. */
+import { isFinished } from "../api/pod/status.js";
 import type { KubeObject, Metadata } from "../kube/api.js";
 import { type Condition, isTrue } from "../kube/conditions.js";
 import type { Labels } from "../model/labels.js";
@@ -84,8 +85,4 @@ export function countOf(share: Share, total: number, round: (value: number) => n
 
 export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Selector {
   return [...selectorOf(matchLabels), ...matchExpressions.map((expression) => ({ values: [], ...expression }))];
-}
-
-export function isFinished({ status }: Pick<PodObject, "status">): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
 }

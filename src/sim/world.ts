@@ -8,20 +8,18 @@ import { SECOND } from "../model/duration.js";
 import type { InstanceType } from "../model/instance-type.js";
 import { type Random, seededRandom } from "../model/random.js";
 import type { Solver } from "../model/solver.js";
-import { startController } from "../run/controller.js";
+import { type ControllerParts, startController } from "../run/controller.js";
 import { inlineDecider } from "../run/decider/decider.js";
 import { SYSTEM_NAMESPACE } from "../run/identity.js";
 import { DEFAULT_SETTINGS, type RunSettings } from "../run/settings.js";
 import { loadSolver } from "../solve/solve.js";
 import { VirtualClock } from "./clock.js";
 import { type CloudParts, SimulatedCloud } from "./cloud/cloud.js";
-import { Cluster } from "./cluster/cluster.js";
+import { SimCluster } from "./cluster/cluster.js";
 import { frozen } from "./cluster/patch.js";
 import { Kubelets } from "./kubelet.js";
 import { isActive, type PodObject } from "./objects.js";
 import { type Interceptor, type Network, Process } from "./process.js";
-
-type ControllerParts = Parameters<typeof startController>[0];
 
 export interface WorldOptions extends Partial<Pick<CloudParts, "typesByClass" | "bootMs" | "warmUpMs" | "pageSize">> {
   /** What the simulated cloud sells. */
@@ -48,7 +46,7 @@ let definitions: readonly object[] | undefined;
 export class World implements Network {
   readonly clock: VirtualClock;
   readonly random: Random;
-  readonly cluster: Cluster;
+  readonly cluster: SimCluster;
   readonly clusterUid?: string;
   readonly kubelets: Kubelets;
   readonly cloud: SimulatedCloud;
@@ -71,7 +69,7 @@ export class World implements Network {
     const { types = [], seed = 1, startsAt, bootMs = 30 * SECOND, podReadyMs, log = silentLog } = options;
     const clock = new VirtualClock(startsAt);
     const random = seededRandom(seed);
-    const cluster = new Cluster(clock, random);
+    const cluster = new SimCluster(clock, random);
     const kubelets = new Kubelets({ api: cluster.api, clock, log }, { renewsLeases: false, podReadyMs });
     const startupTaints: CloudParts["startupTaints"] = (pool) =>
       cluster.find<NodePool>(NODE_POOL_KIND.kind, pool)?.spec.template.spec.startupTaints ?? [];

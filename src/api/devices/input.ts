@@ -12,7 +12,7 @@ import {
   readResourceClaim,
   readSlice,
 } from "./records.js";
-import { DeviceView, namedClaimsOf, poolsOfClaim, type Store } from "./view.js";
+import { DeviceView, type Lister, namedClaimsOf, poolsOfClaim } from "./view.js";
 
 /** Gives the pods their claims and the nodes their devices, and predicts those of new nodes. */
 export function withDevices(snapshot: Snapshot, inventory: Inventory): Snapshot {
@@ -40,7 +40,7 @@ function storeOf<T extends Read<unknown>>(
   all: readonly Unread[],
   read: (raw: unknown) => T,
   namespaced = false,
-): Store<T> {
+): Lister<T> {
   const records = new Map(
     all.map(({ raw }) => read(raw)).map((it) => [namespaced ? idOf(it.metadata) : it.metadata.name, it]),
   );

@@ -19,7 +19,7 @@ import { allocationsOf, completePools, type DevicePool, devicesOf, pluginDevices
 import { templatesOf } from "./templates.js";
 
 /** The objects of one kind, by `name` or `namespace/name`. */
-export interface Store<T> {
+export interface Lister<T> {
   /** Rises with every change. */
   readonly revision: number;
   get(key: string): T | undefined;
@@ -27,11 +27,11 @@ export interface Store<T> {
 }
 
 export interface DeviceObjects {
-  readonly deviceClasses: Store<ReturnType<typeof readDeviceClass>>;
-  readonly draConfigs: Store<Read<Declaration>>;
-  readonly resourceSlices: Store<Read<SliceRecord>>;
-  readonly resourceClaims: Store<Read<ClaimRecord>>;
-  readonly claimTemplates: Store<Read<ResourceClaimSpec>>;
+  readonly deviceClasses: Lister<ReturnType<typeof readDeviceClass>>;
+  readonly draConfigs: Lister<Read<Declaration>>;
+  readonly resourceSlices: Lister<Read<SliceRecord>>;
+  readonly resourceClaims: Lister<Read<ClaimRecord>>;
+  readonly claimTemplates: Lister<Read<ResourceClaimSpec>>;
   /** The claims that have devices of a pool, by `poolsOfClaim`. */
   claimsIn(poolId: string): readonly Read<ClaimRecord>[];
   /** The pods that name a claim, by its `namespace/name`. Finished and gated pods are left out. */

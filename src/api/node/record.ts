@@ -45,12 +45,12 @@ const node = z.object({
     })
     .prefault({}),
 });
-type NodeObject = z.output<typeof node>;
+type ParsedNode = z.output<typeof node>;
 
 /** All that is kept of a Node. Its labels and taints are as they stand, so that they can be written back. */
 export interface NodeRecord {
-  readonly metadata: NodeObject["metadata"];
-  readonly taints: NodeObject["spec"]["taints"];
+  readonly metadata: ParsedNode["metadata"];
+  readonly taints: ParsedNode["spec"]["taints"];
   readonly unschedulable: boolean;
   readonly providerId?: string;
   readonly kubeletVersion?: string;

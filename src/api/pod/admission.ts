@@ -3,7 +3,7 @@ import { OS } from "../../model/labels.js";
 import { maximum, type Resources } from "../../model/resources.js";
 import { address, labelMap, list, namespaceOf, readObject, requested, text } from "../object.js";
 import { withStableLabels } from "../selector.js";
-import { type ContainerSpec, type PodSpec, tolerations } from "./spec.js";
+import { type ContainerSpec, type ParsedPodSpec, tolerations } from "./spec.js";
 
 const limitRange = z.object({
   metadata: address,
@@ -67,7 +67,7 @@ const BUILT_IN_PRIORITIES: ReadonlyMap<string, number> = new Map([
 ]);
 
 /** The spec as the API server would store it. With no admission objects, a stored spec comes back the same. */
-export function admit(spec: PodSpec, namespace: string, admission: Admission): PodSpec {
+export function admit(spec: ParsedPodSpec, namespace: string, admission: Admission): ParsedPodSpec {
   const defaults = defaultRequests(admission.limitRanges, namespace);
   const complete = (container: ContainerSpec): ContainerSpec => ({
     ...container,
@@ -90,7 +90,7 @@ export function admit(spec: PodSpec, namespace: string, admission: Admission): P
 
 /** EKS's webhook makes each new pod that selects Windows request an address, unless it uses the host's network. */
 function needsWindowsAddress(
-  { nodeSelector = {}, hostNetwork, nodeName }: PodSpec,
+  { nodeSelector = {}, hostNetwork, nodeName }: ParsedPodSpec,
   { nodeClassGroups }: Admission,
 ): boolean {
   if (!nodeClassGroups?.includes(EKS_GROUP) || hostNetwork || nodeName) return false;

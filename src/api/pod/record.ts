@@ -23,7 +23,8 @@ import { type ClaimUse, claimsOf, inlineVolumesOf, localVolumesOf } from "../sto
 import { type Admission, admit, NO_ADMISSION } from "./admission.js";
 import type { Allocation } from "./requests.js";
 import { shapeOf } from "./shape.js";
-import { type PodSpec, podSpec } from "./spec.js";
+import { type ParsedPodSpec, podSpec } from "./spec.js";
+import { isEvicted, isFinished } from "./status.js";
 
 const DEFAULT_SCHEDULER = "default-scheduler";
 
@@ -60,7 +61,7 @@ const podObject = z.object({
     })
     .prefault({}),
 });
-export type PodObject = z.output<typeof podObject>;
+export type ParsedPod = z.output<typeof podObject>;
 let compiled: typeof podObject | undefined;
 
 /** Most pods are replicas of one that was read lately, and share its shape and its owner. */
@@ -98,12 +99,12 @@ export function readPod(raw: unknown): PodRecord {
   return toPodRecord(readPodObject(raw), NO_ADMISSION);
 }
 
-export function readPodObject(raw: unknown): PodObject {
+export function readPodObject(raw: unknown): ParsedPod {
   compiled ??= z.compile(podObject);
   return readObject(compiled, raw, "Pod");
 }
 
-export function toPodRecord({ metadata, spec, status }: PodObject, admission: Admission): PodRecord {
+export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Admission): PodRecord {
   const { name, uid, resourceVersion, deletionTimestamp } = metadata;
   const namespace = namespaceOf(metadata);
   const owner = controllerOf(metadata.ownerReferences);
@@ -117,10 +118,9 @@ export function toPodRecord({ metadata, spec, status }: PodObject, admission: Ad
     { ...unpinned, nodeName: Boolean(spec.nodeName), volumes: undefined },
     { ...allocation, byContainer: [...allocation.byContainer] },
   ]);
-  const condition = (type: string): PodObject["status"]["conditions"][number] | undefined =>
+  const condition = (type: string): ParsedPod["status"]["conditions"][number] | undefined =>
     status.conditions.find((entry) => entry.type === type);
   const scheduled = condition("PodScheduled");
-  const disruption = condition("DisruptionTarget");
   const ready = condition("Ready");
   const reservations = spec.tolerations.flatMap(({ key, value }) =>
     key === RESERVED_TAINT_KEY && value ? [value] : [],
@@ -152,11 +152,11 @@ export function toPodRecord({ metadata, spec, status }: PodObject, admission: Ad
     },
     claims: orNone(claimsOf(spec, name)),
     phase: status.phase ?? "Pending",
-    finished: status.phase === "Succeeded" || status.phase === "Failed",
+    finished: isFinished({ status }),
     gated: spec.schedulingGates.length > 0,
     unschedulable: scheduled?.status === "False" && scheduled.reason === "Unschedulable",
     untried: !spec.nodeName && !scheduled && (spec.schedulerName || DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER,
-    ...(disruption?.status === "True" && disruption.reason === "EvictionByEvictionAPI" && { evicted: true }),
+    ...(isEvicted({ status }) && { evicted: true }),
     nominatedNodeName: status.nominatedNodeName || undefined,
     terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
     priorityClassName: spec.priorityClassName,
@@ -180,7 +180,7 @@ export function controllerOf(owners: z.output<typeof ownerReferences>): Owner | 
 function generatedClaimsOf({
   resourceClaimStatuses,
   extendedResourceClaimStatus: extended,
-}: PodObject["status"]): Pick<Pod, "generatedClaims"> | undefined {
+}: ParsedPod["status"]): Pick<Pod, "generatedClaims"> | undefined {
   if (!resourceClaimStatuses && !extended) return undefined;
   const all = [...(resourceClaimStatuses ?? []), { name: "", ...extended }];
   return {
@@ -190,12 +190,12 @@ function generatedClaimsOf({
   };
 }
 
-function pinnedNode({ affinity }: PodSpec): string | undefined {
+function pinnedNode({ affinity }: ParsedPodSpec): string | undefined {
   const [term] = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
   return term?.matchFields.find(({ key, operator }) => key === NODE_NAME_FIELD && operator === "In")?.values[0];
 }
 
-function allocationOf(status: PodObject["status"]): Allocation {
+function allocationOf(status: ParsedPod["status"]): Allocation {
   const running = [...status.containerStatuses, ...status.initContainerStatuses].filter(({ resources }) => resources);
   return {
     byContainer: new Map(

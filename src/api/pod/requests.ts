@@ -1,5 +1,5 @@
 import { maximum, type Resources, sum } from "../../model/resources.js";
-import type { ContainerSpec, PodSpec } from "./spec.js";
+import type { ContainerSpec, ParsedPodSpec } from "./spec.js";
 
 /** What the kubelet has given a running pod's containers, which differs from the spec while it is resized in place. */
 export interface Allocation {
@@ -15,7 +15,7 @@ export function isSidecar(initContainer: ContainerSpec): boolean {
 }
 
 /** What kube-scheduler charges a node for an admitted pod. */
-export function requestsOf(spec: PodSpec, allocation?: Allocation): Resources {
+export function requestsOf(spec: ParsedPodSpec, allocation?: Allocation): Resources {
   const requests = (container: ContainerSpec): Resources => {
     const wanted = container.resources?.requests ?? {};
     const given = allocation?.byContainer.get(container.name);
@@ -37,7 +37,7 @@ export function requestsOf(spec: PodSpec, allocation?: Allocation): Resources {
 }
 
 /** A pod-level limit is a request only where no container makes one, or for huge pages, which can't be overcommitted. */
-function withPodLevel(containers: Resources, { resources }: PodSpec, allocation?: Allocation): Resources {
+function withPodLevel(containers: Resources, { resources }: ParsedPodSpec, allocation?: Allocation): Resources {
   if (!resources) return containers;
   const hugePages = Object.entries(resources.limits ?? {}).filter(([name]) => name.startsWith("hugepages-"));
   const requests = Object.entries(resources.requests ?? {}).map(([name, wanted]) => {

@@ -5,10 +5,10 @@ import { RESERVED_TAINT_KEY, type Toleration } from "../../model/taint.js";
 import { stableKey, toNodeSelector, toSelector, toTerms, withStableKeys } from "../selector.js";
 import { intern } from "./intern.js";
 import { type Allocation, isSidecar, requestsOf } from "./requests.js";
-import type { AffinityTermSpec, PodSpec, SpreadSpec } from "./spec.js";
+import type { AffinityTermSpec, ParsedPodSpec, SpreadSpec } from "./spec.js";
 
 /** What the scheduler sees of an admitted pod, but for its volumes and devices. */
-export function shapeOf(namespace: string, labels: Labels, spec: PodSpec, allocation?: Allocation): PodShape {
+export function shapeOf(namespace: string, labels: Labels, spec: ParsedPodSpec, allocation?: Allocation): PodShape {
   const { nodeAffinity, podAffinity, podAntiAffinity } = spec.affinity ?? {};
   const term = (given: AffinityTermSpec): AffinityTerm => toAffinityTerm(given, namespace, labels);
   const preferred = (rules: typeof podAffinity): Weighted<AffinityTerm>[] =>
@@ -47,14 +47,14 @@ export function shapeOf(namespace: string, labels: Labels, spec: PodSpec, alloca
 }
 
 /** Steering's toleration would make each replica unlike the others. */
-export function toToleration({ key, operator, value, effect }: PodSpec["tolerations"][number]): Toleration[] {
+export function toToleration({ key, operator, value, effect }: ParsedPodSpec["tolerations"][number]): Toleration[] {
   if (key === RESERVED_TAINT_KEY) return [];
   return [
     { key: key || undefined, operator: operator || "Equal", value: value || undefined, effect: effect || undefined },
   ];
 }
 
-function hostPortsOf({ containers, initContainers, hostNetwork }: PodSpec): HostPort[] {
+function hostPortsOf({ containers, initContainers, hostNetwork }: ParsedPodSpec): HostPort[] {
   return [...containers, ...initContainers.filter(isSidecar)]
     .flatMap(({ ports }) => ports)
     .flatMap(({ hostPort, containerPort, hostIP, protocol }) => {

@@ -103,4 +103,4 @@ export const podSpec = z.object({
   terminationGracePeriodSeconds: z.int().default(30),
   volumes: list(volume),
 });
-export type PodSpec = z.output<typeof podSpec>;
+export type ParsedPodSpec = z.output<typeof podSpec>;

@@ -1,5 +1,5 @@
 import type { Volume } from "../../model/pod.js";
-import type { PodSpec } from "../pod/spec.js";
+import type { ParsedPodSpec } from "../pod/spec.js";
 import { inTreeVolume, type VolumeClaimSpec } from "./records.js";
 
 /** A PersistentVolumeClaim that a pod mounts. */
@@ -11,7 +11,7 @@ export interface ClaimUse {
   readonly isEphemeral?: boolean;
 }
 
-export function claimsOf({ volumes }: PodSpec, podName: string): ClaimUse[] {
+export function claimsOf({ volumes }: ParsedPodSpec, podName: string): ClaimUse[] {
   return volumes.flatMap(({ name, persistentVolumeClaim, ephemeral }): ClaimUse[] => {
     if (persistentVolumeClaim) return [{ name: persistentVolumeClaim.claimName }];
     return ephemeral
@@ -20,11 +20,11 @@ export function claimsOf({ volumes }: PodSpec, podName: string): ClaimUse[] {
   });
 }
 
-export function inlineVolumesOf({ volumes }: PodSpec): Volume[] {
+export function inlineVolumesOf({ volumes }: ParsedPodSpec): Volume[] {
   return volumes.flatMap((volume) => inTreeVolume(volume) ?? []);
 }
 
-export function localVolumesOf({ volumes }: PodSpec): string[] | undefined {
+export function localVolumesOf({ volumes }: ParsedPodSpec): string[] | undefined {
   const local = volumes.filter(({ hostPath, emptyDir }) => hostPath || (emptyDir && emptyDir.medium !== "Memory"));
   return local.length > 0 ? local.map(({ name }) => name) : undefined;
 }

@@ -4,7 +4,7 @@ import type { Node } from "../../model/node.js";
 import { belongsToNode, type DaemonSet, daemonIdOf, daemonSetsOn, type Pod } from "../../model/pod.js";
 import { address, idOf, labelText, namespaceOf, readObject } from "../object.js";
 import type { Admission } from "../pod/admission.js";
-import type { PodSpec } from "../pod/spec.js";
+import type { ParsedPodSpec } from "../pod/spec.js";
 import { podTemplate, templateShape } from "../pod/template.js";
 
 /** The API server raises it with each change to the template, and with no other. */
@@ -40,8 +40,8 @@ export function toDaemonSet(
 }
 
 /** The tolerations that the DaemonSet controller gives every pod. */
-function addedTolerations({ hostNetwork }: PodSpec): PodSpec["tolerations"] {
-  const tolerate = (effect: "NoExecute" | "NoSchedule", names: string[]): PodSpec["tolerations"] =>
+function addedTolerations({ hostNetwork }: ParsedPodSpec): ParsedPodSpec["tolerations"] {
+  const tolerate = (effect: "NoExecute" | "NoSchedule", names: string[]): ParsedPodSpec["tolerations"] =>
     names.map((name) => ({ key: `node.kubernetes.io/${name}`, operator: "Exists", effect }));
   return [
     ...tolerate("NoExecute", ["not-ready", "unreachable"]),

@@ -24,7 +24,7 @@ interface AlibabaCall {
   readonly secrets?: readonly string[];
 }
 
-type SdkClient = InstanceType<typeof openApi.default>;
+type OpenApiClient = InstanceType<typeof openApi.default>;
 
 const { $OpenApiUtil, OpenApiUtil } = openApi;
 
@@ -37,7 +37,7 @@ const USUAL_RATE = [15, 50] as const;
 /** The APIs of one region. Each call is paced, retried on the clock, observed, and fails as an `AlibabaError`. */
 export class AlibabaApi {
   private readonly credential: AlibabaCredential;
-  private readonly clients = new Map<Product, SdkClient>();
+  private readonly clients = new Map<Product, OpenApiClient>();
   private readonly lanes = new Map<string, CallLimiter>();
 
   constructor(
@@ -91,7 +91,7 @@ export class AlibabaApi {
       const reply = await this.client(product).callApi(
         params,
         request,
-        TIMEOUTS as Parameters<SdkClient["callApi"]>[2],
+        TIMEOUTS as Parameters<OpenApiClient["callApi"]>[2],
       );
       if (reply.statusCode >= 300 || !reply.body)
         throw new Error(`the reply, with status ${reply.statusCode}, is no answer`);
@@ -101,7 +101,7 @@ export class AlibabaApi {
     }
   }
 
-  private client(product: Product): SdkClient {
+  private client(product: Product): OpenApiClient {
     return memo(this.clients, product, () => {
       const endpoint = new URL(this.settings.endpoints[product]).host;
       return new openApi.default(

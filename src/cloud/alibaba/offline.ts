@@ -29,7 +29,7 @@ export async function offlineCatalog({ nodeClass, shapes, settings, ...request }
   return catalogOf(resolved, sizing, market);
 }
 
-type SavedPart = {
+type SavedTypesPage = {
   readonly InstanceTypes?: { readonly InstanceType?: unknown };
   readonly InstanceType?: unknown;
   readonly InstanceTypeId?: unknown;
@@ -41,10 +41,10 @@ function readSavedShapes({ file, reply }: NonNullable<OfflineRequest["shapes"]>)
   shapes: EcsInstanceType[];
   notes: string[];
 } {
-  const parts = [reply].flat() as SavedPart[];
+  const parts = [reply].flat() as SavedTypesPage[];
   const entries = parts.flatMap(
     (part) => part?.InstanceTypes?.InstanceType ?? part?.InstanceType ?? [part],
-  ) as SavedPart[];
+  ) as SavedTypesPage[];
   if (!entries.some((entry) => entry?.InstanceTypeId)) {
     throw new InputError(
       `${file}: has no InstanceTypes.InstanceType with a type in it, so it is not the JSON of ECS's DescribeInstanceTypes`,

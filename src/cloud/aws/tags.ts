@@ -1,5 +1,6 @@
 import type { Filter } from "@aws-sdk/client-ec2";
 import type { Labels } from "../../model/labels.js";
+import type { SelectorTerm } from "../selector-term.js";
 
 export function tagList(tags: Labels): { Key: string; Value: string }[] {
   return Object.keys(tags)
@@ -18,12 +19,6 @@ export function tagFilters(tags: Labels = {}): Filter[] {
 
 export function filter(Name: string, ...Values: string[]): Filter {
   return { Name, Values };
-}
-
-interface SelectorTerm {
-  readonly id?: string;
-  readonly name?: string;
-  readonly tags?: Labels;
 }
 
 /**

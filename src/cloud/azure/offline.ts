@@ -16,15 +16,15 @@ export async function offlineCatalog({ nodeClass, shapes, settings, ...request }
   return catalogOf(resolved, { region, skus, prices: builtInPrices(region) }, notes);
 }
 
-type SavedPart = { readonly value?: unknown; readonly nextLink?: unknown; readonly resourceType?: unknown } | null;
+type SavedSkusPage = { readonly value?: unknown; readonly nextLink?: unknown; readonly resourceType?: unknown } | null;
 
 /** Reads a saved reply of Resource SKUs, a list of its pages, or the list that `az vm list-skus` prints. */
 function readSavedSkus(
   { file, reply }: NonNullable<OfflineRequest["shapes"]>,
   region: string,
 ): { skus: readonly Sku[]; notes: string[] } {
-  const parts = [reply].flat() as SavedPart[];
-  const entries = parts.flatMap((part) => (Array.isArray(part?.value) ? (part.value as SavedPart[]) : [part]));
+  const parts = [reply].flat() as SavedSkusPage[];
+  const entries = parts.flatMap((part) => (Array.isArray(part?.value) ? (part.value as SavedSkusPage[]) : [part]));
   if (!entries.some((entry) => entry?.resourceType)) {
     throw new InputError(`${file}: has no SKUs, so it is not a reply of Azure's Resource SKUs or of az vm list-skus`);
   }

@@ -16,7 +16,7 @@ export interface Proposal {
 }
 
 /** A proposal, or those of its nodes that share no new node with the rest. */
-export type Part = Pick<Proposal, "removed" | "launches"> & Partial<Pick<Proposal, "existingNodes">>;
+export type ProposalPart = Pick<Proposal, "removed" | "launches"> & Partial<Pick<Proposal, "existingNodes">>;
 
 interface Terms {
   /** The pools that may launch nodes. */
@@ -44,7 +44,7 @@ export function propose(
   return { removed, launches: nodes, existingNodes, unplaced };
 }
 
-export function savingOf({ removed, launches }: Part): number {
+export function savingOf({ removed, launches }: ProposalPart): number {
   return total(removed, ({ price }) => price) - total(launches, ({ pricePerHour }) => pricePerHour);
 }
 

@@ -3,13 +3,13 @@ import type { ScalingMetric } from "../../model/autoscaler.js";
 import { formatQuantity, MIB } from "../../model/quantity.js";
 import { amountOf } from "../../model/resources.js";
 import {
-  type Patch,
   type RequestAdvice,
   SIZED_RESOURCES,
   type SizedContainer,
   type SizedResource,
   type SizedWorkload,
   type WorkloadAdvice,
+  type WorkloadPatch,
 } from "../../model/right-sizing.js";
 import { total } from "../disruption/candidate.js";
 
@@ -156,7 +156,10 @@ function roundedUp(resource: SizedResource, amount: number): number {
   return Math.max(Math.ceil(amount / step) * step, least);
 }
 
-function workloadPatch({ name: workload, containers }: SizedWorkload, advice: readonly RequestAdvice[]): Patch[] {
+function workloadPatch(
+  { name: workload, containers }: SizedWorkload,
+  advice: readonly RequestAdvice[],
+): WorkloadPatch[] {
   const patchOf = ({ name }: SizedContainer): object[] => {
     const own = advice.filter(({ container, request, recommended }) => container === name && recommended !== request);
     const amounts = (field: "recommended" | "limit"): object | undefined => {
@@ -177,7 +180,7 @@ function workloadPatch({ name: workload, containers }: SizedWorkload, advice: re
 }
 
 /** A higher request would make the autoscaler scale later. Its target falls by as much, so that it scales at the same use. */
-function autoscalerPatch({ autoscaler }: SizedWorkload, advice: readonly RequestAdvice[]): Patch[] {
+function autoscalerPatch({ autoscaler }: SizedWorkload, advice: readonly RequestAdvice[]): WorkloadPatch[] {
   const patch = (autoscaler?.metrics ?? []).flatMap((metric) => {
     const own = advice.filter((each) => bearsOn(metric, each));
     const [before, after] = [total(own, ({ request }) => request), total(own, ({ recommended }) => recommended)];

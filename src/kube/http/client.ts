@@ -4,7 +4,7 @@ import { apiVersionOf, LEASE, POD, resourceOf } from "../kinds.js";
 import { merged } from "../merge-patch.js";
 import { collectionPath, objectPath, withQuery } from "./paths.js";
 import { Refusal, type Status } from "./refusal.js";
-import { type Call, type Transport, WATCH_SILENCE_MS } from "./transport.js";
+import { type ApiRequest, type Transport, WATCH_SILENCE_MS } from "./transport.js";
 
 const PAGE_SIZE = 500;
 /**
@@ -127,19 +127,19 @@ export class HttpKubeApi implements KubeApi {
   }
 
   async version(): Promise<string> {
-    const call: Call = { action: "get the server's version", method: "GET", path: "/version", lane: "ordinary" };
+    const call: ApiRequest = { action: "get the server's version", method: "GET", path: "/version", lane: "ordinary" };
     const { gitVersion } = await this.transport.json<{ gitVersion: string }>(call);
     // Such as v1.34.3-eks-113cf36.
     return gitVersion.replace(/^v|[-+].*$/g, "");
   }
 
-  private write<T>(call: Call): Promise<T> {
+  private write<T>(call: ApiRequest): Promise<T> {
     return this.transport.json<T>({ ...call, check: this.checkWrite });
   }
 }
 
 /** A leader that can't renew its lease behind its own writes would lose it. */
-function laneOf(kind: Kind, usual: Call["lane"] = "ordinary"): Call["lane"] {
+function laneOf(kind: Kind, usual: ApiRequest["lane"] = "ordinary"): ApiRequest["lane"] {
   return isLease(kind) ? "lease" : usual;
 }
 
@@ -151,12 +151,17 @@ function actionOn(verb: string, kind: Kind, address: Address, subresource?: stri
   return `${verb} ${resourceOf(kind)}${subresource ? `/${subresource}` : ""} ${keyOf(address)}`;
 }
 
-function objectCall(verb: string, kind: Kind, address: Address, subresource?: string): Omit<Call, "method"> {
+function objectCall(verb: string, kind: Kind, address: Address, subresource?: string): Omit<ApiRequest, "method"> {
   const path = objectPath(kind, address, subresource);
   return { action: actionOn(verb, kind, address, subresource), path, lane: laneOf(kind) };
 }
 
-function collectionCall(verb: string, kind: Kind, query: Query, parameters: Record<string, string | undefined>): Call {
+function collectionCall(
+  verb: string,
+  kind: Kind,
+  query: Query,
+  parameters: Record<string, string | undefined>,
+): ApiRequest {
   const { namespace, labelSelector, fieldSelector } = query;
   return {
     action: `${verb} ${resourceOf(kind)}${namespace ? ` in ${namespace}` : ""}`,

@@ -10,7 +10,7 @@ interface LaneLimits {
 }
 
 /** Requests of one sort wait their turn here, and never behind those of another lane. */
-export class Lane {
+export class RequestLane {
   private busy = 0;
   private readonly waiting: (() => void)[] = [];
 

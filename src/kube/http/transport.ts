@@ -9,7 +9,7 @@ import { UnreachableError } from "../api.js";
 import { errorText } from "../error-text.js";
 import type { Access } from "./access.js";
 import { type Credential, Credentials } from "./credentials.js";
-import { Lane } from "./lane.js";
+import { RequestLane } from "./lane.js";
 import { isByAdmission, parseStatus, Refusal } from "./refusal.js";
 
 const MAX_RETRY_AFTER_SECONDS = 30;
@@ -20,7 +20,7 @@ const CONNECTION_FAULT = /^(?:E(?!RR_|PROTO)[A-Z_]+|UND_ERR_(?:SOCKET|ABORTED|\w
 /** The server is asked to end each watch sooner than this, so a watch that is silent for so long has lost its connection. */
 export const WATCH_SILENCE_MS = 30_000;
 
-export interface Call {
+export interface ApiRequest {
   /** For messages, such as `list pods`. */
   readonly action: string;
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -45,7 +45,7 @@ type Attempt<T> = { value: T } | { error: Error; retryMs: number | undefined };
 export class Transport {
   private readonly closed = new AbortController();
   private readonly credentials: Credentials;
-  private readonly lanes: Record<Call["lane"], Lane>;
+  private readonly lanes: Record<ApiRequest["lane"], RequestLane>;
   private readonly origin: string;
   private current: { readonly cert: string | undefined; readonly dispatcher: Dispatcher } | undefined;
   /** A plugin may replace the client certificate while watches still use the last one's connections. */
@@ -61,18 +61,18 @@ export class Transport {
     this.origin = new URL(access.server).origin;
     this.credentials = new Credentials(access.identity, clock, this.closed.signal);
     // The server itself gives up after 60 s.
-    const limited = (slots: number): Lane =>
-      new Lane({ slots, bucket: new TokenBucket(clock, qps, burst), timeoutMs: 65_000, attempts: 10 });
+    const limited = (slots: number): RequestLane =>
+      new RequestLane({ slots, bucket: new TokenBucket(clock, qps, burst), timeoutMs: 65_000, attempts: 10 });
     this.lanes = {
       ordinary: limited(32),
       // Each new object sets off many more writes, which must not hold up the next one.
       create: limited(16),
-      lease: new Lane({ slots: 16, timeoutMs: 10_000, attempts: 2 }),
-      watch: new Lane({ slots: Number.POSITIVE_INFINITY, timeoutMs: watchSilenceMs, attempts: 2 }),
+      lease: new RequestLane({ slots: 16, timeoutMs: 10_000, attempts: 2 }),
+      watch: new RequestLane({ slots: Number.POSITIVE_INFINITY, timeoutMs: watchSilenceMs, attempts: 2 }),
     };
   }
 
-  json<T>(call: Call): Promise<T> {
+  json<T>(call: ApiRequest): Promise<T> {
     return this.send(call, async (reply) => {
       const text = await textOf(reply);
       try {
@@ -84,7 +84,7 @@ export class Transport {
     });
   }
 
-  stream(call: Call): Promise<AsyncIterable<Uint8Array>> {
+  stream(call: ApiRequest): Promise<AsyncIterable<Uint8Array>> {
     return this.send(call, async (reply) => this.chunksOf(call, reply));
   }
 
@@ -94,7 +94,7 @@ export class Transport {
     await Promise.all([...this.dispatchers].map((dispatcher) => dispatcher.destroy()));
   }
 
-  private async send<T>(call: Call, read: (reply: Reply) => Promise<T>): Promise<T> {
+  private async send<T>(call: ApiRequest, read: (reply: Reply) => Promise<T>): Promise<T> {
     const lane = this.lanes[call.lane];
     for (let attempts = 1; ; attempts++) {
       const result = await lane.run(() => this.attempt(call, read, attempts === 1), this.closed.signal);
@@ -104,7 +104,7 @@ export class Transport {
     }
   }
 
-  private async attempt<T>(call: Call, read: (reply: Reply) => Promise<T>, first: boolean): Promise<Attempt<T>> {
+  private async attempt<T>(call: ApiRequest, read: (reply: Reply) => Promise<T>, first: boolean): Promise<Attempt<T>> {
     if (this.closed.signal.aborted) throw new Error(`can't ${call.action}: the connection is closed`);
     const credential = await this.credentials.get();
     call.check?.();
@@ -121,7 +121,7 @@ export class Transport {
     }
   }
 
-  private async *chunksOf(call: Call, { body }: Reply): AsyncIterable<Uint8Array> {
+  private async *chunksOf(call: ApiRequest, { body }: Reply): AsyncIterable<Uint8Array> {
     try {
       yield* body;
     } catch (cause) {
@@ -129,13 +129,13 @@ export class Transport {
     }
   }
 
-  private failure({ action }: Call, cause: unknown): Error {
+  private failure({ action }: ApiRequest, cause: unknown): Error {
     const { code = "" } = cause as NodeJS.ErrnoException;
     const message = `can't ${action} at ${this.access.server}: ${errorText(cause) || code}`;
     return CONNECTION_FAULT.test(code) ? new UnreachableError(message) : new Error(message);
   }
 
-  private request(call: Call, credential: Credential): Promise<Reply> {
+  private request(call: ApiRequest, credential: Credential): Promise<Reply> {
     const { server, serverName, compress, impersonation } = this.access;
     const { timeoutMs } = this.lanes[call.lane].limits;
     const streams = call.lane === "watch";
@@ -182,7 +182,7 @@ async function textOf({ headers, body }: Reply): Promise<string> {
 }
 
 /** A 429 means that nothing was done, so any request may be repeated. After a 5xx only a read may. */
-function retryAfterMs(call: Call, refusal: Refusal, { headers }: Reply): number | undefined {
+function retryAfterMs(call: ApiRequest, refusal: Refusal, { headers }: Reply): number | undefined {
   const seconds = Number(headers["retry-after"]);
   const repeatable =
     refusal.status === 429

@@ -7,7 +7,7 @@ import type { Pool } from "../../model/pool.js";
 import { Account } from "../../sim/replay/account.js";
 import { timeAt } from "./client.js";
 import type { PastNode } from "./fleet.js";
-import { type Coverage, extentOf, type Lives, type Period, type PodLife, workloadKeyOf } from "./lives.js";
+import { extentOf, type Lives, type Period, type PodLife, type ScrapeCoverage, workloadKeyOf } from "./lives.js";
 
 /** A drained node is gone within this time of its pod. */
 const DRAIN_MS = 10 * MINUTE;
@@ -17,7 +17,7 @@ const GRACE_MS = MINUTE;
 const ROUNDING_MS = SECOND;
 
 /** The time that the metrics cover. */
-export function periodOf(grid: Coverage): Period {
+export function periodOf(grid: ScrapeCoverage): Period {
   const [first, last] = extentOf(grid);
   return { from: timeAt(grid, first), to: timeAt(grid, last) };
 }

@@ -19,7 +19,7 @@ import type { Described, Sourced } from "../replay/trial.js";
 import { accountOf, evictionsOf, periodOf } from "./actual.js";
 import { type Prometheus, timeAt } from "./client.js";
 import { type Fleet, fleetOf, type PastNode, type Today } from "./fleet.js";
-import { type Coverage, type Lives, type NodeLife, type Period, readLives, readNodeLives } from "./lives.js";
+import { type Lives, type NodeLife, type Period, readLives, readNodeLives, type ScrapeCoverage } from "./lives.js";
 import { scriptOf } from "./script.js";
 import { readTotalUsage } from "./usage.js";
 
@@ -133,7 +133,7 @@ function checkedFleet({ prometheus, today }: NodesRequest, { nodes, grid }: Live
   return fleet;
 }
 
-function gapsOf(grid: Coverage): Gap[] {
+function gapsOf(grid: ScrapeCoverage): Gap[] {
   return grid.gaps.map(({ first, last }) => ({
     from: timestamp(timeAt(grid, Math.max(first - 1, 0))),
     to: timestamp(timeAt(grid, last)),

@@ -57,14 +57,14 @@ export interface NodeLife extends Life {
 }
 
 /** A grid, and which of its steps have data. */
-export interface Coverage extends Grid {
+export interface ScrapeCoverage extends Grid {
   readonly scrapeMs: number;
   /** Runs of steps with no data. Nothing is taken to change during one. */
   readonly gaps: readonly { readonly first: number; readonly last: number }[];
 }
 
 export interface Lives {
-  readonly grid: Coverage;
+  readonly grid: ScrapeCoverage;
   readonly pods: readonly PodLife[];
   readonly nodes: readonly NodeLife[];
   /** By a workload's key, its desired replicas at each step. NaN is unknown. */
@@ -77,7 +77,7 @@ export function peakOf(metric: string, by: string, matchers?: string): Reading {
 }
 
 /** The steps to read a period at. They cover only the part of it that has data, and are no shorter than a scrape. */
-export async function gridOf(prometheus: Prometheus, { from, to }: Period): Promise<Coverage> {
+export async function gridOf(prometheus: Prometheus, { from, to }: Period): Promise<ScrapeCoverage> {
   const nice = (ms: number): number => STEPS_MS.find((step) => step >= ms) ?? Math.max(...STEPS_MS);
   const probe = aligned(from, to, nice(Math.max((to - from) / MOST_STEPS, Math.min((to - from) / 3, 15 * MINUTE))));
   const scrapes: Reading = {
@@ -149,7 +149,7 @@ export async function readNodeLives(prometheus: Prometheus, period: Period): Pro
 }
 
 /** The first and last steps that have data. */
-export function extentOf({ steps, gaps }: Coverage): [first: number, last: number] {
+export function extentOf({ steps, gaps }: ScrapeCoverage): [first: number, last: number] {
   const [head, tail] = [gaps[0], gaps.at(-1)];
   return [head?.first === 0 ? head.last + 1 : 0, tail?.last === steps ? tail.first - 1 : steps];
 }
@@ -218,7 +218,7 @@ function seen(life: Life, step: number): void {
 
 async function readNodes(
   prometheus: Prometheus,
-  grid: Coverage,
+  grid: ScrapeCoverage,
 ): Promise<{ nodes: NodeLife[]; hasNodes: Set<number> }> {
   const seenAt = new Map<string, number[]>();
   const hasNodes = new Set<number>();
@@ -242,7 +242,7 @@ async function readNodes(
 }
 
 /** Gives each node its time of creation, its labels and its size, as they were at its last step. */
-async function dateNodes(prometheus: Prometheus, nodes: readonly NodeLife[], grid: Coverage): Promise<void> {
+async function dateNodes(prometheus: Prometheus, nodes: readonly NodeLife[], grid: ScrapeCoverage): Promise<void> {
   const byName = new Map<string | undefined, NodeLife[]>();
   for (const node of nodes) memo(byName, node.name, () => []).push(node);
   const read = (reading: Reading, set: (node: NodeLife, labels: Labels, value: number) => void): Promise<boolean> =>
@@ -305,7 +305,7 @@ async function readReplicas(prometheus: Prometheus, grid: Grid, pods: Iterable<P
 }
 
 /** One empty step as short as a scrape is only jitter. */
-function withGaps(grid: Coverage, hasData: (step: number) => boolean): Coverage {
+function withGaps(grid: ScrapeCoverage, hasData: (step: number) => boolean): ScrapeCoverage {
   const runs: { first: number; last: number }[] = [];
   for (const step of range(0, grid.steps + 1).filter((each) => !hasData(each))) {
     const run = runs.at(-1);
@@ -322,7 +322,7 @@ function withGaps(grid: Coverage, hasData: (step: number) => boolean): Coverage 
 }
 
 /** Puts a life's ends midway between the scrapes that could have seen them. A gap is no end: the life lasts through it. */
-function place(life: Life, grid: Coverage): void {
+function place(life: Life, grid: ScrapeCoverage): void {
   const { stepMs, scrapeMs, gaps } = grid;
   const following = gaps.find(({ first }) => first === life.last + 1);
   life.from = timeAt(grid, life.first) - (stepMs + scrapeMs) / 2;
@@ -333,7 +333,7 @@ function place(life: Life, grid: Coverage): void {
 }
 
 /** What began during a gap counts from the gap's end, as does the end of what it replaced. */
-function beganAt(life: Life, at: number, grid: Coverage): void {
+function beganAt(life: Life, at: number, grid: ScrapeCoverage): void {
   const gap = grid.gaps.find(({ first, last }) => first > 0 && last + 1 === life.first);
   life.from = gap ? Math.max(at, timeAt(grid, gap.last)) : at;
   life.to = Math.max(life.to, life.from + SECOND);

@@ -241,7 +241,7 @@ class Writer {
 }
 
 /** An unbroken time for which some pod had one controller and one size. */
-interface Revision {
+interface RevisionSpan {
   readonly key: string;
   readonly pod: PodLife;
   readonly first: number;
@@ -252,7 +252,7 @@ interface Revision {
 interface Level {
   readonly step: number;
   readonly replicas: number;
-  readonly revision: Revision;
+  readonly revision: RevisionSpan;
 }
 
 /** Each change of a workload. Its count is capped by the pods that were seen, since a quota may have kept the rest from being made. */
@@ -274,15 +274,15 @@ function levelsOf(pods: readonly PodLife[], desired: Float32Array, grid: Lives["
 }
 
 /** In the order of their start. The pods must be in that of their creation. */
-function revisionsOf(pods: readonly PodLife[]): Revision[] {
-  const revisions: Revision[] = [];
-  const open = new Map<string, Revision>();
+function revisionsOf(pods: readonly PodLife[]): RevisionSpan[] {
+  const revisions: RevisionSpan[] = [];
+  const open = new Map<string, RevisionSpan>();
   for (const pod of pods) {
     const sizes = Object.entries(pod.requests).map(([name, amounts]) => [name, Object.entries(amounts).sort()]);
     const key = `${pod.owner?.name} ${sizes.sort()}`;
     const known = open.get(key);
     if (known && pod.first <= known.last + 1) known.last = Math.max(known.last, pod.last);
-    else revisions.push(open.set(key, { key, pod, first: pod.first, last: pod.last }).get(key) as Revision);
+    else revisions.push(open.set(key, { key, pod, first: pod.first, last: pod.last }).get(key) as RevisionSpan);
   }
   return revisions;
 }

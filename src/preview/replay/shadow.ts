@@ -1,10 +1,12 @@
 /** Follows a live cluster's demand with a simulated one, and keeps the books of both. It only lists and watches. */
+
 import type { RawObject } from "../../api/list.js";
 import { autoscalingAnnotations } from "../../api/object.js";
+import { isEvicted } from "../../api/pod/status.js";
 import { bestCommitment, USUAL_DISCOUNT_PERCENT } from "../../decide/savings/commitment.js";
 import type { KubeObject } from "../../kube/api.js";
 import { WatchCache } from "../../kube/cache.js";
-import { findCondition, timestamp } from "../../kube/conditions.js";
+import { timestamp } from "../../kube/conditions.js";
 import * as kinds from "../../kube/kinds.js";
 import type { Services } from "../../kube/services.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
@@ -16,7 +18,7 @@ import { isSame } from "../../sim/cluster/patch.js";
 import { CLAIM, VOLUME } from "../../sim/cluster/volumes.js";
 import type { PodObject, Workload } from "../../sim/objects.js";
 import { Account } from "../../sim/replay/account.js";
-import { type Demand, demandOf } from "../../sim/replay/demand.js";
+import { demandOf, type ReplayDemand } from "../../sim/replay/demand.js";
 import { enterPod, isDaemon } from "../../sim/replay/ledger.js";
 import {
   keyOfManifest,
@@ -98,7 +100,12 @@ export class ShadowCluster {
     return scoreOf(this.#books, at);
   }
 
-  async #open(at: number, pools: readonly SimulatedPool[], nodes: readonly Node[], demand: Demand): Promise<Books> {
+  async #open(
+    at: number,
+    pools: readonly SimulatedPool[],
+    nodes: readonly Node[],
+    demand: ReplayDemand,
+  ): Promise<Books> {
     const { settings } = this;
     for (const each of demand.manifests) {
       const revision = demand.revisions.get(keyOfManifest(each));
@@ -122,7 +129,7 @@ export class ShadowCluster {
   }
 
   /** A workload's template changes only with its revision, since a webhook may give each pod one of its own. */
-  #follow(simulation: Simulation, { manifests, revisions }: Demand): void {
+  #follow(simulation: Simulation, { manifests, revisions }: ReplayDemand): void {
     const missing = new Map(this.#given);
     for (const live of manifests) {
       const key = keyOfManifest(live);
@@ -170,10 +177,6 @@ function followed(known: Manifest, live: Manifest): Manifest {
   if (known.kind === "Pod") return known;
   if (known.kind === "DaemonSet" || !templateOf(known)) return isSame(known.spec, live.spec) ? known : live;
   return podCountOf(known) === podCountOf(live) ? known : resized(known, podCountOf(live));
-}
-
-function isEvicted({ status }: PodObject): boolean {
-  return findCondition(status?.conditions, "DisruptionTarget")?.reason === "EvictionByEvictionAPI";
 }
 
 function scoreOf({ simulation, actual }: Books, at: number): ShadowScore {

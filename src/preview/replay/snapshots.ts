@@ -4,19 +4,19 @@ import { assemble } from "../../api/snapshot.js";
 import { usagesOf } from "../../decide/savings/usage.js";
 import { formatDuration, MINUTE } from "../../model/duration.js";
 import type { Side } from "../../report/html/fleet.js";
-import type { Cluster } from "../../sim/cluster/cluster.js";
+import type { SimCluster } from "../../sim/cluster/cluster.js";
 import type { PodObject } from "../../sim/objects.js";
 import type { Trial } from "./trial.js";
 
 /** Keeps a replay's nodes and pods as they were when it had the most pods, and as they end. */
 export class ReplaySnapshots {
-  #cluster?: Cluster;
+  #cluster?: SimCluster;
   #busiest = { pods: 0, done: 0, objects: [] as readonly unknown[] };
 
   constructor(private readonly trial: Trial) {}
 
   /** Of equal moments the last is kept, when the controller has had time to settle. */
-  record(done: number, cluster: Cluster): void {
+  record(done: number, cluster: SimCluster): void {
     this.#cluster = cluster;
     const pods = cluster.all<PodObject>("Pod").filter(isServing).length;
     if (pods >= this.#busiest.pods) this.#busiest = { pods, done, objects: objectsOf(cluster) };
@@ -39,7 +39,7 @@ export class ReplaySnapshots {
   }
 }
 
-function objectsOf(cluster: Cluster): unknown[] {
+function objectsOf(cluster: SimCluster): unknown[] {
   return [...cluster.all("Node"), ...cluster.all("Pod")];
 }
 

@@ -9,7 +9,7 @@ import type { Snapshot } from "../../model/snapshot.js";
 import type { Pricing } from "../../report/plan-report.js";
 import { listed } from "../../report/terminal.js";
 import { RUN_FOR_ANNOTATION } from "../../sim/pod-runner.js";
-import { type Demand, demandOf } from "../../sim/replay/demand.js";
+import { demandOf, type ReplayDemand } from "../../sim/replay/demand.js";
 import { checkIncident } from "../../sim/replay/incidents.js";
 import { podCountOf, templateOf } from "../../sim/replay/manifests.js";
 import { paceFor } from "../../sim/replay/pace.js";
@@ -46,7 +46,7 @@ export interface Described {
   readonly snapshot: Snapshot;
   readonly pools: readonly SimulatedPool[];
   readonly hasNodePools: boolean;
-  readonly demand: Demand;
+  readonly demand: ReplayDemand;
   readonly pricing: Pricing;
 }
 
@@ -152,7 +152,7 @@ function soleTimeline(objects: readonly Sourced[], hasNodes: boolean): Sourced {
   return timeline;
 }
 
-function simplifications({ manifests, missingClaims }: Demand, nodes: readonly Node[]): string[] {
+function simplifications({ manifests, missingClaims }: ReplayDemand, nodes: readonly Node[]): string[] {
   const endless = manifests.filter(
     (each) =>
       each.kind === "Job" && podCountOf(each) > 0 && !templateOf(each)?.metadata?.annotations?.[RUN_FOR_ANNOTATION],

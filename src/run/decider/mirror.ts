@@ -22,14 +22,14 @@ const SHARED = [
 const BATCH = 250;
 
 type Links = Partial<Record<(typeof SHARED)[number], number | Float64Array>>;
-type Fields = Record<string, unknown>;
+type Properties = Record<string, unknown>;
 
 /** An object less its shared fields, which `links` names. They have been sent before it. */
-type Part = readonly [id: number, fields: Fields, links: Links];
+type MirroredObject = readonly [id: number, fields: Properties, links: Links];
 
 /** The last of a job's updates names its input, and the parts that the input no longer has. */
 export interface Update {
-  readonly parts: readonly Part[];
+  readonly parts: readonly MirroredObject[];
   readonly last?: { readonly root: number; readonly dropped: Float64Array };
 }
 
@@ -47,7 +47,7 @@ export class MirrorWriter {
   /** One input at a time. */
   async *updates(input: { readonly snapshot?: Snapshot }): AsyncIterable<Update> {
     this.round++;
-    const parts: Part[] = [];
+    const parts: MirroredObject[] = [];
     // Most of the walk, taken apart so that it can be interrupted.
     for (const [at, pod] of input.snapshot?.pods.entries() ?? []) {
       if (at % BATCH === 0) await systemClock.yieldToEventLoop?.();
@@ -67,19 +67,19 @@ export class MirrorWriter {
     yield { parts: [], last: { root, dropped: Float64Array.from(dropped) } };
   }
 
-  private idOf(object: object, parts: Part[]): number {
+  private idOf(object: object, parts: MirroredObject[]): number {
     const known = this.sent.get(object);
     if (known?.round === this.round) return known.id;
     const sent = known ?? { id: this.made++, round: 0 };
     sent.round = this.round;
     const links: Links = {};
     for (const field of SHARED) {
-      const value = (object as Fields)[field] as object | readonly object[] | undefined;
+      const value = (object as Properties)[field] as object | readonly object[] | undefined;
       if (Array.isArray(value)) links[field] = new Float64Array(value.map((each) => this.idOf(each, parts)));
       else if (value) links[field] = this.idOf(value, parts);
     }
     if (known) return known.id;
-    const fields: Fields = { ...object };
+    const fields: Properties = { ...object };
     for (const field in links) fields[field] = undefined;
     this.sent.set(object, sent);
     parts.push([sent.id, fields, links]);

@@ -7,7 +7,7 @@ import type { CheckResult, DoctorDeps } from "./check.js";
 
 const RIVAL_IMAGE = /karpenter.*controller|cluster-autoscaler/;
 
-interface Deployment extends KubeObject {
+interface AutoscalerDeployment extends KubeObject {
   readonly spec: { readonly template: { readonly spec: { readonly containers: readonly { image?: string }[] } } };
   readonly status?: { readonly readyReplicas?: number };
 }
@@ -15,7 +15,7 @@ interface Deployment extends KubeObject {
 export async function checkRivals({ kube, clock, settings }: DoctorDeps): Promise<CheckResult[]> {
   const own = settings.disableLeaderElection ? undefined : keyOf(leaseOf(settings));
   const holds = await leaders(kube, clock.now());
-  const leaseless = (await listAll<Deployment>(kube, DEPLOYMENT)).filter(
+  const leaseless = (await listAll<AutoscalerDeployment>(kube, DEPLOYMENT)).filter(
     ({ metadata, spec, status }) =>
       status?.readyReplicas &&
       spec.template.spec.containers.some(({ image = "" }) => RIVAL_IMAGE.test(image)) &&

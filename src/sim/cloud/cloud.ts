@@ -16,7 +16,7 @@ import type { Random } from "../../model/random.js";
 import type { Taint } from "../../model/taint.js";
 import type { Kubelets } from "../kubelet.js";
 import { type Goods, machineOf, type Quirks } from "./machine.js";
-import { covers, Market, type OfferingFilter } from "./market.js";
+import { covers, type OfferingFilter, SimMarket } from "./market.js";
 
 export interface CloudParts {
   readonly clock: Clock;
@@ -45,7 +45,7 @@ export class SimulatedCloud {
   quirks: (instance: SimInstance) => Quirks = () => ({});
   /** Each is called when an instance is launched or ends. */
   readonly listeners = new Set<(instance: SimInstance, goods: Goods) => void>();
-  readonly #market: Market;
+  readonly #market: SimMarket;
   readonly #instances = new Map<string, { instance: SimInstance; readonly goods: Goods }>();
   readonly #idByToken = new Map<string, string>();
   readonly #interruptions = new Set<string>();
@@ -65,7 +65,7 @@ export class SimulatedCloud {
   };
 
   constructor(private readonly parts: CloudParts) {
-    this.#market = new Market(parts.clock, parts.types, parts.typesByClass);
+    this.#market = new SimMarket(parts.clock, parts.types, parts.typesByClass);
   }
 
   /** Every one that was ever launched. */

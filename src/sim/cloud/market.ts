@@ -9,7 +9,7 @@ import type { Goods } from "./machine.js";
 export type OfferingFilter = Partial<Pick<Purchase, "instanceType" | "zone" | "capacityType">>;
 
 /** What a simulated cloud has for sale. Like a real one, it tells of a shortage only when a launch meets it. */
-export class Market {
+export class SimMarket {
   #types: readonly InstanceType[];
   #changes = 0;
   readonly #openedAt: number;

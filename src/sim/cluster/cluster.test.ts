@@ -7,13 +7,13 @@ import { seededRandom } from "../../model/random.js";
 import { VirtualClock } from "../clock.js";
 import { Kubelets } from "../kubelet.js";
 import { isActive, isReady } from "../objects.js";
-import { Cluster } from "./cluster.js";
+import { SimCluster } from "./cluster.js";
 
 const SIZE = { cpu: 4000, memory: 8 * GIB, pods: 110 };
 
 function setUp(...nodes) {
   const clock = new VirtualClock();
-  const cluster = new Cluster(clock, seededRandom(1));
+  const cluster = new SimCluster(clock, seededRandom(1));
   const kubelets = new Kubelets({ api: cluster.api, clock, log: silentLog });
   kubelets.run(new AbortController().signal);
   const boot = (name, more) =>

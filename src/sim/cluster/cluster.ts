@@ -23,7 +23,7 @@ const NAMESPACED = new Set([
  * A Kubernetes control plane in memory: API server, scheduler and workload controllers. Its own methods are an
  * operator's hands. They take effect at once, and a missing namespace is `default`.
  */
-export class Cluster {
+export class SimCluster {
   readonly api: KubeApi;
   readonly budgets: DisruptionBudgets;
   readonly scheduler: Scheduler;

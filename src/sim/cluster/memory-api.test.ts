@@ -6,13 +6,13 @@ import { CONFIG_MAP, DEPLOYMENT, NODE, POD } from "../../kube/kinds.js";
 import { listAll } from "../../kube/list.js";
 import { seededRandom } from "../../model/random.js";
 import { VirtualClock } from "../clock.js";
-import { Cluster } from "./cluster.js";
+import { SimCluster } from "./cluster.js";
 
 const A = { namespace: "default", name: "a" };
 
 function setUp() {
   const clock = new VirtualClock();
-  const cluster = new Cluster(clock, seededRandom(1));
+  const cluster = new SimCluster(clock, seededRandom(1));
   return { clock, cluster, api: cluster.api };
 }
 

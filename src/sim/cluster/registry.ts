@@ -1,17 +1,18 @@
+import { isFinished } from "../../api/pod/status.js";
 import type { Clock } from "../../host/clock.js";
 import { type Address, ApiError, type KubeObject, type Metadata, type Patch } from "../../kube/api.js";
 import { setCondition, timestamp } from "../../kube/conditions.js";
 import { keyOf } from "../../kube/key.js";
 import { SECOND } from "../../model/duration.js";
 import type { Random } from "../../model/random.js";
-import { isFinished, type PodObject, type Workload } from "../objects.js";
+import type { PodObject, Workload } from "../objects.js";
 import { admission } from "./admission.js";
 import { type Definition, storedVersion, withDefaults } from "./definitions.js";
 import { frozen, isSame, patched } from "./patch.js";
 import { Store } from "./store.js";
 import { validate } from "./validation.js";
 
-interface Stored extends KubeObject {
+interface StoredObject extends KubeObject {
   spec?: unknown;
   status?: unknown;
 }
@@ -71,7 +72,7 @@ export class Registry {
   }
 
   patch<T extends KubeObject>(kind: string, address: Address, patch: Patch, subresource?: "status" | "scale"): T {
-    const before = this.find<Stored>(kind, address);
+    const before = this.find<StoredObject>(kind, address);
     if (!before) throw new ApiError(404, `${kind} "${address.name}" not found`);
     if (subresource === "scale") {
       const { metadata, spec } = patched(scaleOf(before), patch);
@@ -117,7 +118,7 @@ export class Registry {
     return frozen(object);
   }
 
-  #withoutStatusChange(kind: string, wanted: Stored, before: Stored): Stored {
+  #withoutStatusChange(kind: string, wanted: StoredObject, before: StoredObject): StoredObject {
     const { name, namespace, resourceVersion, creationTimestamp, deletionTimestamp, generation = 1 } = before.metadata;
     return {
       ...wanted,
@@ -134,9 +135,9 @@ export class Registry {
     return WITH_STATUS.has(kind) || this.definitionOf(kind).some((crd) => storedVersion(crd)?.subresources?.status);
   }
 
-  #defaulted(kind: string, object: Stored): Stored {
+  #defaulted(kind: string, object: StoredObject): StoredObject {
     const [definition] = this.definitionOf(kind);
-    return withDefaults(object, definition && storedVersion(definition)?.schema?.openAPIV3Schema) as Stored;
+    return withDefaults(object, definition && storedVersion(definition)?.schema?.openAPIV3Schema) as StoredObject;
   }
 
   #generateName(kind: string, { generateName, namespace }: Draft["metadata"]): string {
@@ -155,7 +156,7 @@ function graceOf({ spec, status }: PodObject, asked: number | undefined): number
   return asked ?? spec.terminationGracePeriodSeconds ?? 0;
 }
 
-export function scaleOf(object: KubeObject): Stored & { spec: object } {
+export function scaleOf(object: KubeObject): StoredObject & { spec: object } {
   const { metadata, spec, status } = object as Workload;
   const { name, namespace, uid, resourceVersion } = metadata;
   return {

@@ -1,7 +1,7 @@
 /** What kube-scheduler's DRA plugin and the ResourceClaim controller do. A claim is made from its template as it is allocated. */
 import { claimIdOf } from "../../api/devices/claims.js";
 import { readClaimTemplate, readDeviceClass, readResourceClaim, readSlice } from "../../api/devices/records.js";
-import { DeviceView, namedClaimsOf, poolsOfClaim, type Store } from "../../api/devices/view.js";
+import { DeviceView, type Lister, namedClaimsOf, poolsOfClaim } from "../../api/devices/view.js";
 import { readPod } from "../../api/pod/record.js";
 import type { Host } from "../../check/host.js";
 import { pinRefusal } from "../../check/rules/devices.js";
@@ -18,10 +18,10 @@ import { backlog } from "./backlog.js";
 import { referenceTo } from "./owners.js";
 import type { Registry } from "./registry.js";
 
-const NONE: Store<never> = { revision: 0, get: () => undefined, values: () => [] };
+const NONE: Lister<never> = { revision: 0, get: () => undefined, values: () => [] };
 
 export class ResourceClaims {
-  readonly #claims: Store<ReturnType<typeof readResourceClaim>>;
+  readonly #claims: Lister<ReturnType<typeof readResourceClaim>>;
   readonly #view: DeviceView;
   readonly #nodes = new WeakMap<Host, Node>();
 
@@ -31,7 +31,7 @@ export class ResourceClaims {
     clock: VirtualClock,
     onChange: () => void,
   ) {
-    const watch = <T>(kind: string, read: (raw: unknown) => T): Store<T> => {
+    const watch = <T>(kind: string, read: (raw: unknown) => T): Lister<T> => {
       const records = new Map<string, T>();
       const store = { revision: 0, get: (key: string) => records.get(key), values: () => records.values() };
       registry.store.of(kind).listen((after, before) => {

@@ -1,6 +1,7 @@
 import { podGroupOf } from "../../api/gang.js";
 import { readNode } from "../../api/node/record.js";
 import { readPod } from "../../api/pod/record.js";
+import { isFinished } from "../../api/pod/status.js";
 import { withStableLabels } from "../../api/selector.js";
 import { refusal } from "../../check/filter.js";
 import type { Host } from "../../check/host.js";
@@ -14,7 +15,7 @@ import type { Random } from "../../model/random.js";
 import { selectorOf } from "../../model/requirement.js";
 import { CORDON_TAINT, RESERVED_TAINT_KEY } from "../../model/taint.js";
 import type { VirtualClock } from "../clock.js";
-import { isFinished, type NodeObject, type PodObject } from "../objects.js";
+import type { NodeObject, PodObject } from "../objects.js";
 import { backlog } from "./backlog.js";
 import { waitsForGang } from "./gang-permit.js";
 import type { Registry } from "./registry.js";

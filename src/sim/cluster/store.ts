@@ -9,7 +9,7 @@ export interface Change<T = KubeObject> {
   readonly before?: T;
 }
 
-type Listener<T> = (after: T | undefined, before: T | undefined) => void;
+type StoreListener<T> = (after: T | undefined, before: T | undefined) => void;
 
 /** A watch may start this many changes of its kind in the past, and no more. */
 const HISTORY = 1000;
@@ -17,12 +17,12 @@ const HISTORY = 1000;
 /** The objects of one kind, and their recent changes. */
 class Collection<T extends KubeObject = KubeObject> {
   readonly objects = new Map<string, T>();
-  readonly #listeners = new Set<Listener<T>>();
+  readonly #listeners = new Set<StoreListener<T>>();
   readonly #history: Change<T>[] = [];
   #forgottenUpTo = 0;
 
   /** Listeners are called inside the write, so they must not write. Gives a function that ends the listening. */
-  listen(listener: Listener<T>): () => void {
+  listen(listener: StoreListener<T>): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
@@ -30,7 +30,7 @@ class Collection<T extends KubeObject = KubeObject> {
   /** Keeps the objects grouped by the keys that `keysOf` gives, from now on. */
   index(keysOf: (object: T) => readonly string[]): (key: string) => T[] {
     const groups = new Map<string, Map<string, T>>();
-    const update: Listener<T> = (after, before) => {
+    const update: StoreListener<T> = (after, before) => {
       const keys = after ? keysOf(after) : [];
       for (const key of before ? keysOf(before) : []) {
         if (!keys.includes(key)) groups.get(key)?.delete(before?.metadata.uid ?? "");

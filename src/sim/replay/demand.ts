@@ -37,7 +37,7 @@ export interface Resident {
   readonly template: Template;
 }
 
-export interface Demand {
+export interface ReplayDemand {
   /** In the order to create them. A workload that has pods has the template of its newest, with what webhooks added. */
   readonly manifests: readonly Manifest[];
   /** The manifests that were laid over a running workload, and so replace its pods. */
@@ -60,7 +60,7 @@ const manifestCache = new WeakMap<object, Manifest | undefined>();
 const templateCache = new WeakMap<object, Template>();
 
 /** A later object replaces its namesake. It throws an `InputError` for a bad object. */
-export function demandOf(objects: readonly RawObject[], options: DemandOptions = {}): Demand {
+export function demandOf(objects: readonly RawObject[], options: DemandOptions = {}): ReplayDemand {
   const given = new Map<string, Manifest>();
   for (const raw of objects as readonly (RawObject & Manifest)[]) {
     if (!REPLAYED_KINDS.includes(raw.kind) || !raw.metadata) continue;
@@ -98,7 +98,7 @@ class DemandReader {
     }
   }
 
-  demand(): Demand {
+  demand(): ReplayDemand {
     const manifests = [...this.#manifests.values()]
       .map((manifest) => this.#mounts.mountable(manifest))
       .sort((a, b) => REPLAYED_KINDS.indexOf(a.kind) - REPLAYED_KINDS.indexOf(b.kind));

@@ -1,4 +1,5 @@
 import { readPod } from "../../api/pod/record.js";
+import { isFinished } from "../../api/pod/status.js";
 import type { SimInstance } from "../../cloud/sim/api.js";
 import type { KubeObject } from "../../kube/api.js";
 import { keyOf } from "../../kube/key.js";
@@ -7,7 +8,7 @@ import { CAPACITY_TYPE, INSTANCE_TYPE, ZONE } from "../../model/labels.js";
 import type { ReplayOutcome } from "../../model/replay.js";
 import { amountOf } from "../../model/resources.js";
 import type { Goods } from "../cloud/machine.js";
-import { isFinished, type PodObject } from "../objects.js";
+import type { PodObject } from "../objects.js";
 import type { World } from "../world.js";
 import type { Account } from "./account.js";
 

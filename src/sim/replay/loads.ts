@@ -31,7 +31,7 @@ interface Loaded {
   readonly syncs: Sync[];
 }
 
-export class Loads {
+export class WorkloadLoads {
   /** By the workload's key. */
   readonly #loaded = new Map<string, Loaded>();
   readonly #read = new WeakMap<Manifest, Autoscaler>();

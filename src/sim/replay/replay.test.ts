@@ -3,7 +3,7 @@ import { instanceType } from "../../../test/build.js";
 import { daemonSet, deployment, nodePool, pod } from "../../../test/objects.js";
 import { loadTrial } from "../../preview/replay/trial.js";
 import { DEFAULT_SETTINGS } from "../../run/settings.js";
-import type { Cluster } from "../cluster/cluster.js";
+import type { SimCluster } from "../cluster/cluster.js";
 import type { PodObject } from "../objects.js";
 import { replay } from "./replay.js";
 
@@ -25,7 +25,7 @@ async function play(objects: object[], entries: object[] = [], { types = TYPES, 
     },
     notes,
   );
-  let cluster!: Cluster;
+  let cluster!: SimCluster;
   const progress: number[] = [];
   const { outcome } = await replay(trial, (done, seen) => {
     progress.push(done);

@@ -6,7 +6,7 @@ import type { InstanceType } from "../../model/instance-type.js";
 import type { ReplayOutcome } from "../../model/replay.js";
 import type { RunSettings } from "../../run/settings.js";
 import { loadSolver } from "../../solve/solve.js";
-import type { Cluster } from "../cluster/cluster.js";
+import type { SimCluster } from "../cluster/cluster.js";
 import type { Process } from "../process.js";
 import { World } from "../world.js";
 import { Account } from "./account.js";
@@ -15,7 +15,7 @@ import { Ledger } from "./ledger.js";
 import { keyOfManifest, type Manifest } from "./manifests.js";
 import { type Pace, PacedDecider } from "./pace.js";
 import { addCsiNode, nodePoolOf, onSimulatedCloud, restore, type SimulatedPool, type Start } from "./restore.js";
-import type { Step, Timeline } from "./timeline.js";
+import type { Timeline, TimelineStep } from "./timeline.js";
 
 export interface SimulationOptions {
   readonly pools: readonly SimulatedPool[];
@@ -85,7 +85,7 @@ export class Simulation {
       this.world.cluster.replace(object as Manifest);
   }
 
-  take({ atMs, manifest, deletes }: Step): void {
+  take({ atMs, manifest, deletes }: TimelineStep): void {
     const { cluster } = this.world;
     try {
       if (deletes) cluster.remove(manifest.kind, manifest.metadata);
@@ -110,7 +110,7 @@ export class Simulation {
 /** Plays a timeline against the real controller. The same input gives the same outcome. */
 export async function replay(
   input: ReplayInput,
-  onProgress?: (done: number, cluster: Cluster) => void,
+  onProgress?: (done: number, cluster: SimCluster) => void,
 ): Promise<{ readonly outcome: ReplayOutcome; readonly uncommitted: readonly number[] }> {
   const { manifests, steps, incidents, durationMs, startsAt = input.start.seenAt } = input.timeline;
   const simulation = await Simulation.create(input, manifests, startsAt);

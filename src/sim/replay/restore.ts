@@ -15,7 +15,7 @@ import type { Pool } from "../../model/pool.js";
 import { formatResources, type Resources } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { CORDON_TAINT, isStateTaint } from "../../model/taint.js";
-import type { Cluster } from "../cluster/cluster.js";
+import type { SimCluster } from "../cluster/cluster.js";
 import type { World } from "../world.js";
 import type { Resident } from "./demand.js";
 
@@ -123,7 +123,7 @@ export function restore(world: World, pools: readonly Pool[], { seenAt, nodes, r
 }
 
 /** Tells the scheduler and the controller a node's attach limits. */
-export function addCsiNode(cluster: Cluster, name: string, limits: Resources = {}): void {
+export function addCsiNode(cluster: SimCluster, name: string, limits: Resources = {}): void {
   const drivers = Object.entries(limits).map(([name, count]) => ({ name, allocatable: { count } }));
   if (drivers.length > 0)
     cluster.apply({ apiVersion: "storage.k8s.io/v1", kind: "CSINode", metadata: { name }, spec: { drivers } });

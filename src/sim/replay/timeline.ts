@@ -9,8 +9,8 @@ import { formatDuration, HOUR, MINUTE, parseDuration } from "../../model/duratio
 import { InputError, naming } from "../../model/errors.js";
 import type { Workload } from "../objects.js";
 import { RUN_FOR_ANNOTATION } from "../pod-runner.js";
-import { type Demand, Mounts } from "./demand.js";
-import { Loads } from "./loads.js";
+import { Mounts, type ReplayDemand } from "./demand.js";
+import { WorkloadLoads } from "./loads.js";
 import {
   keyOfManifest,
   type Manifest,
@@ -90,7 +90,7 @@ const timeline = z.object({
 });
 
 /** An object to apply, or to delete. */
-export interface Step {
+export interface TimelineStep {
   readonly atMs: number;
   readonly manifest: Manifest;
   readonly deletes?: boolean;
@@ -103,7 +103,7 @@ export interface Timeline {
   /** The objects that are there at the start. */
   readonly manifests: readonly Manifest[];
   /** In order of time. */
-  readonly steps: readonly Step[];
+  readonly steps: readonly TimelineStep[];
   readonly incidents: readonly Incident[];
 }
 
@@ -111,9 +111,13 @@ export interface Timeline {
  * It tries each entry on what the earlier ones leave, and throws an `InputError` that names a bad one. `growth`
  * replaces the Timeline's own.
  */
-export function readTimeline(raw: RawObject, demand: Pick<Demand, "manifests" | "revised">, growth?: number): Timeline {
+export function readTimeline(
+  raw: RawObject,
+  demand: Pick<ReplayDemand, "manifests" | "revised">,
+  growth?: number,
+): Timeline {
   const { metadata, spec } = parseObject(timeline, raw, TIMELINE_KIND);
-  const script = new Script(growth ?? spec.growth);
+  const script = new TimelineBuilder(growth ?? spec.growth);
   for (const manifest of demand.manifests) script.apply(0, manifest);
   const manifests = script.steps.splice(0).map(({ manifest }) => manifest);
   for (const manifest of demand.revised) script.apply(0, manifest);
@@ -134,11 +138,11 @@ export function readTimeline(raw: RawObject, demand: Pick<Demand, "manifests" | 
 }
 
 /** The steps so far, and the objects that they leave. */
-class Script {
-  readonly steps: Step[] = [];
+class TimelineBuilder {
+  readonly steps: TimelineStep[] = [];
   readonly #present = new Map<string, Manifest>();
   readonly #mounts = new Mounts(this.#present);
-  readonly loads = new Loads(this.#present, (atMs, workload, replicas) =>
+  readonly loads = new WorkloadLoads(this.#present, (atMs, workload, replicas) =>
     this.#take({ atMs, manifest: resized(workload, replicas) }),
   );
   #pods = 0;
@@ -195,7 +199,7 @@ class Script {
     return Object.fromEntries(amounts);
   }
 
-  #take(step: Step): void {
+  #take(step: TimelineStep): void {
     const { manifest, deletes } = step;
     const key = keyOfManifest(manifest);
     const replaced = this.#present.get(key);

@@ -1,11 +1,5 @@
-import type { Labels } from "../../../model/labels.js";
+import type { SelectorTerm } from "../../selector-term.js";
 import { tagList } from "../api.js";
-
-interface SelectorTerm {
-  readonly id?: string;
-  readonly name?: string;
-  readonly tags?: Labels;
-}
 
 /**
  * The query of one call for each term, about a resource such as `VSwitch`. A term that would filter nothing is left

@@ -10,7 +10,7 @@ import type { Pool } from "../../../model/pool.js";
 import { destinationsOf } from "../apply.js";
 import { type Candidate, onlyShrinks } from "../candidate.js";
 import type { PassState } from "../pass-state.js";
-import { type Part, type Proposal, propose, savingOf } from "../proposal.js";
+import { type Proposal, type ProposalPart, propose, savingOf } from "../proposal.js";
 import { underSpotRules } from "./spot.js";
 import type { Thresholds } from "./threshold.js";
 
@@ -109,12 +109,12 @@ export class Evaluator {
     return this.pass.snapshot.pools.filter((pool) => pool.weight >= weight && !onlyShrinks(pool));
   }
 
-  private gainOf(part: Part, worth = this.savingOf(part).worth): number {
+  private gainOf(part: ProposalPart, worth = this.savingOf(part).worth): number {
     return worth - this.thresholds.ofMove(part, this.quietMs) + ROUNDING;
   }
 
   /** A move has to lower both the cost and the bill, so no pod is evicted only for a liking for other hardware. */
-  private savingOf({ removed, launches, existingNodes }: Part): Saving {
+  private savingOf({ removed, launches, existingNodes }: ProposalPart): Saving {
     const { nodeCostPerHour } = this.pass.settings.plan;
     const billing = this.pass.billing();
     const change = { removed: removed.map(({ node }) => node), nodes: launches, existingNodes };
@@ -167,9 +167,9 @@ function refused(proposal: Proposal, blocker: Blocker): Evaluation {
 }
 
 /** Splits a proposal into the parts that share no new node. */
-function partsOf({ removed, launches }: Proposal): Part[] {
+function partsOf({ removed, launches }: Proposal): ProposalPart[] {
   const destinations = destinationsOf(launches);
-  let parts: Part[] = [];
+  let parts: ProposalPart[] = [];
   for (const candidate of removed) {
     const names = new Set(candidate.movable.map(({ id }) => destinations.get(id)));
     const joined = parts.filter((part) => part.launches.some(({ name }) => names.has(name)));

@@ -16,7 +16,7 @@ import type { Pool } from "../../../model/pool.js";
 import { type Candidate, candidatesOf, disruptionCost, onlyShrinks, total } from "../candidate.js";
 import { isVirtual } from "../headroom.js";
 import type { PassState } from "../pass-state.js";
-import { type Part, savingOf } from "../proposal.js";
+import { type ProposalPart, savingOf } from "../proposal.js";
 import type { WasteEstimates } from "./waste.js";
 
 /** `Balanced` asks for this share of a pool's price for each share of its disruption cost. */
@@ -55,7 +55,7 @@ export class Thresholds {
   }
 
   /** The same for a whole move, which also pays for its new nodes while the old ones still run. */
-  ofMove(move: Part, quietMs: number): number {
+  ofMove(move: ProposalPart, quietMs: number): number {
     const { removed, launches } = move;
     const horizonMs = this.horizonOf(savingOf(move), quietMs);
     const steps = [...groupBy(removed, ({ pool }) => pool)].map(
