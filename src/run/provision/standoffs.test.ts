@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { instanceType, ZONES } from "../../../test/build.js";
-import { containing, LARGE, only, Scene } from "../../../test/disruption/scene.js";
+import { containing, LARGE, only, Scene, slowToStart } from "../../../test/disruption/scene.js";
 import { deployment } from "../../../test/objects.js";
 import { MINUTE } from "../../model/duration.js";
 import { HOSTNAME, ZONE } from "../../model/labels.js";
@@ -63,4 +63,25 @@ describe.each(["Deployment", "StatefulSet"])("a %s", (kind) => {
       expect(scene.evictions).toHaveLength(2);
     });
   });
+});
+
+test("the last ready replica stays, if other pods that its affinity selects can take its successors", async () => {
+  const byHost = (matchLabels: object) => ({
+    requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: HOSTNAME, labelSelector: { matchLabels } }],
+  });
+  const inShop = (app: string) => ({ labels: { app, tier: "shop" } });
+  const apart = { affinity: { podAntiAffinity: byHost({ app: "cache" }) } };
+  const scene = await Scene.on("large", [deployment("cache", 4, { cpu: "1" }, apart, inShop("cache"))]);
+  const beside = { affinity: { podAffinity: byHost({ tier: "shop" }) }, ...slowToStart(60) };
+  scene.cluster.apply(deployment("web", 2, { cpu: "5" }, beside, inShop("web")));
+  const ready = () => scene.pods().filter((pod) => pod.metadata.labels?.app === "web" && isReady(pod));
+  await scene.until(() => ready().length === 2);
+  let fewestReady = 2;
+  scene.cluster.onChange(() => {
+    fewestReady = Math.min(fewestReady, ready().length);
+  });
+  const nodes = ready().map(({ spec }) => spec.nodeName);
+  for (const name of nodes) scene.cluster.remove("Node", { name });
+  await scene.until(() => ready().length === 2 && !scene.nodes().some((name) => nodes.includes(name)), 5 * MINUTE);
+  expect(fewestReady).toBe(1);
 });

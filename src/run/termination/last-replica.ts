@@ -10,7 +10,7 @@ import { timestamp } from "../../kube/conditions.js";
 import { MOVE_ANNOTATION } from "../../model/annotations.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { HOSTNAME } from "../../model/labels.js";
-import { serviceKeyOf, togetherKeysOf } from "../../model/pod.js";
+import { maySelect, type Pod, serviceKeyOf, togetherKeysOf } from "../../model/pod.js";
 import { editNode } from "../edit.js";
 import type { Cluster } from "../state/cluster.js";
 
@@ -72,13 +72,24 @@ function blocksSuccessors(cluster: Cluster, record: PodRecord): boolean {
 
 /** Whether its replicas have to be on its node, or in a zone or other domain that it is planned to leave. */
 function leavesReplicas(cluster: Cluster, { pod }: PodRecord): boolean {
-  return togetherKeysOf(pod.shape).some((key) => {
+  const leavesDomain = togetherKeysOf(pod.shape).some((key) => {
     const destination = cluster.stateNode(cluster.nominations.of(pod.id)?.to ?? "");
     const [from, to] = [cluster.stateNode(pod.nodeName ?? ""), destination].map(
       (stateNode) => stateNode && cluster.describe(stateNode).labels[key],
     );
     return key === HOSTNAME || (destination !== undefined && from !== to);
   });
+  return leavesDomain && !hasStayingPeer(cluster, pod);
+}
+
+/**
+ * Whether a pod that meets this one's affinity is on a node that stays. The scheduler then binds successors only beside
+ * such a pod, so evicting the last replica would free none of them.
+ */
+function hasStayingPeer(cluster: Cluster, { shape: { affinity } }: Pod): boolean {
+  const isPeer = ({ pod: { shape, deletedAt } }: PodRecord): boolean =>
+    deletedAt === undefined && affinity.every((term) => maySelect(term, shape));
+  return [...cluster.nodes.keys()].some((name) => cluster.podsOn(name).some(isPeer) && !cluster.isLeaving(name));
 }
 
 /** Whether it shares a volume that attaches to one node. */

@@ -24,7 +24,10 @@ export interface NodeRemoval extends DrainOptions {
   readonly node?: NodeRecord;
   /** When each wait began. A removal that has `timeouts` must keep the map from one call to the next. */
   readonly waits?: Map<Wait, number>;
-  /** In milliseconds. A wait that has none never ends. The volumes' is then skipped, and the others fail the removal. */
+  /**
+   * In milliseconds. When the wait for volumes times out the removal goes on, and when another does the removal fails. A
+   * wait with no timeout lasts for ever.
+   */
   readonly timeouts?: Readonly<Partial<Record<Wait, number>>>;
   /** The earliest time at which the instance may be terminated, given when its drain ended. */
   notBefore(drainedAt: number): number;
