@@ -84,6 +84,8 @@ test.each([
   [{ security: { trustedLaunch: { vtpm: true } } }, {}, ["D2_v2", "D4ps_v5", "NV4ads_V710_v5"]],
   [{ artifactStreaming: { enabled: true } }, {}, ["D4ps_v5", "NV4ads_V710_v5"]],
   [{}, { COMMUNITY_IMAGES: "true" }, ["D4s_v6", "NV4ads_V710_v5"]],
+  [{}, { PROVISION_MODE: "aksscriptless" }, ["D4s_v6", "NV4ads_V710_v5"]],
+  [{}, { KUBELET_BOOTSTRAP_TOKEN: "abcdef.0123456789abcdef" }, ["D4s_v6", "NV4ads_V710_v5"]],
 ])("the spec %j with the settings %j leaves out %j", async (spec, settings, dropped) => {
   const kept = sizesOf(await offline(VARIED, { spec, settings }));
   expect(VARIED.map(({ size }) => size).filter((size) => !kept.includes(size))).toEqual(dropped);

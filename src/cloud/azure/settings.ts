@@ -69,7 +69,7 @@ export const SETTINGS: readonly Setting[] = [
   {
     variable: "COMMUNITY_IMAGES",
     default: "false",
-    description: "leave out sizes with only NVMe disks, which community gallery images can't boot",
+    description: "leave out sizes with only NVMe disks, which community gallery images can't boot; always on for VMs",
   },
   { variable: "ARM_CLOUD", default: "AzurePublicCloud", description: `one of ${Object.keys(CLOUDS).join(", ")}` },
   { variable: "ARM_ENDPOINT", description: "the URL of Resource Manager; by default that of ARM_CLOUD" },
@@ -130,7 +130,7 @@ export function readSizing(values: SettingValues): AzureSizing {
   return {
     memoryOverhead: read.share("VM_MEMORY_OVERHEAD_PERCENT"),
     defaultMaxPods: maxPods[read.oneOf("NETWORK_PLUGIN", ["azure", "kubenet", "none"])],
-    communityImages: read.boolean("COMMUNITY_IMAGES"),
+    communityImages: read.boolean("COMMUNITY_IMAGES") || launchesVms(read),
     nodeResourceGroup: read.optional("AZURE_NODE_RESOURCE_GROUP"),
   };
 }
@@ -144,11 +144,7 @@ export function readSettings(values: SettingValues, inCluster: boolean): AzureSe
   const nameInCluster = (variable: string): string => (inCluster ? name(variable) : "");
   const cloud = CLOUDS[read.oneOf("ARM_CLOUD", Object.keys(CLOUDS) as (keyof typeof CLOUDS)[])];
   const hasOlderName = read.optional("ARM_SUBSCRIPTION_ID") && !read.optional("AZURE_SUBSCRIPTION_ID");
-  const mode =
-    read.optional("PROVISION_MODE") &&
-    read.oneOf("PROVISION_MODE", ["aksscriptless", "aksmachineapi", "aksmachineapiheaderbatch"]);
-  const usesVms =
-    inCluster && (mode ? mode === "aksscriptless" : read.optional("KUBELET_BOOTSTRAP_TOKEN") !== undefined);
+  const usesVms = launchesVms(read) && inCluster;
   return {
     ...readSizing(values),
     vms: usesVms ? readVmSettings(read) : undefined,
@@ -167,6 +163,13 @@ export function readSettings(values: SettingValues, inCluster: boolean): AzureSe
     subnetId: read.optional("VNET_SUBNET_ID"),
     tags: read.optional("ADDITIONAL_TAGS") ? read.parsed("ADDITIONAL_TAGS", "like a=1,b=2", parseTags) : {},
   };
+}
+
+/** Whether new nodes are plain VMs, which always boot community gallery images. */
+function launchesVms(read: SettingReader): boolean {
+  if (!read.optional("PROVISION_MODE")) return read.optional("KUBELET_BOOTSTRAP_TOKEN") !== undefined;
+  const mode = read.oneOf("PROVISION_MODE", ["aksscriptless", "aksmachineapi", "aksmachineapiheaderbatch"]);
+  return mode === "aksscriptless";
 }
 
 function readVmSettings(read: SettingReader): VmSettings {
