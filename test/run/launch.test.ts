@@ -27,6 +27,17 @@ test("a pending pod has its NodeClaim within 2 s, and ends up on an ordinary, in
   expect(events(world, "Nominated")).toEqual([`Pod should schedule on: nodeclaim/${claim.metadata.name}`]);
 });
 
+test("a burst is planned whole, with no wait for a slow scheduler to fail each of its pods", async () => {
+  const world = await served([nodePool("default")]);
+  const names = Array.from({ length: 20 }, (_, index) => `web-${index}`);
+  world.cluster.apply(...names.map((name) => pod(name, { cpu: "1" })));
+  const [start, created] = [world.clock.now(), world.cluster.version];
+  world.deliveryTime = (kind, version) => (kind === "Pod" ? start + Math.min(Number(version) - created, 20) * 400 : 0);
+  expect(await world.clock.until(() => claims(world).length > 0, 2 * SECOND)).toBe(true);
+  await world.clock.advance(100);
+  expect(events(world, "Nominated")).toHaveLength(names.length);
+});
+
 test("pods that keep coming are planned when the batch has been open for 10 s", async () => {
   const world = await served([nodePool("default")]);
   let made = 0;

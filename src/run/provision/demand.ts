@@ -34,14 +34,18 @@ export function demandOf(deps: DemandDeps, isDue: (pod: Pod) => boolean = () => 
   return pods.length > 0 ? { snapshot: deps.cluster.snapshot(), pods, settings: deps.settings.plan } : undefined;
 }
 
+/** Whether a pod can be in a plan before the scheduler has tried it. */
+export function mayJoin({ untried, pod, claims }: PodRecord): boolean {
+  return untried && claims.length === 0 && pod.owner?.kind !== "DaemonSet";
+}
+
 /**
  * The scheduler tries a few hundred pods a second, and one plan for a whole burst is cheaper than one for each part.
  * So the pods that it has yet to try join those that it has failed, unless they might preempt or wait for a volume.
  */
 function withUntried(cluster: Cluster, unbound: readonly PodRecord[]): PodRecord[] {
   const failed = unbound.filter(needsNode).reduce((top, { pod }) => Math.max(top, pod.shape.priority), -Infinity);
-  const joins = ({ untried, pod, claims }: PodRecord): boolean =>
-    untried && pod.shape.priority <= failed && claims.length === 0 && pod.owner?.kind !== "DaemonSet";
+  const joins = (record: PodRecord): boolean => mayJoin(record) && record.pod.shape.priority <= failed;
   return unbound.filter((record) => needsNode(record) || joins(record) || waitsInGang(cluster, record));
 }
 

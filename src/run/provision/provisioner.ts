@@ -14,7 +14,7 @@ import { type LoopDeps, periodically } from "../loop.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Steering } from "../steering/steering.js";
 import type { Uses } from "../uses.js";
-import { demandOf, needsNode, waitsInGang } from "./demand.js";
+import { demandOf, mayJoin, needsNode, waitsInGang } from "./demand.js";
 import { Gangs } from "./gangs.js";
 import { LaunchBackoff } from "./launch-backoff.js";
 import { launchNodes } from "./launch-nodes.js";
@@ -68,6 +68,9 @@ export function planning(
   });
   cluster.pods.subscribe((id, record, previous) => {
     const wasWaiting = previous && previous.metadata.uid === record?.metadata.uid && needsNode(previous);
+    // The open batch has it already, and need not wait for the scheduler to fail each pod of a burst.
+    if (provisioner.batch.isOpen && previous?.metadata.uid === record?.metadata.uid && previous && mayJoin(previous))
+      return;
     if (record && needsNode(record) && !wasWaiting && !cluster.nominations.of(id)) cluster.wantPlan();
     else if (record && !previous && waitsInGang(cluster, record)) cluster.wantPlan();
     else if (record?.untried && !previous && provisioner.batch.isOpen) provisioner.batch.add();
