@@ -1,5 +1,5 @@
 /**
- * The launch loop of every cloud, with one policy for errors. A cloud's `Launcher` makes the calls and has a table of
+ * The launch loop of every cloud, with one policy for errors. A `CloudLauncher` makes the calls and has a table of
  * the error codes that it knows. Any other refusal counts against the offering that was asked for, and the launch goes
  * on to the alternatives. A call whose effect is unknown rejects the launch, since an instance may exist.
  */

@@ -10,7 +10,7 @@ export class Unresolved extends Error {
     /** The condition's reason, such as `SubnetsNotFound`. */
     readonly reason: string,
     message: string,
-    /** StoredStatus fields to write even so. The others keep their last values. */
+    /** Status fields to write even so. The others keep their last values. */
     readonly status: Readonly<Record<string, unknown>> = {},
   ) {
     super(message);

@@ -23,11 +23,11 @@ import { runDisruption } from "./disruption/disruption.js";
 import { readCatalogs } from "./dry-run/catalogs.js";
 import { reportLaunches, reportMoves } from "./dry-run/report.js";
 import { fenceCloud, fenceObjects } from "./fence.js";
-import { holdArrivals } from "./groups/arrivals.js";
+import { holdNewGroupNodes } from "./groups/arrivals.js";
 import { GroupProvider } from "./groups/group-provider.js";
 import type { Groups } from "./groups/groups.js";
 import { Removals } from "./groups/removals.js";
-import { scan } from "./groups/scan.js";
+import { scanGroups } from "./groups/scan.js";
 import type { GroupSettings } from "./groups/settings.js";
 import { HistoryRecorder } from "./history/history.js";
 import { isTakenOver, leaseOf } from "./leases.js";
@@ -36,7 +36,7 @@ import { lifecycle } from "./lifecycle/lifecycle.js";
 import { podEvents } from "./lifecycle/pod-events.js";
 import { tagging } from "./lifecycle/tagging.js";
 import type { Loop, LoopDeps } from "./loop.js";
-import { bound } from "./metrics/bound.js";
+import { lowerBoundGauge } from "./metrics/bound.js";
 import { costCounters } from "./metrics/costs.js";
 import { gauges } from "./metrics/gauges.js";
 import { type Metrics, noMetrics } from "./metrics/metrics.js";
@@ -50,8 +50,8 @@ import { provisioningRequests } from "./requests/requests.js";
 import type { RunSettings } from "./settings.js";
 import { Cluster } from "./state/cluster.js";
 import { Steering } from "./steering/steering.js";
-import { collection } from "./termination/collection.js";
-import { notices } from "./termination/notices.js";
+import { garbageCollection } from "./termination/collection.js";
+import { instanceNotices } from "./termination/notices.js";
 import { protectionEvents } from "./termination/protection-events.js";
 import type { Uses } from "./uses.js";
 
@@ -93,7 +93,7 @@ const DECIDING: readonly Reconciler[] = [
   provisioningRequests,
   runDisruption,
   gauges,
-  bound,
+  lowerBoundGauge,
   costCounters,
 ];
 
@@ -101,12 +101,20 @@ const DECIDING: readonly Reconciler[] = [
 export const RECONCILERS: readonly Reconciler[] = [
   ...DECIDING,
   protectionEvents,
-  ...[nodeClasses, poolStatus, overlayStatus, lifecycle, tagging, podEvents, drift, notices, collection].map(
-    forNodePools,
-  ),
+  ...[
+    nodeClasses,
+    poolStatus,
+    overlayStatus,
+    lifecycle,
+    tagging,
+    podEvents,
+    drift,
+    instanceNotices,
+    garbageCollection,
+  ].map(forNodePools),
   forGroups((term) => new Removals(term).run()),
-  forGroups(holdArrivals),
-  forGroups(scan),
+  forGroups(holdNewGroupNodes),
+  forGroups(scanGroups),
 ];
 
 /** What it does beside Karpenter, which keeps the NodeClasses, and launches and terminates every claim. */
@@ -118,9 +126,9 @@ const DRY_RUN: readonly Reconciler[] = [
   reportLaunches,
   reportMoves,
   gauges,
-  bound,
+  lowerBoundGauge,
   costCounters,
-  forGroups(scan),
+  forGroups(scanGroups),
 ];
 
 export interface ControllerParts {
@@ -205,14 +213,14 @@ export class Controller {
   /** A standby already watches the pods, since listing them is most of the time that a takeover would take. */
   private async run(): Promise<void> {
     const { signal, abort } = linkedAbort(this.stopping.signal);
-    const following = this.cluster.pods.run(signal);
+    const podWatch = this.cluster.pods.run(signal);
     try {
       if (!this.election) await this.lead(signal);
       else if ((await this.election.run(signal, (term) => this.lead(term))) === "lost")
         throw new LeaseLostError("lost the lease to another process, or could not renew it in time");
     } finally {
       abort();
-      await following;
+      await podWatch;
     }
   }
 
@@ -227,8 +235,9 @@ export class Controller {
     if (isBeside) await this.untilTakenOver(false, term);
     const { signal, abort } = linkedAbort(term);
     setMaxListeners(0, signal);
-    const fenced = fence(this.parts.kube, () => !settings.dryRun && this.leading());
-    const recorder = new EventRecorder({ api: fenced, clock, log }, this.parts.component ?? "karpenter");
+    // To fence a client is to make it refuse writes once the Lease is lost.
+    const fencedKube = fence(this.parts.kube, () => !settings.dryRun && this.leading());
+    const recorder = new EventRecorder({ api: fencedKube, clock, log }, this.parts.component ?? "karpenter");
     const events = settings.dryRun ? { record() {} } : recorder;
     this.isInTerm = true;
     this.watchSync(cluster);
@@ -241,9 +250,9 @@ export class Controller {
       const { keepsHistory, metrics = noMetrics } = this.parts;
       const history =
         keepsHistory && !settings.dryRun
-          ? new HistoryRecorder({ kube: fenced, clock, log, metrics, settings, cluster, signal, loops: this.loops })
+          ? new HistoryRecorder({ kube: fencedKube, clock, log, metrics, settings, cluster, signal, loops: this.loops })
           : undefined;
-      const kube = writeThrough(history?.recording(fenced) ?? fenced, cluster.all);
+      const kube = writeThrough(history?.recording(fencedKube) ?? fencedKube, cluster.all);
       const deps = this.termOf({ cluster, events, signal, kube });
       if (history) running.push(history.run());
       if (isBeside) running.push(this.stepDownAtTakeover(signal));
@@ -276,18 +285,19 @@ export class Controller {
     throw new LeaseLostError(message);
   }
 
-  /** Builds the reconcilers' dependencies. To fence a client is to make it refuse calls once the Lease is lost. */
+  /** Builds the reconcilers' dependencies. */
   private termOf(made: Pick<Term, "cluster" | "events" | "signal" | "kube">): Term {
-    const { clock, random, log, settings, decider, metrics = noMetrics, groups: served } = this.parts;
+    const { clock, random, log, settings, decider, metrics = noMetrics, groups: groupParts } = this.parts;
     const { cluster } = made;
     const leading = (): boolean => this.leading();
     const services = { ...made, leading, clock, random, log, settings, decider, metrics, loops: this.loops };
     const deps = { ...services, steering: new Steering(services) };
     const cloud = this.parts.cloud && fenceCloud(this.parts.cloud, leading);
     const nodePools = cloud && new NodePools({ ...deps, cloud });
-    const groups = served && new GroupProvider(deps, fenceCloud(served.cloud, leading), served.settings);
+    const groups = groupParts && new GroupProvider(deps, fenceCloud(groupParts.cloud, leading), groupParts.settings);
     cluster.providers.push(...[nodePools, groups].filter((provider) => provider !== undefined));
     if (this.election) nodePools?.writer.inherit(cluster.claims.keys());
+    // A leader that did not step down may only be paused, and may yet send a write.
     const fenced = this.election?.seized ? fenceObjects(deps) : Promise.resolve();
     return { ...deps, fenced, cloud, nodePools, groups };
   }

@@ -22,7 +22,7 @@ export async function offlineCatalog({ nodeClass, shapes, settings, ...request }
   const market = {
     region,
     shapes: saved.shapes.filter(({ arch }) => !resolved.status?.images?.length || imageFor(resolved, arch)),
-    wares: new Map(),
+    ecsOfferings: new Map(),
     currency: "CNY",
     notes: [...saved.notes, `${shapes.file} has no zones or prices, which a plan needs. \`${save}\` saves them.`],
   };

@@ -79,7 +79,7 @@ function stateOf(
  * A group's node joins with no taint of ours. While it is not yet Ready there is time to begin its startup hold, so
  * that steering can lead its nominated pods to it.
  */
-export function holdArrivals(
+export function holdNewGroupNodes(
   deps: Pick<
     GroupArrivalsDeps,
     "kube" | "clock" | "log" | "signal" | "metrics" | "cluster" | "steering" | "loops" | "groups"

@@ -33,7 +33,7 @@ interface GroupScanDeps extends LoopDeps, Uses<"kube" | "settings" | "events"> {
 const STALE_MS = 3 * MINUTE;
 
 /** In a dry run it only reads. */
-export function scan(deps: GroupScanDeps): Promise<unknown> {
+export function scanGroups(deps: GroupScanDeps): Promise<unknown> {
   const { groups, cluster, signal } = deps;
   const intervalMs = Math.max(groups.settings.scanMs, SECOND);
   const scanner = new Scanner(deps);

@@ -24,6 +24,7 @@ interface StandaloneDeps {
 /** Clouds know their instances by a pool tag that isn't empty. No NodePool can have this name. */
 const STANDALONE_POOL = "_standalone";
 
+/** Whether the NodeClaim belongs to no NodePool. */
 export function isStandalone({ metadata }: NodeClaim): boolean {
   return !metadata.labels?.[NODE_POOL];
 }

@@ -13,7 +13,7 @@ interface BoundDeps extends LoopDeps {
 const INTERVAL_MS = 10 * MINUTE;
 
 /** Keeps the lower bound on the whole cluster's price. That takes a solve, so it is done only while somebody scrapes. */
-export function bound(deps: BoundDeps): Promise<void> {
+export function lowerBoundGauge(deps: BoundDeps): Promise<void> {
   const { cluster, decider, metrics, settings, signal } = deps;
   let last: { readonly revision: number; readonly perHour: number } | undefined;
   let isScraped = false;

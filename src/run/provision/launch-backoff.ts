@@ -1,7 +1,7 @@
 /**
- * A circuit breaker for launches. Whatever made the prediction wrong, a pod whose nodes stay
- * unused is left out of plans for a growing time, so it gets at most six launches in an hour. The scheduler can still
- * bind it meanwhile.
+ * A circuit breaker for launches. If the nodes that are launched for a pod stay unused, whatever the cause, the pod is
+ * left out of plans for a growing time, so it gets at most six launches in an hour. The scheduler can still bind it
+ * meanwhile.
  */
 import { afterFailure, forgetOld, type Streak } from "../../host/backoff.js";
 import type { KubeObject } from "../../kube/api.js";

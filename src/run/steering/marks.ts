@@ -19,7 +19,7 @@ export const HOLD_TAINT: Taint = { key: RESERVED_TAINT_KEY, effect: "NoSchedule"
 const HOLD_MS = 5 * MINUTE;
 const MAX_VALUE_LENGTH = 63;
 
-/** What keeps pods off a node: a taint of ours, our cordon, or nothing. */
+/** What keeps pods off a node: the reserved taint, the brief cordon that `startup.ts` explains, or nothing. */
 export type Barrier = Taint | "cordon" | undefined;
 
 /** The value of a node's reserved taint, and of the tolerations of its nominated pods. */

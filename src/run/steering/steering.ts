@@ -17,6 +17,7 @@ interface SteeringDeps extends LoopDeps, Uses<"kube" | "settings"> {
   readonly cluster: Cluster;
 }
 
+/** How long steering stays off after the API server has forbidden it to patch pods. */
 const RETRY_DENIED_MS = 10 * MINUTE;
 
 /**
@@ -52,7 +53,7 @@ export class Steering {
     this.deferral = done;
   }
 
-  /** Calls `listener` for each pod whose nomination lapses after its node has joined. */
+  /** Calls `listener` for each stranded pod: one whose nomination lapses after its node has joined. */
   onStranded(listener: (stranding: Stranding) => void): void {
     this.reservations.listeners.add(listener);
   }

@@ -34,7 +34,7 @@ interface CollectionDeps extends LoopDeps, Uses<"kube" | "events"> {
 const INTERVAL_MS = 2 * MINUTE;
 
 /** Ends instances that have no claim, and deletes claims whose instance is gone. Any doubt stops either. */
-export function collection(deps: CollectionDeps): Promise<void> {
+export function garbageCollection(deps: CollectionDeps): Promise<void> {
   const collector = new Collector(deps);
   return repeat(deps, "garbagecollection", INTERVAL_MS, () => collector.collect());
 }

@@ -38,7 +38,7 @@ const MESSAGE_TYPES: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** Acts on what the cloud says of instances, such as a spot warning. */
-export async function notices(deps: NoticesDeps): Promise<void> {
+export async function instanceNotices(deps: NoticesDeps): Promise<void> {
   const { cloud, clock, signal } = deps;
   if (!cloud.poll) return;
   const queue = workOn(

@@ -1,7 +1,7 @@
 /** The fake's vSwitches and instances, and the groups that make them. */
 import type { Clock } from "../../../src/host/clock.js";
 import { DISCOVERY, usualImages, ZONES } from "./account.js";
-import { isAmong, type Market, type Ware } from "./market.js";
+import { type FakeOffering, isAmong, type Market } from "./market.js";
 import { hasTags, Refusal } from "./wire.js";
 
 export class Fleet {
@@ -13,7 +13,7 @@ export class Fleet {
     tags: DISCOVERY,
   }));
   /** Listed as in stock, but a launch gets `code`, or else `NoInstanceStock`. */
-  readonly soldOut: (Ware & { code?: string; message?: string })[] = [];
+  readonly soldOut: (FakeOffering & { code?: string; message?: string })[] = [];
   images = usualImages();
   /** How long a new instance is missing from listings. */
   hiddenMs = 0;
@@ -87,36 +87,40 @@ export class Fleet {
   /** Tries the configurations from the cheapest, and reports each failure before the instance. */
   private fill(input): object[] {
     const spot = input.SpotTargetCapacity === "1";
-    const wares = input.LaunchTemplateConfig.map(({ InstanceType: type, VSwitchId }) => {
+    const offerings = input.LaunchTemplateConfig.map(({ InstanceType: type, VSwitchId }) => {
       const vSwitch = this.vSwitches.find((each) => each.VSwitchId === VSwitchId);
       if (!vSwitch) throw new Refusal(404, "InvalidVSwitchId.NotFound");
-      const ware = { type, zone: vSwitch.ZoneId, spot, vSwitch };
-      if (isAmong(this.market.unsold, ware)) throw new Refusal(400, "InvalidResourceType.NotSupported");
-      return ware;
+      const offering = { type, zone: vSwitch.ZoneId, spot, vSwitch };
+      if (isAmong(this.market.unsold, offering)) throw new Refusal(400, "InvalidResourceType.NotSupported");
+      return offering;
     });
     const results = [];
-    for (const ware of wares.sort((a, b) => this.market.priceOf(a) - this.market.priceOf(b))) {
-      const about = { InstanceType: ware.type, ZoneId: ware.zone, SpotStrategy: spot ? "SpotAsPriceGo" : "NoSpot" };
-      const { code, message = "It can't be launched." } = this.faultOf(ware, input);
+    for (const offering of offerings.sort((a, b) => this.market.priceOf(a) - this.market.priceOf(b))) {
+      const about = {
+        InstanceType: offering.type,
+        ZoneId: offering.zone,
+        SpotStrategy: spot ? "SpotAsPriceGo" : "NoSpot",
+      };
+      const { code, message = "It can't be launched." } = this.faultOf(offering, input);
       if (!code)
-        return [...results, { ...about, InstanceIds: { InstanceId: [this.boot(about, ware.vSwitch, input)] } }];
+        return [...results, { ...about, InstanceIds: { InstanceId: [this.boot(about, offering.vSwitch, input)] } }];
       results.push({ ...about, ErrorCode: code, ErrorMsg: message });
     }
     return results;
   }
 
   private faultOf(
-    ware,
+    offering,
     { LaunchConfiguration, SystemDiskConfig, DataDiskConfig },
   ): { code?: string; message?: string } {
     const image = this.images.find(({ image_id }) => image_id === LaunchConfiguration.ImageId);
-    if ((image.architecture === "arm64") !== (this.market.typeOf(ware.type).CpuArchitecture === "ARM"))
+    if ((image.architecture === "arm64") !== (this.market.typeOf(offering.type).CpuArchitecture === "ARM"))
       return { code: "InvalidImageId.NotSupported" };
-    if (!SystemDiskConfig.some(({ DiskCategory }) => this.market.disksOf(ware.type).includes(DiskCategory)))
+    if (!SystemDiskConfig.some(({ DiskCategory }) => this.market.disksOf(offering.type).includes(DiskCategory)))
       return { code: "InvalidDiskCategory.NotSupported" };
     if (LaunchConfiguration.DataDisk && !DataDiskConfig) return { code: "InvalidDataDiskCategory.NotSupported" };
-    if (ware.vSwitch.AvailableIpAddressCount < 1) return { code: "InvalidVSwitchId.IpNotEnough" };
-    const lack = [...this.soldOut, ...this.market.withoutStock].find((each) => isAmong([each], ware));
+    if (offering.vSwitch.AvailableIpAddressCount < 1) return { code: "InvalidVSwitchId.IpNotEnough" };
+    const lack = [...this.soldOut, ...this.market.withoutStock].find((each) => isAmong([each], offering));
     return lack ? { code: "NoInstanceStock", ...lack } : {};
   }
 

@@ -4,7 +4,7 @@ import { type FakeType, ZONES } from "./account.js";
 import { Refusal } from "./wire.js";
 
 /** A field that is absent matches all. */
-export interface Ware {
+export interface FakeOffering {
   readonly type?: string;
   readonly zone?: string;
   readonly spot?: boolean;
@@ -12,17 +12,17 @@ export interface Ware {
 
 const DISK_PRICE = 0.042;
 
-export function isAmong(wares: readonly Ware[], { type, zone, spot }: Ware): boolean {
-  return wares.some(
+export function isAmong(offerings: readonly FakeOffering[], { type, zone, spot }: FakeOffering): boolean {
+  return offerings.some(
     (each) => (each.type ?? type) === type && (each.zone ?? zone) === zone && (each.spot ?? spot) === spot,
   );
 }
 
 export class Market {
   /** Listed as out of stock. */
-  readonly withoutStock: Ware[] = [];
+  readonly withoutStock: FakeOffering[] = [];
   /** Not listed at all. */
-  readonly unsold: Ware[] = [];
+  readonly unsold: FakeOffering[] = [];
   /** On-demand prices that replace the usual ones, by type. */
   readonly prices = new Map<string, number>();
   /** By type, where it takes other categories than the usual two. */
@@ -41,7 +41,7 @@ export class Market {
   }
 
   /** Spot is dearer in each later zone. */
-  priceOf({ type, zone, spot }: Ware): number {
+  priceOf({ type, zone, spot }: FakeOffering): number {
     const { CpuCoreCount, MemorySize, GPUAmount } = this.typeOf(type);
     const usual = (150 * Number(CpuCoreCount) + 25 * Number(MemorySize) + 9000 * GPUAmount) / 1000;
     const price = this.prices.get(type) ?? usual;

@@ -215,12 +215,13 @@ class GroupLauncher implements CloudLauncher {
     const { nodeClass } = this;
     const { instanceType, zone, capacityType } = choice;
     const shape = this.shapeOf(instanceType);
-    const ware = this.market.wares
+    const ecsOffering = this.market.ecsOfferings
       .get(instanceType)
       ?.find((each) => each.zone === zone && each.capacityType === capacityType);
     const vSwitchId = this.services.vSwitches.best(nodeClass, zone);
     const imageId = shape && imageFor(nodeClass, shape.arch);
-    if (!shape || !ware?.inStock || !vSwitchId || !imageId || !boots(shape, ware, nodeClass)) return undefined;
+    if (!shape || !ecsOffering?.inStock || !vSwitchId || !imageId || !boots(shape, ecsOffering, nodeClass))
+      return undefined;
     const { maxPods, podsPerCore } = nodeClass.spec.kubeletConfiguration ?? {};
     const isLimited = maxPods !== undefined || Boolean(podsPerCore);
     return {

@@ -57,9 +57,9 @@ async function ackImages({ api, cluster, settings }: AlibabaAccount): Promise<Ec
 
 async function imagesWithId({ api }: AlibabaAccount, ImageId: string | undefined): Promise<EcsImage[]> {
   if (!ImageId) return [];
-  type DescribedInstance = { ImageId: string; ImageName?: string; Architecture?: string };
+  type DescribedImage = { ImageId: string; ImageName?: string; Architecture?: string };
   const found = await api
-    .ecsPages<DescribedInstance>("DescribeImages", { ImageId, ShowExpired: true }, "Image")
+    .ecsPages<DescribedImage>("DescribeImages", { ImageId, ShowExpired: true }, "Image")
     .catch(absent);
   return (found ?? []).map(({ ImageId: id, ImageName: name = "", Architecture: architecture = "" }) => ({
     id,

@@ -21,7 +21,7 @@ export interface EcsMarket {
   readonly region: string;
   readonly shapes: readonly EcsInstanceType[];
   /** By type. */
-  readonly wares: ReadonlyMap<string, readonly EcsOffering[]>;
+  readonly ecsOfferings: ReadonlyMap<string, readonly EcsOffering[]>;
   readonly currency: string;
   readonly pricesAsOf?: string;
   readonly notes: readonly string[];
@@ -51,7 +51,7 @@ export function catalogOf(
         ...sizeOf(shape, nodeClass, { ...sizing, cni }),
         ...costFactsOf(shape, market.currency),
         bandwidthKbps: shape.bandwidthKbps,
-        offerings: offeringsOf(shape, market.wares.get(shape.name) ?? [], nodeClass, zones),
+        offerings: offeringsOf(shape, market.ecsOfferings.get(shape.name) ?? [], nodeClass, zones),
       }),
     );
   const notes = [
@@ -71,16 +71,17 @@ export function catalogOf(
 /** A plan spreads nodes over the zones that cost the same, so `balanced` gives all of them the dearest one's spot price. */
 function offeringsOf(
   shape: EcsInstanceType,
-  wares: readonly EcsOffering[],
+  ecsOfferings: readonly EcsOffering[],
   nodeClass: ResolvedNodeClass,
   zones?: readonly string[],
 ): Offering[] {
-  const offerings = wares.map((ware) => ({
-    zone: ware.zone,
-    capacityType: ware.capacityType,
-    pricePerHour: ware.pricePerHour,
-    available: ware.inStock && (zones?.includes(ware.zone) ?? true) && boots(shape, ware, nodeClass),
-    labels: { [ZONE_ID]: ware.zone },
+  const offerings = ecsOfferings.map((ecsOffering) => ({
+    zone: ecsOffering.zone,
+    capacityType: ecsOffering.capacityType,
+    pricePerHour: ecsOffering.pricePerHour,
+    available:
+      ecsOffering.inStock && (zones?.includes(ecsOffering.zone) ?? true) && boots(shape, ecsOffering, nodeClass),
+    labels: { [ZONE_ID]: ecsOffering.zone },
   }));
   if (nodeClass.spec.vSwitchSelectionPolicy !== "balanced") return offerings;
   const spot = offerings.filter(({ capacityType, available }) => capacityType === "spot" && available);
@@ -89,9 +90,9 @@ function offeringsOf(
 }
 
 /** Whether the NodeClass has an image and a system disk for it. What is unknown passes. */
-export function boots({ arch }: EcsInstanceType, ware: EcsOffering, nodeClass: ResolvedNodeClass): boolean {
+export function boots({ arch }: EcsInstanceType, ecsOffering: EcsOffering, nodeClass: ResolvedNodeClass): boolean {
   const hasImage = !nodeClass.status?.images || imageFor(nodeClass, arch) !== undefined;
-  return hasImage && (ware.disks?.some((disk) => nodeClass.diskCategories.includes(disk)) ?? true);
+  return hasImage && (ecsOffering.disks?.some((disk) => nodeClass.diskCategories.includes(disk)) ?? true);
 }
 
 function typeLabels({ name, arch, cpus, memoryMib, processor = "", gpu }: EcsInstanceType, region: string): Labels {

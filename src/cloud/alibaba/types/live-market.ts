@@ -30,7 +30,7 @@ export function liveMarket(account: AlibabaAccount): Cached<EcsMarket> {
     await quotes.sweep(new Map(onSale.map(({ name }) => [name, isSoldSomewhere(spot, name)])));
 
     const quoted = shapes.flatMap(({ name }) =>
-      waresOf(name, { spot, "on-demand": onDemand }, quotes.byType.get(name)),
+      quotedOfferingsOf(name, { spot, "on-demand": onDemand }, quotes.byType.get(name)),
     );
     const pricesAsOf = new Date(quotes.renewedAt || clock.now()).toISOString().slice(0, 10);
     const key = JSON.stringify([shapes, quoted, pricesAsOf]);
@@ -48,7 +48,7 @@ async function loadShapes({ api, log }: AlibabaAccount): Promise<readonly EcsIns
   return shapes;
 }
 
-function waresOf(type: string, stocks: Stocks, quote: Quote = {}): Quoted[] {
+function quotedOfferingsOf(type: string, stocks: Stocks, quote: Quote = {}): Quoted[] {
   return (["spot", "on-demand"] as const).flatMap((capacityType) => {
     const stock = stocks[capacityType].get(type);
     // A zone that has left one list is sold out, but still prices the nodes that run there.
@@ -69,7 +69,7 @@ function disksIn(zone: string, { disks }: Quote): string[] | undefined {
 }
 
 /** That of most on-demand prices. A price in any other can't be compared with them, and is left out. */
-function inOneCurrency(quoted: readonly Quoted[]): Pick<EcsMarket, "wares" | "currency" | "notes"> {
+function inOneCurrency(quoted: readonly Quoted[]): Pick<EcsMarket, "ecsOfferings" | "currency" | "notes"> {
   const onDemand = quoted.filter(({ capacityType }) => capacityType === "on-demand");
   const votes = [...groupBy(onDemand.length > 0 ? onDemand : quoted, ({ price }) => price.currency)];
   const [currency = "CNY"] = votes.sort(([, a], [, b]) => b.length - a.length)[0] ?? [];
@@ -77,8 +77,8 @@ function inOneCurrency(quoted: readonly Quoted[]): Pick<EcsMarket, "wares" | "cu
   const others = quoted.length - kept.length;
   return {
     currency,
-    wares: groupBy(
-      kept.map(({ price, ...ware }) => ({ ...ware, pricePerHour: price.amount })),
+    ecsOfferings: groupBy(
+      kept.map(({ price, ...ecsOffering }) => ({ ...ecsOffering, pricePerHour: price.amount })),
       ({ type }) => type,
     ),
     notes: others > 0 ? [`${others} offerings are left out, since their prices are not in ${currency}.`] : [],
