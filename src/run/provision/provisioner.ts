@@ -112,6 +112,7 @@ class Provisioner {
     if (signal.aborted) return;
     if (cluster.problem) throw new Error(`no plan is made on caches that are behind (${cluster.problem})`);
 
+    // Pods on leaving nodes that this plan must count where they are. The next round places them.
     const staying = this.standoffs?.resolve();
     const started = { revision: cluster.revision, at: clock.now() };
     const demand = demandOf(this.deps, ({ id }) => !this.backoff?.isBackingOff(id) && !staying?.has(id));

@@ -37,7 +37,7 @@ interface Booking {
   readonly buys: boolean;
 }
 
-interface Answer {
+interface RequestOutcome {
   readonly condition?: ConditionEdit;
   readonly booking?: Booking;
   readonly againMs?: number;
@@ -76,7 +76,7 @@ class Requests {
     const request = this.cache.get(key);
     const isOurs = request && isOpen(request);
     if (isOurs && !isKnown(this.deps.cluster)) return POLL_MS;
-    const { condition, booking, againMs }: Answer = isOurs ? await this.answer(key, request) : {};
+    const { condition, booking, againMs }: RequestOutcome = isOurs ? await this.answer(key, request) : {};
     if (isOurs && condition) {
       const accepted = { type: "Accepted", status: "True", message: "Dovetail has taken the request" } as const;
       await setConditions(this.deps, PROVISIONING_REQUEST_KIND, request, [accepted, condition]);
@@ -87,7 +87,7 @@ class Requests {
     return againMs;
   }
 
-  private async answer(key: string, request: ProvisioningRequest): Promise<Answer> {
+  private async answer(key: string, request: ProvisioningRequest): Promise<RequestOutcome> {
     const { cluster, clock } = this.deps;
     const provisioned = findCondition(request.status?.conditions, "Provisioned");
     const isBooked = provisioned?.status === "True";
@@ -109,7 +109,7 @@ class Requests {
   }
 
   /** Looks for room for a request's pods, after the pods that are pending already and those of other bookings. */
-  private async lookForRoom(key: string, { spec }: ProvisioningRequest, booking: Booking): Promise<Answer> {
+  private async lookForRoom(key: string, { spec }: ProvisioningRequest, booking: Booking): Promise<RequestOutcome> {
     const { cluster, decider, settings } = this.deps;
     const waiting = cluster.waitingGangs.get(requestGroup(key));
     if (waiting) return { condition: unmet("CapacityIsNotFound", waiting), againMs: POLL_MS };
@@ -155,7 +155,7 @@ function isOpen({ metadata, spec, status }: ProvisioningRequest): boolean {
   );
 }
 
-function over(type: string, reason: string, message: string): Answer {
+function over(type: string, reason: string, message: string): RequestOutcome {
   return { condition: { type, status: "True", reason, message } };
 }
 
