@@ -4,10 +4,12 @@ import { loadSolver } from "../../src/solve/solve.js";
 import { seedRange } from "../../test/generate/seeds.js";
 import { deviceTrial } from "../../test/solver/device-trial.js";
 import { isOptimal, isSound, ruleTrial, sizeTrial } from "../../test/solver/trials.js";
+import { zoneTrial } from "../../test/solver/zone-trial.js";
 
 const FAMILIES = {
   "Up to 5 pods, every rule": ruleTrial,
   "Up to 27 pods of 3 sizes": sizeTrial,
+  "Up to 18 replicas, spread over 3 zones": zoneTrial,
   "Up to 6 pods with devices": deviceTrial,
 };
 const COUNTS = [

@@ -87,6 +87,7 @@ function checkedPlan(solve: Solver, snapshot: Snapshot, settings: PlanSettings, 
       pricePerHour: solution.pricePerHour,
       lowerBoundPerHour: solution.lowerBoundPerHour,
       cost: solution.cost,
+      boundWithPreferencesPerHour: solution.boundWithPreferencesPerHour,
     };
   }
   // The solver has been proved wrong, and its bound may be too.

@@ -107,6 +107,8 @@ export interface Solution {
   readonly lowerBoundPerHour: number;
   /** What the solver minimised, and a bound on that. Absent where every option's cost is its price. */
   readonly cost?: { readonly perHour: number; readonly lowerBoundPerHour: number };
+  /** A bound on the cost of those plans that also meet the preferences, and the default spread, that this one meets. */
+  readonly boundWithPreferencesPerHour?: number;
 }
 
 /** A solution that `check/` has passed, with a reason for each pod that has no place. */

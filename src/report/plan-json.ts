@@ -9,6 +9,7 @@ import { countPods, type PlanReport } from "./plan-report.js";
 export function planJson(report: PlanReport): PlanOutput {
   const { plan, pricing, notes, aliases, solveMs, resilience, bill, estimatedNodes } = report;
   const { nodes, existingNodes, unschedulable } = plan;
+  const costBound = (plan.cost ?? plan).lowerBoundPerHour;
   return {
     nodes: nodes.map((node) => nodeJson(node, aliases)),
     existingNodes: existingNodes.map(({ name, pods }) => ({ name, pods: [...pods] })),
@@ -18,7 +19,8 @@ export function planJson(report: PlanReport): PlanOutput {
       pricePerHour: roundPrice(plan.pricePerHour),
       lowerBoundPerHour: roundPrice(plan.lowerBoundPerHour),
       costPerHour: roundPrice(plan.cost?.perHour ?? plan.pricePerHour),
-      costLowerBoundPerHour: roundPrice((plan.cost ?? plan).lowerBoundPerHour),
+      costLowerBoundPerHour: roundPrice(costBound),
+      costLowerBoundWithPreferencesPerHour: roundPrice(plan.boundWithPreferencesPerHour ?? costBound),
       estimatedNodes,
       solveMs,
       ...pricing,

@@ -17,6 +17,8 @@ export interface PlanOutput {
     costPerHour: number;
     /** No valid plan that places the same pods has a lower cost. */
     costLowerBoundPerHour: number;
+    /** The same for those plans that also meet the preferences, and the default spread of replicas, that this one meets. */
+    costLowerBoundWithPreferencesPerHour: number;
     /** How many spot nodes have the on-demand price for want of their own. */
     estimatedNodes: number;
     solveMs: number;

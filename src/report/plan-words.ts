@@ -62,14 +62,23 @@ export function describeBill({ bill, pricing: { currency } }: PlanReport): strin
 /** It speaks of what the plan minimised. A cost is not a sum that anyone pays, so only its gap is shown. */
 export function describeBound(plan: Plan, currency: string): string[] {
   const { lowerBoundPerHour } = plan.cost ?? plan;
-  const gap = (plan.cost?.perHour ?? plan.pricePerHour) - lowerBoundPerHour;
-  if (gap < 1e-7) return ["Bound: no plan for these pods costs less."];
-  if (lowerBoundPerHour <= 0) return [];
+  const cost = plan.cost?.perHour ?? plan.pricePerHour;
   // Rounded up, so that the sentence stays true.
-  const percent = (Math.ceil((gap / lowerBoundPerHour) * 1000) / 10).toFixed(1);
-  if (plan.cost) return [`Bound: within ${percent}% of the optimum, with every term of a node's cost counted.`];
-  const bound = formatMoney(roundDown(lowerBoundPerHour), currency, "hour");
-  return [`Bound: within ${percent}% of the optimum; no plan for these pods costs under ${bound} an hour.`];
+  const percentOver = (bound: number): string | undefined =>
+    cost - bound < 1e-7 ? undefined : (Math.ceil((cost / bound - 1) * 1000) / 10).toFixed(1);
+  const percent = percentOver(lowerBoundPerHour);
+  if (!percent) return ["Bound: no plan for these pods costs less."];
+  if (lowerBoundPerHour <= 0) return [];
+  const detail = plan.cost
+    ? ", with every term of a node's cost counted"
+    : `; no plan for these pods costs under ${formatMoney(roundDown(lowerBoundPerHour), currency, "hour")} an hour`;
+  const plain = `within ${percent}% of the optimum${detail}.`;
+  const preferred = percentOver(plan.boundWithPreferencesPerHour ?? lowerBoundPerHour);
+  if (preferred === percent) return [`Bound: ${plain}`];
+  return [
+    `Bound: ${preferred ? `within ${preferred}% of ` : ""}the optimum, of plans that spread replicas and meet preferences as this one does.`,
+    `Of all plans: ${plain}`,
+  ];
 }
 
 export function describeRunning({ runningPricePerHour: price, pricing }: PlanReport): string[] {

@@ -10,6 +10,7 @@ import type { PlanSettings, Solution } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { SolveHooks, SolveProgress, Solver } from "../model/solver.js";
 import { lowerBound } from "./bound/bound.js";
+import { type Bounded, measureOf, meetsPreferences } from "./bound/relaxation.js";
 import { draftsOf } from "./drafts.js";
 import { exactlyBetter, hasFewPods } from "./exact/exact.js";
 import { optimise } from "./pack/optimise.js";
@@ -23,7 +24,6 @@ import { spreadOverMarkets } from "./spot-markets.js";
 import { type Solved, solveWithSpread } from "./spread.js";
 import { squeezed } from "./squeeze.js";
 import { StepBudget } from "./step-budget.js";
-import type { Measure } from "./translate/bin-types.js";
 import { restore } from "./translate/restore.js";
 import { Translation } from "./translate/translation.js";
 
@@ -52,6 +52,9 @@ function solve(snapshot: Snapshot, settings: PlanSettings, hooks?: SolveHooks): 
       const perHour = totalCost(parts);
       return { perHour, lowerBoundPerHour: Math.min(solved.bound("cost"), perHour) };
     },
+    get boundWithPreferencesPerHour(): number {
+      return Math.min(solved.bound("costWithPreferences"), totalCost(parts));
+    },
   };
 }
 
@@ -63,7 +66,7 @@ function solveParts(problems: readonly Problem[], { effort }: PlanSettings, hook
       hooks.onProgress?.({ pricePerHour: priceOfOthers + pricePerHour, done: (at + done) / problems.length });
     const budget = new StepBudget(effort, { ...hooks, onProgress });
     if (problem.devices) problem.devices.budget = budget;
-    return { budget, drafts: draftsOf(problem, budget), proven: new Map<Measure, number>() };
+    return { budget, drafts: draftsOf(problem, budget), proven: new Map<Bounded, number>() };
   });
   for (const { drafts } of drafted) priceOfOthers += drafts[0]!.price;
   const parts = drafted.map(({ drafts, budget }) => {
@@ -75,12 +78,16 @@ function solveParts(problems: readonly Problem[], { effort }: PlanSettings, hook
     return best;
   });
   evenOutZones(parts);
-  const boundOf = (part: Assignment, at: number, asked: Measure): number => {
-    const { budget, proven } = drafted[at]!;
-    const measure = part.problem.market.table.isAtListPrice ? "cost" : asked;
-    return memo(proven, measure, () => Math.min(lowerBound(part, measure, budget), part[measure]));
+  const boundOf = (at: number, asked: Bounded): number => {
+    const [part, { budget, proven }] = [parts[at]!, drafted[at]!];
+    const bounded = asked === "price" && part.problem.market.table.isAtListPrice ? "cost" : asked;
+    const floor = bounded === "costWithPreferences" ? boundOf(at, "cost") : undefined;
+    if (floor !== undefined && (floor >= part.cost * (1 - budget.limits.boundGap / 3) || !meetsPreferences(part)))
+      return floor;
+    const prove = (): number => Math.max(lowerBound(part, bounded, budget), floor ?? 0);
+    return memo(proven, bounded, () => Math.min(prove(), part[measureOf(bounded)]));
   };
-  return { parts, bound: (measure) => parts.reduce((total, part, at) => total + boundOf(part, at, measure), 0) };
+  return { parts, bound: (bounded) => parts.reduce((total, _, at) => total + boundOf(at, bounded), 0) };
 }
 
 function bestOf(drafts: readonly Assignment[], budget: StepBudget): Assignment {

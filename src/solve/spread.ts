@@ -2,19 +2,19 @@
 import { priceOfPools } from "../model/objective.js";
 import type { PlanSettings } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
+import type { Bounded } from "./bound/relaxation.js";
 import { crowdsOut } from "./drafts.js";
 import { type Assignment, compareUnplaced, totalCost } from "./place/assignment.js";
 import { cheapestLaunch } from "./place/launch-choice.js";
 import type { PodClass } from "./problem/classes.js";
 import { compile, type Problem } from "./problem/problem.js";
 import { spreadInputOf } from "./rules/replica-spread.js";
-import type { Measure } from "./translate/bin-types.js";
 
 export interface Solved {
   /** One for each of the problems. */
   readonly parts: readonly Assignment[];
-  /** The lower bound, worked out on first use. It ignores the default spread, so it holds for plans without it too. */
-  bound(measure: Measure): number;
+  /** A lower bound, worked out on first use. Those on the cost and the price hold for plans with no default spread too. */
+  bound(bounded: Bounded): number;
 }
 
 /**

@@ -97,6 +97,8 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
 const PODS_AT_FULL_RATE = 100;
 const USUAL_PODS = 5000;
 const LARGE_FLEET = 300;
+/** A table takes the place of construction, patterns and search, so it may have the steps of all three. */
+const TABLE_BONUS = 3;
 const STEPS_BETWEEN_POLLS = 2e5;
 
 /** Counts the work of one solve. Effort is in steps and not in time, so that a plan is the same on any machine. */
@@ -135,7 +137,7 @@ export class StepBudget {
   }
 
   tableSteps(pods: number): number {
-    return this.stepsFor(pods, this.limits.tableSteps);
+    return TABLE_BONUS * this.stepsFor(pods, this.limits.tableSteps);
   }
 
   searchSteps(pods: number): number {

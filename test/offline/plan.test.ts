@@ -20,7 +20,7 @@ describe.concurrent("dovetail plan", () => {
       /^Plan: 40 pods on \d+ new nodes\.\n\nPOOL +TYPE +CAPACITY +NODES +PODS +AN HOUR +A MONTH\n/,
     );
     expect(stdout).toMatch(
-      /\nPrice: \$\d\.\d{4} an hour, \$[\d,.]+ a month\.\nBill: .*\nBound: .*\nPrices are in USD, for us-east-1, as of/,
+      /\nPrice: \$\d\.\d{4} an hour, \$[\d,.]+ a month\.\nBill: .*\nBound: the optimum, .*\nOf all plans: within .*\nPrices are in USD, for us-east-1, as of/,
     );
     expect(readFileSync("README.md", "utf8")).toContain(stdout.split("Prices are in")[0]);
   });

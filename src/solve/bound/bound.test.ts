@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { seedRange } from "../../../test/generate/seeds.js";
 import { isOptimal, isSound, ruleTrial, sizeTrial } from "../../../test/solver/trials.js";
+import { zoneTrial } from "../../../test/solver/zone-trial.js";
 import { checkSolution } from "../../check/check.js";
 import { seededRandom } from "../../model/random.js";
 import { Simplex } from "../lp/simplex.js";
@@ -44,6 +45,23 @@ describe("exhaustive search finds no plan under the bound (SEEDS=FIRST-LAST pick
     expect(trials.filter((trial) => !isSound(trial))).toEqual([]);
     expect(mean(trials, isOptimal)).toBeGreaterThan(0.95);
     expect(mean(trials, tightness)).toBeGreaterThan(0.9);
+  });
+});
+
+describe.each([false, true])("services in three zones, with the default spread %s", (spreads) => {
+  test("get the optimum, and a bound within 1% of it", () => {
+    const trials = run(60, (seed) => zoneTrial(solve, seed, "normal", spreads));
+    expect(trials.filter((trial) => !isSound(trial) || trial.price < trial.optimum - 1e-9)).toEqual([]);
+    // One node replaces several for up to 0.1% more.
+    expect(trials.filter(({ price, optimum }) => price > optimum * 1.001)).toEqual([]);
+    expect(trials.filter((trial) => tightness(trial) < 0.99)).toEqual([]);
+  });
+
+  test("get a sound bound by the LPs too", () => {
+    withoutTables();
+    const trials = run(60, (seed) => zoneTrial(solve, seed, "normal", spreads));
+    expect(trials.filter((trial) => !isSound(trial))).toEqual([]);
+    expect(mean(trials, tightness)).toBeGreaterThan(0.8);
   });
 });
 

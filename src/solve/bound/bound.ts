@@ -9,23 +9,22 @@ import { BinLoad } from "../pack/load.js";
 import { type Bin, type Packing, tollOn } from "../pack/packing.js";
 import { PatternLp } from "../pack/patterns.js";
 import { ReducedPacking } from "../pack/reduced.js";
-import { keepsLimits, tabulated } from "../pack/table.js";
+import { keepsLimits, suitsTable, tabulated } from "../pack/table.js";
 import type { Assignment } from "../place/assignment.js";
 import type { StepBudget } from "../step-budget.js";
-import type { Measure } from "../translate/bin-types.js";
-import { type Relaxation, relax } from "./relaxation.js";
+import { type Bounded, measureOf, type Relaxation, relax } from "./relaxation.js";
 
 /** The shares of the pattern steps that one round gives to finding prices, and to proving each bin's ceiling at them. */
 const PRICING_SHARE = 0.4;
 const PROVING_SHARE = 0.15;
 
 /** A cost or a price that no valid plan for the assignment's placed pods is under. */
-export function lowerBound(assignment: Assignment, measure: Measure, budget: StepBudget): number {
-  const known = assignment[measure];
+export function lowerBound(assignment: Assignment, bounded: Bounded, budget: StepBudget): number {
+  const known = assignment[measureOf(bounded)];
   if (known === 0) return 0;
-  const relaxation = relax(assignment, measure);
+  const relaxation = relax(assignment, bounded);
   const { packing } = relaxation;
-  const optimum = tabulated(packing, budget);
+  const optimum = suitsTable(packing, budget) ? tabulated(packing, relaxation.lots(), budget) : undefined;
   const counted = (optimum ?? []).reduce((total, { bin }) => total + bin.cost * SAFETY, 0);
   // The table knows nothing of limits, so the LPs may prove more where its plan breaks one.
   if (optimum && keepsLimits(packing, optimum)) return counted;

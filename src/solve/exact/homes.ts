@@ -1,6 +1,6 @@
 import { addTo } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
-import { isWithinRoom } from "../pack/packing.js";
+import { isWithinRoom, keepsCaps } from "../pack/packing.js";
 import type { Assignment } from "../place/assignment.js";
 import { filtersFor, type LaunchChoice, type Needs, withMinValues } from "../place/launch-choice.js";
 import { firstInAll, has } from "../problem/bits.js";
@@ -10,7 +10,7 @@ import { affords, amountCharged } from "../problem/limits.js";
 import type { ExistingNode, Problem } from "../problem/problem.js";
 import type { OptionGroup, TopologySite } from "../problem/sites.js";
 import type { StepBudget } from "../step-budget.js";
-import { devicesOf, type PackingUnit, sizeOf } from "../translate/units.js";
+import { devicesOf, hostRulesOf, type PackingUnit, sizeOf } from "../translate/units.js";
 
 /** A pod, with the preferences that it keeps and the last tier of pools that it may be launched in. */
 export interface Guest {
@@ -46,7 +46,7 @@ export function homesOf(empty: Assignment, guests: readonly Guest[], maxCost: nu
       budget.steps += 20 * running.length + 200 * problem.sites.optionGroups.length;
       const unit = members.map(({ variant }) => [variant, 1] as const);
       const tier = Math.min(...members.map((it) => it.tier));
-      const groups = problem.sites.optionGroups.filter((it) => it.tier <= tier && keepsCaps(unit, it.site.daemons));
+      const groups = problem.sites.optionGroups.filter((it) => it.tier <= tier && mayJoin(unit, it.site.daemons));
       const needs = {
         size: sizeOf(problem, unit),
         eligibleSets: [...new Set(members.map(({ variant }) => variant.eligible))],
@@ -85,20 +85,17 @@ function runningHomes(
 
 function holds(problem: Problem, { node, room, counts, volumes, devices }: ExistingNode, unit: PackingUnit): boolean {
   if (!unit.every(([{ eligible, of }]) => has(eligible.nodes, node) && isWithinRoom(of.size, room))) return false;
-  if (!isWithinRoom(sizeOf(problem, unit, volumes), room) || !keepsCaps(unit, counts)) return false;
+  if (!isWithinRoom(sizeOf(problem, unit, volumes), room) || !mayJoin(unit, counts)) return false;
   const load = devicesOf(unit);
   return !load || (devices?.holds(load) ?? false);
 }
 
 /** Whether the pods' caps hold with all of them on a node that has these counts already. */
-function keepsCaps(unit: PackingUnit, counts: ReadonlyMap<PodCounter, number>): boolean {
-  const total = (counter: PodCounter): number =>
-    unit.reduce((sum, [{ of }]) => sum + (of.counters.includes(counter) ? 1 : 0), counts.get(counter) ?? 0);
-  return unit.every(([{ rules }]) =>
-    rules.every(
-      (rule) => rule.kind !== "cap" || (rule.guard && total(rule.guard) === 0) || total(rule.counter) <= rule.limit,
-    ),
-  );
+function mayJoin(unit: PackingUnit, present: ReadonlyMap<PodCounter, number>): boolean {
+  const { counts, caps } = hostRulesOf(unit);
+  const totals = new Map(counts.map(({ counter, amount }) => [counter, amount]));
+  for (const [{ id }, count] of present) addTo(totals, id, count);
+  return keepsCaps(caps, (counter) => totals.get(counter) ?? 0);
 }
 
 /** The cheapest launch for the needs, and each dearer one that takes less of some limit which could run out. */

@@ -8,6 +8,7 @@ import { construct, fillRunning, type PackingTools } from "./construct.js";
 import { Cover, worthWhenFull } from "./cover.js";
 import { Knapsack, NOISE } from "./knapsack.js";
 import type { BinLoad } from "./load.js";
+import { fixedLots, freeLots, type Lot } from "./lots.js";
 import { merged } from "./merge.js";
 import { type Bin, type Item, tollOn } from "./packing.js";
 import { PatternLp } from "./patterns.js";
@@ -16,7 +17,7 @@ import { ReducedPacking } from "./reduced.js";
 import type { SearchGuide } from "./repack.js";
 import { type Loads, search } from "./search.js";
 import { PackingSolution } from "./solution.js";
-import { keepsLimits, tabulated } from "./table.js";
+import { keepsLimits, suitsTable, tabulated } from "./table.js";
 
 /** The shares of each limit that successive constructions hold back, until one keeps within them. */
 const MARGINS = [0, 0.05];
@@ -39,10 +40,12 @@ interface Estimate {
 export function optimise(draft: PackingSolution, budget: StepBudget, share: number): Loads {
   const { packing } = draft;
   const pods = packing.items.reduce((total, { count }) => total + count, 0);
-  const tabled = byTable(draft, budget, share);
-  // The table is the optimum for the draft's domains, so only a change of domain can do better.
-  if (tabled && !packing.items.some(({ domainChoice }) => domainChoice))
-    return { running: tabled.running, bought: merged(packing, tabled.bought) };
+  const isSmall = suitsTable(packing, budget);
+  const free = isSmall ? freeLots(packing) : undefined;
+  const optimum = free && byTable(draft, free, budget, share);
+  if (optimum) return { running: optimum.running, bought: merged(packing, optimum.bought) };
+  // The optimum for the draft's domains is the search's start.
+  const tabled = isSmall && !free ? byTable(draft, fixedLots(packing), budget, share) : undefined;
   const ranking = new Ranking(packing);
   const tools = { cover: new Cover(packing, budget), ranking, budget };
   const base = draft.keeping(() => false);
@@ -74,9 +77,14 @@ export function optimise(draft: PackingSolution, budget: StepBudget, share: numb
   return { running, bought: merged(packing, bought) };
 }
 
-function byTable(draft: PackingSolution, budget: StepBudget, share: number): PackingSolution | undefined {
+function byTable(
+  draft: PackingSolution,
+  lots: readonly Lot[],
+  budget: StepBudget,
+  share: number,
+): PackingSolution | undefined {
   const { packing, running, cost } = draft;
-  const loads = tabulated(packing, budget, share);
+  const loads = tabulated(packing, lots, budget, share);
   if (!loads || !keepsLimits(packing, loads)) return undefined;
   const solution = new PackingSolution(packing, [...running], loads);
   // A draft may have a node over a cap that some of its pods gave up, which the table never does.

@@ -91,6 +91,13 @@ export function mostOf({ size, bins, caps, devices }: Item, bin: Bin): number {
   return devices && bin.devices ? bin.devices.most(undefined, devices, Math.floor(most)) : Math.floor(most);
 }
 
+/** Whether the caps hold on a node whose counters, with all its items, have these values. */
+export function keepsCaps(caps: readonly ItemCap[], countOf: (counter: number) => number): boolean {
+  for (const { counter, limit, guard } of caps)
+    if (countOf(counter) > limit && (guard < 0 || countOf(guard) > 0)) return false;
+  return true;
+}
+
 /** How many items that each add `own` fit under a cap with `free` left. */
 export function capRoom(free: number, own: number): number {
   if (free < 0) return 0;

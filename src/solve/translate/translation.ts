@@ -127,7 +127,8 @@ export class Translation {
       count: 0,
       bins,
       counts,
-      caps,
+      // Pods that gave up a preference may have taken the unit over that cap.
+      caps: caps.map((cap) => (cap.guard < 0 && cap.own > cap.limit ? { ...cap, limit: cap.own } : cap)),
       domainChoice: undefined,
       devices: devicesOf(unit),
     };

@@ -45,9 +45,7 @@ export function hostRulesOf(unit: PackingUnit): Pick<Item, "counts" | "caps"> {
   const caps = [...new Set(unit.flatMap(([{ rules }]) => rules))].flatMap((rule): ItemCap[] => {
     if (rule.kind !== "cap") return [];
     const own = amounts.get(rule.counter.id) ?? 0;
-    const guard = rule.guard?.id ?? -1;
-    // Pods that gave up a preference may have taken the unit over that cap.
-    return [{ counter: rule.counter.id, limit: guard < 0 ? Math.max(rule.limit, own) : rule.limit, own, guard }];
+    return [{ counter: rule.counter.id, limit: rule.limit, own, guard: rule.guard?.id ?? -1 }];
   });
   return { counts: [...amounts].map(([counter, amount]) => ({ counter, amount })), caps };
 }
