@@ -6,6 +6,7 @@ import { vacate } from "../decide/disruption/apply.js";
 import { makePlan } from "../decide/plan.js";
 import { resilienceOf } from "../decide/resilience.js";
 import { SPREAD_REPLICAS } from "../model/annotations.js";
+import { groupBy } from "../model/group-by.js";
 import { ZONE } from "../model/labels.js";
 import { priceOfPools } from "../model/objective.js";
 import { DEFAULT_PLAN_SETTINGS } from "../model/plan.js";
@@ -47,6 +48,20 @@ function spreadOf(parts, name = "web", settings = DEFAULT_PLAN_SETTINGS) {
 }
 
 describe("new replicas", () => {
+  test.each([
+    ["stay under two thirds in each zone where prices are equal", 0.4, (shares) => Math.max(...shares) <= 2 / 3],
+    ["gather in a zone that is cheaper", 0.36, (shares) => shares.reduce((a, b) => a + b) / shares.length > 0.6],
+  ])("%s", (_, price, holds) => {
+    const offerings = large.offerings.map((it) => ({ ...it, pricePerHour: it.zone === "zone-b" ? price : 0.4 }));
+    const pods = Array.from({ length: 48 }, (_, index) => service(`app${index}`, 12, 1)).flat();
+    const { nodes } = spreadOf({ pools: [pool("main", [small, { ...large, offerings }])], pods }, "app0");
+    const placed = nodes.flatMap(({ zone, pods }) => pods.map((id) => ({ zone, app: id.split("-")[0] })));
+    const shares = [...groupBy(placed, ({ app }) => app).values()].map(
+      (own) => Math.max(...[...groupBy(own, ({ zone }) => zone).values()].map(({ length }) => length)) / own.length,
+    );
+    expect(shares).toSatisfy(holds);
+  });
+
   test("get two zones, with at most half on a node", () => {
     const { most, zones, pricePerHour, lowerBoundPerHour } = spreadOf({ pods: service("web", 8, 1) });
     expect(most).toBeLessThanOrEqual(4);

@@ -16,6 +16,8 @@ interface EffortLimits {
   /** The steps for each bin in the branch-and-bound search for a pattern that greedy filling has missed. */
   readonly branchSteps: number;
   readonly searchSteps: number;
+  /** A search of fewer steps gets three times as many, up to this. Among a few nodes, one lucky exchange saves a percent. */
+  readonly shortSearch: number;
   /** The most steps for each pod that the pattern LP, or the local search, may use. */
   readonly stepsPerPod: number;
   /** The steps for each pod in a plan of only a few pods. */
@@ -45,6 +47,7 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
     patternSteps: 3e6,
     branchSteps: 0,
     searchSteps: 5e5,
+    shortSearch: 0,
     stepsPerPod: 4e3,
     leastPerPod: 1.2e3,
     growth: 1,
@@ -63,6 +66,7 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
     patternSteps: 4e7,
     branchSteps: 2e4,
     searchSteps: 1e7,
+    shortSearch: 2.5e6,
     stepsPerPod: 2e4,
     leastPerPod: 6e3,
     growth: 2.5,
@@ -81,6 +85,7 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
     patternSteps: 5e8,
     branchSteps: 1e6,
     searchSteps: 6e8,
+    shortSearch: 0,
     stepsPerPod: 3e6,
     leastPerPod: 1e5,
     growth: 1,

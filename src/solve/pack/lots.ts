@@ -28,21 +28,24 @@ export function fixedLots(packing: Packing): Lot[] {
 /** Lots that allow every change of domain. Undefined if a quota is for unlike pods, or a domain has several sites. */
 export function freeLots(packing: Packing): Lot[] | undefined {
   const lots: Lot[] = [];
-  for (const [quota, items] of groupBy(packing.items, ({ domainChoice }) => domainChoice?.quota)) {
+  const loose = new Set(packing.items.map(({ domainChoice }) => domainChoice?.anywhere));
+  const held = packing.items.filter((item) => !loose.has(item));
+  for (const [quota, items] of groupBy(held, ({ domainChoice }) => domainChoice?.quota)) {
     if (!quota) {
       lots.push(...fixedLots({ ...packing, items }));
       continue;
     }
     if (items.length > quota.counts.length) return undefined;
     const bySite = new Map<number, Allotment>();
+    const freed = items[0]!.domainChoice!.anywhere?.count ?? 0;
     for (const item of items) {
       const [site, other] = sitesOf(packing, item);
       if (other !== undefined) return undefined;
       const others = quota.counts[item.domainChoice!.domain]! - item.count;
       const [least, most] = [Math.max(quota.least - others, 0), Math.max(quota.most - others, item.count)];
-      if (site !== undefined) bySite.set(site, { item, least, most });
+      if (site !== undefined) bySite.set(site, { item, least, most: most + freed });
     }
-    lots.push({ count: items.reduce((total, { count }) => total + count, 0), bySite });
+    lots.push({ count: items.reduce((total, { count }) => total + count, freed), bySite });
   }
   return lots;
 }

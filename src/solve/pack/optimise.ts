@@ -68,9 +68,10 @@ export function optimise(draft: PackingSolution, budget: StepBudget, share: numb
     if (patterned.cost <= best.cost) estimate = patterned;
     budget.reached(best.price);
   }
+  const usual = budget.searchSteps(pods);
   const guide: SearchGuide = { values: estimate.values, bins, ranking };
   const { running, bought } = search(best, guide, budget, {
-    steps: budget.searchSteps(pods) * part,
+    steps: Math.max(usual, Math.min(3 * usual, budget.limits.shortSearch)) * part,
     overtime: patterned || best.bought.length < MANY_NODES ? 0 : steps * OVERTIME,
     goal: estimate.cost * (1 + closeEnough * (best.cost > estimate.cost * (1 + closeEnough) ? OVERSHOOT : 1)),
   });

@@ -57,6 +57,8 @@ interface DomainChoice {
   readonly domain: number;
   /** What the item becomes in each domain of its quota, its own included. */
   readonly siblings: readonly Item[];
+  /** The same pods where the quota leaves them free to go to any of its domains. */
+  readonly anywhere?: Item;
 }
 
 /** Vector bin packing with priced bins: all that is left of a problem once its topology is settled. */

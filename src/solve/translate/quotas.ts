@@ -3,6 +3,7 @@ import type { Quota } from "../pack/packing.js";
 import type { Assignment } from "../place/assignment.js";
 import type { ClassVariant } from "../problem/classes.js";
 import { type Constraint, PER_NODE, type PodCounter } from "../problem/constraint.js";
+import type { Problem } from "../problem/problem.js";
 import { domainAt, type TopologySite } from "../problem/sites.js";
 
 /** The counters over zones and the like that count the pod or that its rules read. */
@@ -20,6 +21,8 @@ export interface DomainRange {
   readonly quota: Quota;
   /** A site in each domain that the pods may use. */
   readonly sites: readonly TopologySite[];
+  /** How many of the draft's pods in each domain may go to any. The quota is for the others, and holds wherever these go. */
+  readonly loose: number[];
 }
 
 /**
@@ -31,12 +34,14 @@ export function rangesOf(
   variants: readonly ClassVariant[],
   fixed: ReadonlySet<ClassVariant>,
 ): Map<PodCounter, DomainRange> {
-  const { rules, sites } = draft.problem;
+  const { rules, sites, classes } = draft.problem;
   const rulesOn = groupBy(rules, ({ counter }) => counter);
   const watched = watcherAmong(variants);
   const watchers = variants.flatMap((variant) =>
     watched(variant).map((counter, _, all) => ({ variant, counter, all })),
   );
+  const pods = classes.reduce((total, podClass) => total + podClass.pods.length, 0);
+  const isSparse = pods <= Math.min(MAX_PODS_TO_LOOSEN, MAX_PODS_PER_CLASS * classes.length);
   const ranges = new Map<PodCounter, DomainRange>();
   for (const [counter, group] of groupBy(watchers, (watcher) => watcher.counter)) {
     const [rule, other] = rulesOn.get(counter) ?? [];
@@ -45,7 +50,7 @@ export function rangesOf(
     if (!rule || other || !group.every(isPlain)) continue;
     if (sites.all.some(({ uncounted, daemons }) => uncounted.has(counter) || daemons.has(counter))) continue;
     const range = rangeOf(draft, rule);
-    if (range) ranges.set(counter, range);
+    if (range) ranges.set(counter, isSparse ? loosened(draft.problem, counter, range) : range);
   }
   return ranges;
 }
@@ -59,8 +64,38 @@ function rangeOf({ problem, topology }: Assignment, rule: Constraint): DomainRan
   const most = least + (rule.kind === "balance" ? rule.maxSkew : 1);
   const counts = sites.map((site) => topology.countAt(site, rule.counter));
   const canMove = counts.some((count) => count > least) && counts.some((count) => count < most);
-  return canMove && sites.length <= MAX_DOMAINS ? { quota: { least, most, counts }, sites } : undefined;
+  return canMove && sites.length <= MAX_DOMAINS ? { quota: { least, most, counts }, sites, loose: [] } : undefined;
 }
 
+/**
+ * The default spread asks only that two replicas be in different zones. So a wide quota lets pods go to any domain, until one
+ * could get `MAX_SHARE` of them.
+ */
+function loosened({ running }: Problem, counter: PodCounter, { quota, sites }: DomainRange): DomainRange {
+  const { least, most, counts: drafted } = quota;
+  const before = sites.map((site) => running[counter.id]!.byDomain[domainAt(site, counter)]!);
+  const counts = [...drafted];
+  const top = Math.min(most, Math.ceil(MAX_SHARE * counts.reduce((total, count) => total + count, 0)));
+  let freed = 0;
+  for (; most - least > 1; freed++) {
+    let fullest = -1;
+    // Each group starts at another domain, so that ties don't leave all the held pods in the same ones.
+    for (const domain of counts.map((_, at) => (counter.id + at) % counts.length))
+      if (counts[domain]! > Math.max(least, before[domain]!, counts[fullest] ?? 0)) fullest = domain;
+    if (fullest < 0 || counts.some((count, domain) => count + freed + (domain === fullest ? 0 : 1) > top)) break;
+    counts[fullest]!--;
+  }
+  return {
+    quota: { least, most: most - freed, counts },
+    sites,
+    loose: drafted.map((count, at) => count - counts[at]!),
+  };
+}
+
+/** The draft spreads pods evenly, which is worth something too. */
+const MAX_SHARE = 2 / 3;
+/** With more pods, in all or for each class, every domain has enough to pack well, and the even spread stays. */
+const MAX_PODS_TO_LOOSEN = 10_000;
+const MAX_PODS_PER_CLASS = 20;
 /** With more domains than this, pods keep the draft's, since each domain adds an item for each class. */
 const MAX_DOMAINS = 8;

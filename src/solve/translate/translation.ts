@@ -23,6 +23,7 @@ const TIE_BREAK = 1e-4;
 /** The tier of an item that may only be on running nodes. */
 const NO_TIER = -1;
 
+type ItemNeeds = Pick<Item, "size" | "counts" | "caps" | "devices">;
 type Growing = { -readonly [Key in keyof Item]: Item[Key] };
 
 /**
@@ -81,7 +82,16 @@ export class Translation {
       addTo(contents, item, amount);
     };
     for (const [variant, pods] of host.pods) {
-      if (!bundle.some(([bundled]) => bundled === variant)) put(this.single(variant, host.site, bin.tier), pods);
+      if (bundle.some(([bundled]) => bundled === variant)) continue;
+      const item = this.single(variant, host.site, bin.tier);
+      const { domain = 0, anywhere } = item.domainChoice ?? {};
+      const range = anywhere && this.ranges.get(this.watchedBy(variant)[0]!);
+      const loose = Math.min(range?.loose[domain] ?? 0, pods);
+      if (loose > 0) {
+        range!.loose[domain]! -= loose;
+        put(anywhere!, loose);
+      }
+      if (pods > loose) put(item, pods - loose);
     }
     if (bundle.length > 0) put(this.bundled(bundle, host, bin), 1);
     return BinLoad.of(bin, contents);
@@ -93,16 +103,21 @@ export class Translation {
     return memo(known, (drafted + 1) * this.problem.sites.all.length + site.id, () => {
       const watched = this.watchedBy(variant);
       const tier = drafted === NO_TIER ? this.tierFor(variant) : drafted;
+      const unit: PackingUnit = [[variant, 1]];
+      const needs = needsOf(this.problem, unit);
       const at = (place: TopologySite): Growing => {
         const key = `${variant.id} ${tier} ${watched.map((counter) => domainAt(place, counter))}`;
-        return memo(this.byKey, key, () => this.add([[variant, 1]], this.binsLike(variant, watched, place, tier)));
+        return memo(this.byKey, key, () => this.add(unit, needs, this.binsLike(variant, watched, [place], tier)));
       };
       const item = at(site);
       const range = watched[0] && this.ranges.get(watched[0]);
       if (!range || item.domainChoice) return item;
       const siblings = range.sites.map(at);
+      const anywhere = range.loose.some(Boolean)
+        ? this.add(unit, needs, this.binsLike(variant, watched, range.sites, tier))
+        : undefined;
       for (const [domain, sibling] of siblings.entries())
-        sibling.domainChoice = { quota: range.quota, domain, siblings };
+        sibling.domainChoice = { quota: range.quota, domain, siblings, anywhere };
       return item;
     });
   }
@@ -114,33 +129,30 @@ export class Translation {
       const eligibleSets = [...new Set(unit.map(([{ eligible }]) => eligible))];
       const suits = (other: Bin): boolean =>
         existing ? other === bin : other.site === site.id && other.tier === bin.tier;
-      return this.add(unit, this.binTypes.binsWhere(eligibleSets, suits), existing?.volumes);
+      return this.add(
+        unit,
+        needsOf(this.problem, unit, existing?.volumes),
+        this.binTypes.binsWhere(eligibleSets, suits),
+      );
     });
   }
 
-  private add(unit: PackingUnit, bins: Bits, attached?: ReadonlySet<string>): Growing {
-    const { counts, caps } = hostRulesOf(unit);
-    const size = sizeOf(this.problem, unit, attached);
-    const item = {
-      id: this.items.length,
-      size,
-      count: 0,
-      bins,
-      counts,
-      // Pods that gave up a preference may have taken the unit over that cap.
-      caps: caps.map((cap) => (cap.guard < 0 && cap.own > cap.limit ? { ...cap, limit: cap.own } : cap)),
-      domainChoice: undefined,
-      devices: devicesOf(unit),
-    };
+  private add(unit: PackingUnit, { size, counts, caps, devices }: ItemNeeds, bins: Bits): Growing {
+    const item = { id: this.items.length, size, count: 0, bins, counts, caps, domainChoice: undefined, devices };
     this.items.push(item);
     this.units.push(unit);
     return item;
   }
 
-  /** The running bins and those of the tier, where each watched counter would count the pod as it does at `site`. */
-  private binsLike({ eligible }: ClassVariant, watched: readonly PodCounter[], site: TopologySite, tier: number): Bits {
+  /** The running bins and those of the tier, where each watched counter would count the pod as it does at one of `sites`. */
+  private binsLike(
+    { eligible }: ClassVariant,
+    watched: readonly PodCounter[],
+    sites: readonly TopologySite[],
+    tier: number,
+  ): Bits {
     const alike = this.problem.sites.all.map((other) =>
-      watched.every((counter) => domainAt(other, counter) === domainAt(site, counter)),
+      sites.some((site) => watched.every((counter) => domainAt(other, counter) === domainAt(site, counter))),
     );
     return memo(this.binSets, `${eligible.id} ${tier} ${alike}`, () =>
       this.binTypes.binsWhere([eligible], (bin) => alike[bin.site]! && (bin.running || bin.tier === tier)),
@@ -153,6 +165,17 @@ export class Translation {
       ? NO_TIER
       : (firstTier(this.problem, { size: of.size, eligibleSets: [eligible] }) ?? NO_TIER);
   }
+}
+
+function needsOf(problem: Problem, unit: PackingUnit, attached?: ReadonlySet<string>): ItemNeeds {
+  const { counts, caps } = hostRulesOf(unit);
+  return {
+    size: sizeOf(problem, unit, attached),
+    counts,
+    // Pods that gave up a preference may have taken the unit over that cap.
+    caps: caps.map((cap) => (cap.guard < 0 && cap.own > cap.limit ? { ...cap, limit: cap.own } : cap)),
+    devices: devicesOf(unit),
+  };
 }
 
 function binTypesInputFor(draft: Assignment, variants: readonly ClassVariant[], tolls?: Float64Array): BinTypesInput {

@@ -26,6 +26,8 @@ export function inseparable({ pods }: PlanHost): PackingUnit {
 
 /** The unit's size by dimension, without the shared volumes that are `attached` already. */
 export function sizeOf({ dimensions }: Problem, unit: PackingUnit, attached?: ReadonlySet<string>): Float64Array {
+  const { of: first } = unit[0]![0];
+  if (unit.length === 1 && unit[0]![1] === 1 && first.sharedVolumes.length === 0) return first.size;
   const size = new Float64Array(dimensions.count);
   for (const [{ of }, pods] of unit) for (let at = 0; at < size.length; at++) size[at]! += pods * of.size[at]!;
   const volumes = new Map(unit.flatMap(([{ of }]) => of.sharedVolumes.map((it) => [volumeKey(it), it] as const)));
