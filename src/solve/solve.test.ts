@@ -24,6 +24,13 @@ const offer = (capacityType, pricePerHour, more = {}) => ({
 const web = (count) => replicas("web", count, shape(2, 4));
 
 describe("prices", () => {
+  test("a heavier pool's limit on CPU leaves both pools pods that pack well together", () => {
+    const types = [instanceType("even", 8, 32, 0.4), instanceType("memory", 8, 64, 0.6)];
+    const pools = [pool("first", types, { weight: 1, limits: { cpu: 64_000 } }), pool("second", types)];
+    const pods = [1, 7, 2, 6].flatMap((memory) => replicas(`app-${memory}`, 32, shape(1, memory)));
+    expect(typesOf(solve({ pools, pods }))).toEqual(Array(16).fill("even"));
+  });
+
   test("a reservation is used up across pools, then spot, and the bound counts both", () => {
     const reserved = offer("reserved", 0, { stock: { id: "r-1", remaining: 2 } });
     const offerings = [offer("on-demand", 0.1), offer("spot", 0.04), reserved];

@@ -361,6 +361,9 @@ function classOrder(problem: Problem, { smallFirst, random }: Ordering = {}): Po
   const totals = Array.from({ length: dimensions.count }, (_, at) =>
     classes.reduce((total, { size, pods }) => total + size[at]! * pods.length, 0),
   );
+  const isScarce = dimensions.resources.map((resource, at) => problem.limits.leastOf(resource) < totals[at]!);
+  const shareOf = (size: Float64Array, counts: (dimension: number) => boolean): number =>
+    size.reduce((total, amount, at) => total + (amount > 0 && counts(at) ? amount / totals[at]! : 0), 0);
   const watched = new Set<PodCounter>();
   for (const { kind, counter } of problem.rules) if (kind === "join" || kind === "balance") watched.add(counter);
   const breadths = new Map<EligibleNodes, number>();
@@ -368,7 +371,8 @@ function classOrder(problem: Problem, { smallFirst, random }: Ordering = {}): Po
     const { size, counters, required, preferences } = podClass;
     const own = [required, ...preferences].flatMap(({ rules }) => rules.map(({ counter }) => counter));
     const leads = counters.some((counter) => watched.has(counter) && !own.includes(counter));
-    const bulk = size.reduce((total, amount, at) => total + (amount > 0 ? amount / totals[at]! : 0), 0);
+    // A limit parts the pods by this order. Were other resources to count, one pool would get all that need most of them.
+    const bulk = shareOf(size, (at) => isScarce[at]!) || shareOf(size, () => true);
     if (random) return [leads && random() < 0.8 ? 0 : 1, 0, random()];
     const breadth = memo(breadths, required.eligible, () => breadthOf(required.eligible));
     return smallFirst ? [leads ? 0 : 1, bulk, breadth] : [leads ? 0 : 1, breadth, -bulk];

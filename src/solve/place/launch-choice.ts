@@ -70,7 +70,11 @@ export function cheapestLaunch(
   const filters = filtersFor(problem, optionGroup, needs);
   const isAffordable = (option: number): boolean => affords(headroom, problem.limits.charges(option), released);
   let option = firstInAll(filters);
-  while (option >= 0 && costs[option]! <= maxCost && !isAffordable(option)) option = firstInAll(filters, option + 1);
+  for (let isFirst = true; option >= 0 && costs[option]! <= maxCost && !isAffordable(option); isFirst = false) {
+    // A pool at its limit would otherwise have each of its options tried for each pod.
+    if (isFirst) filters.push(...problem.limits.affordable(optionGroup.pool, headroom, released));
+    option = firstInAll(filters, option + 1);
+  }
   if (option < 0 || costs[option]! > maxCost) return undefined;
   const launch = withMinValues(problem, option, filters, isAffordable);
   return launch.relaxed && !lenient ? undefined : launch;

@@ -6,6 +6,7 @@ import type { CostSettings } from "../../model/objective.js";
 import type { Pool } from "../../model/pool.js";
 import { type Resources, shareOf } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
+import type { Bits } from "./bits.js";
 import type { NodeMarket } from "./market.js";
 
 /** What a new node takes from one limit. */
@@ -21,6 +22,10 @@ export interface Limits {
   /** What running nodes leave of each. It may be negative. */
   readonly headroom: readonly number[];
   charges(option: number): readonly LimitCharge[];
+  /** Filters that pass each option of the pool which the headroom affords once `released` is given back, and few others. */
+  affordable(pool: Pool, headroom: ArrayLike<number>, released?: readonly LimitCharge[]): Bits[];
+  /** The least headroom of any limit on this resource. */
+  leastOf(resource: string): number;
   /** True only if no nodes of this cost in all could use up any limit. It is quicker than to try each option. */
   outlast(cost: number, costs: Float64Array): boolean;
 }
@@ -74,6 +79,16 @@ export class ClusterLimits implements Limits {
     ];
   }
 
+  affordable(pool: Pool, headroom: ArrayLike<number>, released: readonly LimitCharge[] = []): Bits[] {
+    const left = (limit: number): number => headroom[limit]! + amountCharged(released, limit);
+    return this.byPool.get(pool)!.limits.map(([name, limit]) => this.market.table.takingAtMost(name, left(limit)));
+  }
+
+  leastOf(resource: string): number {
+    const all = [...this.byPool.values()].flatMap(({ limits }) => limits);
+    return Math.min(...all.map(([name, limit]) => (name === resource ? this.headroom[limit]! : Infinity)));
+  }
+
   outlast(cost: number, costs: Float64Array): boolean {
     const { table } = this.market;
     const lasts = ([name, limit]: [string, number]): boolean =>
@@ -101,6 +116,8 @@ export function withNodeCaps(
   return {
     headroom: [...limits.headroom, ...caps.values()],
     charges: (option) => memo(byOption, option, () => chargesOf(option)),
+    affordable: (pool, headroom, released) => limits.affordable(pool, headroom, released),
+    leastOf: (resource) => limits.leastOf(resource),
     outlast: () => false,
   };
 }

@@ -147,6 +147,12 @@ export class OfferTable {
     });
   }
 
+  /** The options for sale that take at most so much of a limit on this resource. */
+  takingAtMost(resource: string, amount: number): Bits {
+    const negated = (): CapacityIndex => this.indexBy(({ capacity }) => -shareOf(capacity, resource));
+    return memo(this.capacities, `limit on ${resource}`, negated).holding(-amount);
+  }
+
   /** The most of a limit on this resource that one unit of `costs`, the table's costs or its prices, can buy. */
   mostPerCost(resource: string, costs: Float64Array): number {
     return memo(this.yields, `${resource} ${costs === this.costs}`, () => {
