@@ -38,14 +38,10 @@ export function replicasOf(workload: WorkloadRecord, admission: Admission, taken
   const { kind, metadata, template, claimTemplates } = workload;
   const { spec } = template;
   if (workload.replicas === 0 || spec.schedulingGates.length > 0) return [];
-  const common = {
-    shape: templateShape(template, namespaceOf(metadata), admission),
-    volumes: inlineVolumesOf(spec),
-    nodeName: spec.nodeName || undefined,
-    owner: { kind, name: metadata.name },
-    annotations: template.metadata.annotations,
-    localVolumes: localVolumesOf(spec),
-  };
+  const shape = templateShape(template, namespaceOf(metadata), admission);
+  const [volumes, localVolumes] = [inlineVolumesOf(spec), localVolumesOf(spec)];
+  const [nodeName, owner] = [spec.nodeName || undefined, { kind, name: metadata.name }];
+  const { annotations } = template.metadata;
   // A claim template replaces the pod's volume of the same name.
   const own = {
     ...spec,
@@ -58,7 +54,8 @@ export function replicasOf(workload: WorkloadRecord, admission: Admission, taken
     taken.add(id);
     const name = `${metadata.name}-${workload.firstOrdinal + replicas.length}`;
     const templated = claimTemplates.map((claim) => ({ name: `${claim.metadata.name}-${name}`, template: claim.spec }));
-    replicas.push({ pod: { id, ...common }, claims: [...claimsOf(own, name), ...templated] });
+    const pod = { id, shape, volumes, nodeName, owner, annotations, localVolumes };
+    replicas.push({ pod, claims: [...claimsOf(own, name), ...templated] });
   }
   return replicas;
 }

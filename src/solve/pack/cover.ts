@@ -85,21 +85,16 @@ export class Cover {
   values({ prices }: Covering): Float64Array {
     const values = new Float64Array(this.packing.items.length);
     for (const [{ measure }, price] of prices) {
-      if (!measure.cohorts)
-        for (let at = 0; at < measure.ids.length; at++) values[measure.ids[at]!]! += price * measure.weights[at]!;
-      else
-        for (const { items } of measure.cohorts)
-          for (const { id, size } of items) values[id]! += price * size[measure.dimension]!;
+      if (!measure.cohorts) addWeights(values, measure.ids, measure.weights, price);
+      else for (const { ids, sizes } of measure.cohorts) addWeights(values, ids, sizes[measure.dimension]!, price);
     }
     return values;
   }
 
   private rowsFor({ left, free = [] }: CoverRequest): CoverRow[] {
-    for (const { items, demand } of this.cohorts) {
-      demand.fill(0);
-      for (const { id, size } of items)
-        for (let at = 0; left[id] !== 0 && at < size.length; at++) demand[at]! += left[id]! * size[at]!;
-      this.budget.steps += items.length;
+    for (const { ids, sizes, demand } of this.cohorts) {
+      for (let at = 0; at < demand.length; at++) demand[at] = weightOf(ids, sizes[at]!, left);
+      this.budget.steps += ids.length;
     }
     const rows: CoverRow[] = [];
     for (const measure of this.measures) {
@@ -174,6 +169,10 @@ function weightOf(ids: Int32Array, weights: readonly number[], left: ArrayLike<n
   let weight = 0;
   for (let at = 0; at < ids.length; at++) weight += left[ids[at]!]! * weights[at]!;
   return weight;
+}
+
+function addWeights(values: Float64Array, ids: Int32Array, weights: readonly number[], price: number): void {
+  for (let at = 0; at < ids.length; at++) values[ids[at]!]! += price * weights[at]!;
 }
 
 function limitsOf(bins: readonly Bin[]): number[] {

@@ -1,9 +1,8 @@
 import { memo } from "../../model/memo.js";
-import { has } from "../problem/bits.js";
 import type { StepBudget } from "../step-budget.js";
 import { Knapsack } from "./knapsack.js";
 import type { BinLoad } from "./load.js";
-import { type Bin, type Item, isWithinRoom, type Packing } from "./packing.js";
+import type { Bin, Item, Packing } from "./packing.js";
 import type { Ranking } from "./ranking.js";
 
 /** A node is filled from a window of this many items, or this many for each pod that it holds, so the work stays linear. */
@@ -77,9 +76,8 @@ export class Filler {
 
   private queueFor(bin: Bin): ItemQueue {
     return memo(this.queues, bin.running ? undefined : bin, () => {
-      const suits = ({ bins, size }: Item): boolean => has(bins, bin.id) && isWithinRoom(size, bin.room);
       this.budget.steps += this.ranking.order.length;
-      return { items: bin.running ? this.ranking.order : this.ranking.order.filter(suits), start: 0, wasted: 0 };
+      return { items: bin.running ? this.ranking.order : this.ranking.suiting(bin), start: 0, wasted: 0 };
     });
   }
 

@@ -8,6 +8,9 @@ import { type Bin, type Item, type ItemCap, mostOf, type Packing, totalSize } fr
 /** Items that some rows of the covering LP always count together. */
 export interface Cohort {
   readonly items: readonly Item[];
+  readonly ids: Int32Array;
+  /** By dimension, the size of each. */
+  readonly sizes: readonly (readonly number[])[];
   /** By dimension, what those that are left need. */
   readonly demand: Float64Array;
 }
@@ -46,11 +49,12 @@ export function measuresOf(packing: Packing): Measures {
   const kinds = kindsOf(packing, items);
   const sets = binSets(packing, kinds);
   const byMembership = groupBy(kinds, ({ bins }) => sets.map((set) => (isSubset(bins, set) ? 1 : 0)).join(""));
-  const cohorts = [...byMembership].map(([membership, members]) => ({
-    membership,
-    items: members.flatMap((kind) => kind.items),
-    demand: new Float64Array(packing.dimensions),
-  }));
+  const cohorts = [...byMembership].map(([membership, members]) => {
+    const own = members.flatMap((kind) => kind.items);
+    const demand = new Float64Array(packing.dimensions);
+    const sizes = Array.from(demand, (_, at) => own.map(({ size }) => size[at]!));
+    return { membership, items: own, ids: idsOf(own), sizes, demand };
+  });
   const extents = new Map(
     cohorts.map((cohort) => [cohort, extentOf(cohort.items.map(({ size }) => pointExtent(size)))]),
   );

@@ -1,7 +1,7 @@
 import { addTo } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, has } from "../problem/bits.js";
-import { type Item, isWithinRoom, type Packing } from "./packing.js";
+import { type Bin, type Item, isWithinRoom, type Packing } from "./packing.js";
 
 /** The part of an item's value that is its bulk, so that nothing is worthless where the LP finds room to spare. */
 const BULK_SHARE = 0.03;
@@ -27,6 +27,10 @@ export class Ranking {
   /** By item id, how many nodes its caps call for. */
   private readonly nodesNeeded: Float64Array;
   private readonly bonus: Float64Array;
+  /** The distinct sets of bins that items accept, and by dimension the size of the largest item. */
+  private readonly accepted: readonly Bits[];
+  private readonly largest: Float64Array;
+  private readonly suited = new Map<string, readonly Item[]>();
 
   constructor(packing: Packing) {
     const { items, binTypes } = packing;
@@ -37,6 +41,8 @@ export class Ranking {
     this.breadth = Float64Array.from(items, ({ bins }) =>
       memo(breadths, bins, () => binTypes.filter(({ id }) => has(bins, id)).length / binTypes.length),
     );
+    this.accepted = [...breadths.keys()];
+    this.largest = prices.map((_, at) => items.reduce((most, { size }) => Math.max(most, size[at]!), 0));
     this.nodesNeeded = nodesNeededBy(items);
     const hardness = this.bulk.map((bulk, id) => bulk / (this.breadth[id]! + 0.05));
     this.order = items.toSorted(
@@ -48,6 +54,14 @@ export class Ranking {
         packing.running.length === 0 || binTypes.some((bin) => has(bins, bin.id) && isWithinRoom(size, bin.room));
       this.bonus[id] = sold ? 1 + HARDNESS_BONUS * (1 - rank / items.length) : STRANDED_BONUS;
     }
+  }
+
+  /** The items that an empty bin could take, hardest first. Most large bins take the same ones, and share the list. */
+  suiting({ id, room }: Bin): readonly Item[] {
+    const key = `${this.accepted.map((bins) => +has(bins, id))} ${this.largest.map((most, at) => Math.min(most, room[at]!))}`;
+    return memo(this.suited, key, () =>
+      this.order.filter(({ bins, size }) => has(bins, id) && isWithinRoom(size, room)),
+    );
   }
 
   isUrgent({ id }: Item): boolean {
