@@ -22,12 +22,12 @@ export interface Search {
   readonly plan?: { readonly nodes: PlannedNode[]; readonly existingNodes: Placement[] };
 }
 
-/** Only plans under `known` are tried, and only those in which each node's new pods pass `mayShare`. */
+/** Only plans under `known` are tried, and only those that it `accepts` count. */
 export function cheapestPlan(
   cluster: Snapshot,
   pods: readonly Pod[],
   known: number,
-  mayShare: (group: readonly Pod[], node?: string) => boolean = () => true,
+  accepts: (plan: NonNullable<Search["plan"]>) => boolean = () => true,
 ): Search {
   const shapes = cluster.pods.filter(({ nodeName }) => !nodeName).map(({ shape }) => shape);
   const options = cluster.pools.flatMap((pool) => nodeOptions(pool, shapes)).filter(isForSale);
@@ -40,11 +40,9 @@ export function cheapestPlan(
   const homes = Array.from({ length: 2 ** pods.length }, (_, mask) => {
     const group = pods.filter((_, at) => mask & (1 << at));
     const ids = group.map(({ id }) => id);
-    const running = cluster.nodes
-      .filter((node) => mayHold(node, group) && mayShare(group, node.name))
-      .map(({ name }) => ({ name, pods: ids }));
+    const running = cluster.nodes.filter((node) => mayHold(node, group)).map(({ name }) => ({ name, pods: ids }));
     const launched = options
-      .filter(({ offering }) => (offering.pricePerHour ?? 0) < known && mayShare(group))
+      .filter(({ offering }) => (offering.pricePerHour ?? 0) < known)
       .map((option) => nodeOf(option, `new-${mask}`, ids))
       .filter((node) => mayHold(node, group));
     return { running, launched: undominated(loose, keys, launched) };
@@ -55,7 +53,8 @@ export function cheapestPlan(
   const visit = (left: number, nodes: PlannedNode[], existingNodes: Placement[], price: number): void => {
     if (++checks > MAX_CHECKS) return;
     const faults = checkSolution(cluster, { nodes, existingNodes }, DEFAULT_PLAN_SETTINGS);
-    if (left === 0 && faults.length === 0) [best, plan] = [price, { nodes, existingNodes }];
+    if (left === 0 && faults.length === 0 && accepts({ nodes, existingNodes }))
+      [best, plan] = [price, { nodes, existingNodes }];
     if (!faults.every(mayMend)) return;
     // Each node takes the first pod that is left, so no plan is met twice.
     for (const mask of homes.keys())

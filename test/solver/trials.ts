@@ -1,8 +1,9 @@
 /** Small generated problems whose optimum can be found by other means. */
+import { checkSolution } from "../../src/check/check.js";
+import { destinationsOf, withLaunches } from "../../src/decide/disruption/apply.js";
 import { HOSTNAME } from "../../src/model/labels.js";
 import { DEFAULT_PLAN_SETTINGS, type Effort } from "../../src/model/plan.js";
-import type { Pod } from "../../src/model/pod.js";
-import { matches, selectorOf } from "../../src/model/requirement.js";
+import { selectorOf } from "../../src/model/requirement.js";
 import type { Snapshot } from "../../src/model/snapshot.js";
 import type { Solver } from "../../src/model/solver.js";
 import { instanceType, pool, replicas, shape, snapshot } from "../build.js";
@@ -17,7 +18,7 @@ const CHEAPEST = { ...DEFAULT_PLAN_SETTINGS, spreadCostPercent: 0 };
 export interface Trial extends Search {
   readonly price: number;
   readonly bound: number;
-  /** Whether every cheaper plan fails unless the scheduler binds the pods of some node in one order. */
+  /** Whether every cheaper plan fails unless the scheduler binds some pod before the others. */
   readonly needsOrder?: boolean;
 }
 
@@ -31,22 +32,21 @@ export function ruleTrial(solve: Solver, seed: number, effort: Effort, weighted 
   const { pricePerHour: price, lowerBoundPerHour: bound, unplaced } = solve(cluster, settings);
   const placed = cluster.pods.filter(({ id, nodeName }) => !nodeName && !unplaced.includes(id));
   const search = cheapestPlan(cluster, placed, price);
-  const safe =
-    search.plan && cheapestPlan(cluster, placed, price, (group, node) => bindsInAnyOrder(cluster, group, node));
+  const safe = search.plan && cheapestPlan(cluster, placed, price, (plan) => bindsInAnyOrder(cluster, plan));
   return { price, bound, ...search, needsOrder: safe?.isExact && !safe.plan };
 }
 
-/** Whether each of a node's new pods keeps its spreads by hostname even if it is the last to be bound. */
-function bindsInAnyOrder({ pods }: Snapshot, group: readonly Pod[], node?: string): boolean {
-  const running = pods.filter(({ nodeName, deletedAt }) => node && nodeName === node && deletedAt === undefined);
-  return group.every(({ shape: { spreads, namespace } }) =>
-    spreads.every(({ topologyKey, selector, maxSkew }) => {
-      const counted = [...running, ...group].filter(
-        ({ shape }) => shape.namespace === namespace && matches(selector, shape.labels),
-      );
-      return topologyKey !== HOSTNAME || selector.length === 0 || counted.length <= maxSkew;
-    }),
-  );
+/** Whether each new pod could still be bound in its place if it were the last. */
+function bindsInAnyOrder(cluster: Snapshot, { nodes, existingNodes }: NonNullable<Search["plan"]>): boolean {
+  const grown = withLaunches(cluster, nodes, "running");
+  const places = destinationsOf([...nodes, ...existingNodes]);
+  return [...places].every(([last, name]) => {
+    const pods = grown.pods.map((pod) =>
+      pod.id === last ? pod : { ...pod, nodeName: pod.nodeName ?? places.get(pod.id) },
+    );
+    const placements = { nodes: [], existingNodes: [{ name, pods: [last] }] };
+    return checkSolution({ ...grown, pods }, placements, DEFAULT_PLAN_SETTINGS).length === 0;
+  });
 }
 
 export function smallCluster(seed: number, weighted: boolean): Snapshot {

@@ -1,8 +1,10 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { seedRange } from "../../../test/generate/seeds.js";
-import { isOptimal, isSound, ruleTrial, sizeTrial } from "../../../test/solver/trials.js";
+import { cheapestPlan } from "../../../test/solver/exhaustive.js";
+import { isOptimal, isSound, ruleTrial, sizeTrial, smallCluster } from "../../../test/solver/trials.js";
 import { zoneTrial } from "../../../test/solver/zone-trial.js";
 import { checkSolution } from "../../check/check.js";
+import { DEFAULT_PLAN_SETTINGS } from "../../model/plan.js";
 import { seededRandom } from "../../model/random.js";
 import { Simplex } from "../lp/simplex.js";
 import { loadSolver } from "../solve.js";
@@ -30,6 +32,42 @@ describe("exhaustive search finds no plan under the bound (SEEDS=FIRST-LAST pick
     // With an even seed, weights and preferences come before the price.
     const missed = trials.filter((trial) => trial.seed % 2 === 1 && !isOptimal(trial) && !trial.needsOrder);
     if (!process.env.SEEDS) expect(missed).toEqual([]);
+  });
+
+  test("and the order of binding excuses few plans that cost too much", () => {
+    const dearer = (cluster, settings) => {
+      const solution = solve(cluster, settings);
+      return { ...solution, pricePerHour: solution.pricePerHour * 1.01 + 1e-6 };
+    };
+    const trials = run(30, (seed) => ruleTrial(dearer, seed, "normal"));
+    expect(trials.filter(isOptimal)).toEqual([]);
+    expect(mean(trials, ({ needsOrder = false }) => needsOrder)).toBeLessThan(0.15);
+  });
+
+  test("with preferences, when each is made a rule", () => {
+    const hardened = ({ preferences, ...shape }) => ({
+      ...shape,
+      preferences,
+      nodeSelector: [...shape.nodeSelector, ...preferences.nodeAffinity.flatMap(({ term }) => term)],
+      antiAffinity: [...shape.antiAffinity, ...preferences.antiAffinity.map(({ term }) => term)],
+      spreads: [...shape.spreads, ...preferences.spreads],
+    });
+    const withoutSoftTaints = (it) => ({
+      ...it,
+      taints: it.taints.filter(({ effect }) => effect !== "PreferNoSchedule"),
+    });
+    const trials = run(150, (seed) => {
+      const made = smallCluster(seed, false);
+      const cluster = { ...made, pools: made.pools.map(withoutSoftTaints), nodes: made.nodes.map(withoutSoftTaints) };
+      const solution = solve(cluster, { ...DEFAULT_PLAN_SETTINGS, spreadCostPercent: 0 });
+      const { boundWithPreferencesPerHour: bound, lowerBoundPerHour, unplaced } = solution;
+      const pods = cluster.pods.map((pod) => (pod.nodeName ? pod : { ...pod, shape: hardened(pod.shape) }));
+      const placed = pods.filter(({ id, nodeName }) => !nodeName && !unplaced.includes(id));
+      const isTighter = bound > lowerBoundPerHour;
+      return { isTighter, cheaper: isTighter && cheapestPlan({ ...cluster, pods }, placed, bound).optimum < bound };
+    });
+    expect(trials.filter(({ cheaper }) => cheaper)).toEqual([]);
+    expect(trials.filter(({ isTighter }) => isTighter).length).toBeGreaterThan(3);
   });
 
   test("for replicas of three sizes", () => {
