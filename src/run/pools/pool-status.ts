@@ -3,7 +3,7 @@ import { BESIDE_KARPENTER } from "../../api/pool/hand-over.js";
 import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import type { Cloud } from "../../cloud/cloud.js";
-import { findCondition } from "../../kube/conditions.js";
+import { findCondition, isTrue } from "../../kube/conditions.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { nodeTemplates } from "../../model/node-option.js";
 import { formatResources, sum } from "../../model/resources.js";
@@ -23,8 +23,10 @@ interface PoolStatusDeps extends LoopDeps, Uses<"kube" | "events"> {
 
 export const INTERRUPTION_HANDLING = "InterruptionHandling";
 
-/** A burst of claims comes to one write. */
+/** A burst of changes comes to one write. */
 const GATHER_MS = SECOND;
+/** Each write to a NodeClaim would have all its pool's nodes added up again. */
+const RECOUNT_MS = 20 * SECOND;
 
 /** Keeps each NodePool's hash, conditions and usage current. */
 export function poolStatus(deps: PoolStatusDeps): Promise<void> {
@@ -41,7 +43,8 @@ export function poolStatus(deps: PoolStatusDeps): Promise<void> {
   });
   cluster.claims.subscribe((_name, claim, previous) => {
     const changed = claim ?? previous;
-    if (changed) queue.addAfter(poolOf(changed), GATHER_MS);
+    const isSettled = claim && isTrue(previous?.status?.conditions, "Initialized");
+    if (changed) queue.addAfter(poolOf(changed), isSettled ? RECOUNT_MS : GATHER_MS);
   });
   cluster.nodeClasses.subscribe(() => {
     for (const name of cluster.nodePools.keys()) queue.addAfter(name, GATHER_MS);

@@ -2,9 +2,11 @@
  * The scheduler gives each pod the first devices that fit, so a small share that is bound early can leave no GPU with
  * room for a large one. A node's nominated pods are therefore let in by turns, in an order in which they all fit.
  */
+
 import { pinRefusal } from "../../check/rules/devices.js";
 import { type DeviceClaims, keyOfClaims } from "../../model/device.js";
 import { DeviceAllocator } from "../../model/device-allocator.js";
+import { withLabel } from "../../model/labels.js";
 import type { Node } from "../../model/node.js";
 import { claimsToAllocate, NODE_NAME_FIELD } from "../../model/pod.js";
 import type { Cluster } from "../state/cluster.js";
@@ -32,7 +34,7 @@ export class DeviceQueue {
   /** The nominations for which the node has no devices, with the earlier ones served first. */
   misfits(nominations: readonly Nomination[]): Nomination[] {
     const { cluster, node } = this;
-    const labels = { ...node.labels, [NODE_NAME_FIELD]: node.name };
+    const labels = withLabel(node.labels, NODE_NAME_FIELD, node.name);
     const pinned = nominations.filter((it) => pinRefusal(cluster.nomineeOf(it).shape, labels));
     const claiming = nominations.filter((it) => this.claimsOf(it));
     if (claiming.length === 0 || !cluster.devices.knows(node)) return pinned;

@@ -1,5 +1,6 @@
 import { attachments } from "../../check/rules/attach-limits.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
+import { withLabel } from "../../model/labels.js";
 import type { Node } from "../../model/node.js";
 import {
   belongsToNode,
@@ -249,7 +250,7 @@ export function misfits(
   if (nominations.length === 0 || (node.phase === "starting" && stateNode.provider?.ready === false)) return [];
   const bound = cluster.podsOn(stateNode.name).map((record) => cluster.podOf(record));
   const staying = [...bound.filter(({ deletedAt }) => deletedAt === undefined), ...cluster.awaitedOn(stateNode, node)];
-  const labels = { ...node.labels, [NODE_NAME_FIELD]: node.name };
+  const labels = withLabel(node.labels, NODE_NAME_FIELD, node.name);
   const taints = withoutTaints(node.taints, RESERVED_TAINT_KEY);
   let used = sum(staying.map(({ shape }) => shape.requests));
   const byPriority = nominations.toSorted((a, b) => b.pod.shape.priority - a.pod.shape.priority);

@@ -6,9 +6,11 @@
  * leave no trace on a node that is cordoned already. So the cordon is used only for the moment that those pods take to
  * bind.
  */
+
 import type { NodeRecord } from "../../api/node/record.js";
 import type { Clock } from "../../host/clock.js";
 import { SECOND } from "../../model/duration.js";
+import { withLabel } from "../../model/labels.js";
 import type { Node } from "../../model/node.js";
 import { NODE_NAME_FIELD, type PodShape, wantsNode } from "../../model/pod.js";
 import { lacking } from "../../model/resources.js";
@@ -105,6 +107,6 @@ function isHeldBackFrom(node: NodeRecord, shape: PodShape): boolean {
     !blockingTaint(shape.tolerations, otherTaints(node)) &&
     !tolerates(shape.tolerations, HOLD_TAINT) &&
     !lacking(shape.requests, node.allocatable) &&
-    wantsNode(shape, { ...node.metadata.labels, [NODE_NAME_FIELD]: node.metadata.name })
+    wantsNode(shape, withLabel(node.metadata.labels, NODE_NAME_FIELD, node.metadata.name))
   );
 }

@@ -1,5 +1,6 @@
 import { NO_ADMISSION } from "../../api/pod/admission.js";
 import { readDaemonSet, toDaemonSet } from "../../api/workload/daemon-set.js";
+import { withLabel } from "../../model/labels.js";
 import { NODE_NAME_FIELD, type PodShape, wantsNode } from "../../model/pod.js";
 import { blockingTaint } from "../../model/taint.js";
 import type { VirtualClock } from "../clock.js";
@@ -33,8 +34,10 @@ export function keepDaemons(registry: Registry, clock: VirtualClock): void {
 
 function accepts(shape: PodShape, { metadata, spec }: NodeObject, onlyEffect?: string): boolean {
   const taints = (spec?.taints ?? []).filter(({ effect }) => effect === (onlyEffect ?? effect));
-  const labels = { ...metadata.labels, [NODE_NAME_FIELD]: metadata.name };
-  return wantsNode(shape, labels) && !blockingTaint(shape.tolerations, taints);
+  const labels = shape.nodeAffinity
+    ? withLabel(metadata.labels ?? {}, NODE_NAME_FIELD, metadata.name)
+    : metadata.labels;
+  return wantsNode(shape, labels ?? {}) && !blockingTaint(shape.tolerations, taints);
 }
 
 function specFor({ spec: { template } }: Workload, { tolerations }: PodShape, node: string): PodSpec {

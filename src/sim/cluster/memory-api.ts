@@ -34,7 +34,9 @@ export class MemoryApi implements KubeApi {
   async *list<T extends KubeObject>(kind: Kind, query: Query = {}): AsyncIterable<Page<T>> {
     this.#requireServed(kind);
     const { store } = this.registry;
-    const items = [...store.of<T>(kind.kind).objects.values()].filter(filterOf(query));
+    const [, node] = (kind.kind === "Pod" && /^spec\.nodeName=([^,=]+)$/.exec(query.fieldSelector ?? "")) || [];
+    const all = node ? (this.registry.podsOn(node) as KubeObject[] as T[]) : store.of<T>(kind.kind).objects.values();
+    const items = [...all].filter(filterOf(query));
     const resourceVersion = String(store.version);
     do yield { items: items.splice(0, PAGE_SIZE), resourceVersion };
     while (items.length > 0);

@@ -2,7 +2,7 @@ import { findCondition } from "../../kube/conditions.js";
 import { SECOND } from "../../model/duration.js";
 import { CORDON_TAINT, type Taint, tolerates } from "../../model/taint.js";
 import type { VirtualClock } from "../clock.js";
-import type { NodeObject, PodObject } from "../objects.js";
+import type { NodeObject } from "../objects.js";
 import { NOT_READY_TAINT, UNREACHABLE_TAINT } from "./admission.js";
 import { backlog } from "./backlog.js";
 import type { Registry } from "./registry.js";
@@ -14,7 +14,7 @@ const MANAGED_KEYS = [NOT_READY_TAINT.key, UNREACHABLE_TAINT.key, CORDON_TAINT.k
 /** Taints nodes by their conditions, deletes pods that a NoExecute taint expels, and collects the pods of lost nodes. */
 export function tendNodes(registry: Registry, clock: VirtualClock): void {
   const nodes = registry.store.of<NodeObject>("Node");
-  const podsOn = registry.store.of<PodObject>("Pod").index(({ spec }) => (spec.nodeName ? [spec.nodeName] : []));
+  const { podsOn } = registry;
 
   const retaint = backlog(clock, (name: string) => {
     const node = nodes.objects.get(name);

@@ -38,6 +38,7 @@ const WITH_STATUS = new Set([
 export class Registry {
   readonly store = new Store();
   readonly definitionOf = this.store.of<Definition>("CustomResourceDefinition").index(({ spec }) => [spec.names.kind]);
+  readonly podsOn = this.store.of<PodObject>("Pod").index(({ spec }) => (spec.nodeName ? [spec.nodeName] : []));
   readonly #admit = admission(this.store);
   /** A mutating admission webhook for pods. */
   webhook: (pod: PodObject) => PodObject = (pod) => pod;

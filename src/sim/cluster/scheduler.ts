@@ -55,7 +55,6 @@ export class Scheduler {
     const { store } = registry;
     this.#volumes = new Volumes(registry);
     store.of("PodGroup").listen(() => this.#retry());
-    const podsOn = store.of<PodObject>("Pod").index(({ spec }) => (spec.nodeName ? [spec.nodeName] : []));
     store
       .of("Namespace")
       .listen((after) => after && this.#namespaces.set(after.metadata.name, after.metadata.labels ?? {}));
@@ -72,7 +71,7 @@ export class Scheduler {
       const same = after?.spec === before?.spec && after?.metadata.labels === before?.metadata.labels;
       if (same && after?.status?.allocatable === before?.status?.allocatable) return;
       if (before) this.#layout.removeNode(before.metadata.name);
-      if (after) this.#addNode(after, podsOn(after.metadata.name));
+      if (after) this.#addNode(after, registry.podsOn(after.metadata.name));
       this.#retry();
     });
   }
