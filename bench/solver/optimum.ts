@@ -9,7 +9,7 @@ import { zoneTrial } from "../../test/solver/zone-trial.js";
 const FAMILIES = {
   "Up to 5 pods, every rule": ruleTrial,
   "Up to 27 pods of 3 sizes": sizeTrial,
-  "Up to 18 replicas, spread over 3 zones": zoneTrial,
+  "Up to 18 pods in 3 zones": zoneTrial,
   "Up to 6 pods with devices": deviceTrial,
 };
 const COUNTS = [
