@@ -1,5 +1,6 @@
 /** The controller at 1,000 nodes and 20,000 pods, on a real control plane with the simulated cloud. */
 import { setTimeout } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import { type ControlPlane, startControlPlane } from "../../scripts/control-plane/control-plane.js";
 import { eventually } from "../../scripts/control-plane/eventually.js";
 import { provider } from "../../src/cloud/aws/index.js";
@@ -20,6 +21,7 @@ const BURST = 5000;
 const REST_MS = MINUTE;
 const CREATED = "created a NodeClaim";
 
+const { values } = parseArgs({ options: { failovers: { type: "string" } } });
 const rows: string[] = [];
 
 function report(what: string, value: number, unit: string, target?: number): void {
@@ -103,8 +105,29 @@ async function failOver(leader: Gauge, standby: Gauge): Promise<void> {
     "s",
     20,
   );
-  report("And its caches are full", (full - start) / SECOND, "s");
+  report("And its caches are full", (full - start) / SECOND, "s", 17);
+}
+
+async function everything(plane: ControlPlane, cloud: RunningCloud, first: Gauge, second: Gauge): Promise<void> {
+  await atRest(first, cloud);
+  await onePod(plane, first);
+  await first.scrape();
+  report("Longest event-loop stall, from an empty cluster to here", first.longestStallMs, "ms", 250);
+  await failOver(first, second);
   await setTimeout(MINUTE);
+  await burst(plane, second);
+  await second.scrape();
+  report("Longest stall of the new leader, with the burst", second.longestStallMs, "ms", 250);
+  report("Its most resident memory, with the burst", second.memoryMib("VmHWM"), "MiB");
+}
+
+/** Each new standby has half a minute to list the pods. */
+async function onlyFailovers(plane: ControlPlane, cloud: RunningCloud, first: Gauge, second: Gauge): Promise<void> {
+  for (let [left, leader, standby] = [Number(values.failovers), first, second]; left > 0; left--) {
+    await setTimeout(MINUTE / 2);
+    await failOver(leader, standby);
+    [leader, standby] = [standby, new Gauge(await startController(plane, cloud.flags))];
+  }
 }
 
 const plane = await startControlPlane();
@@ -116,15 +139,7 @@ try {
   const second = new Gauge(await startController(plane, cloud.flags));
   const agent = daemonSet("agent", { cpu: "100m", memory: "128Mi" });
   await populate(plane, cloud, [poolOf("main"), agent], deployments("main", PODS));
-  await atRest(first, cloud);
-  await onePod(plane, first);
-  await first.scrape();
-  report("Longest event-loop stall, from an empty cluster to here", first.longestStallMs, "ms", 250);
-  await failOver(first, second);
-  await burst(plane, second);
-  await second.scrape();
-  report("Longest stall of the new leader, with the burst", second.longestStallMs, "ms", 250);
-  report("Its most resident memory, with the burst", second.memoryMib("VmHWM"), "MiB");
+  await (values.failovers ? onlyFailovers : everything)(plane, cloud, first, second);
   console.log(["| Measure | Result | Target |", "| --- | ---: | ---: |", ...rows].join("\n"));
 } finally {
   await plane.stop();
