@@ -198,10 +198,20 @@ export function selectedKeys(shapes: Iterable<PodShape>): Set<string> {
   return keys;
 }
 
-/** Equal for the pods of one controller. */
-export function ownerKeyOf({ shape, owner }: Pod): string {
-  return `${shape.namespace}/${owner?.kind}/${owner?.name}`;
+/** Replicas share their shape and their owner, so they can share a key, which is then made and hashed only once. */
+function sharedKey<Key>(keyOf: (pod: Pod) => Key): (pod: Pod) => Key {
+  const last = new WeakMap<PodShape, { readonly owner?: Owner; readonly key: Key }>();
+  return (pod) => {
+    const known = last.get(pod.shape);
+    if (known && known.owner === pod.owner) return known.key;
+    const key = keyOf(pod);
+    last.set(pod.shape, { owner: pod.owner, key });
+    return key;
+  };
 }
+
+/** Equal for the pods of one controller. */
+export const ownerKeyOf = sharedKey(({ shape, owner }): string => `${shape.namespace}/${owner?.kind}/${owner?.name}`);
 
 const nextShapes = new WeakMap<PodShape, Map<string, PodShape>>();
 
@@ -221,11 +231,11 @@ export function successorOf(pod: Pod): Pod {
 export const REPLICATED_KINDS = new Set(["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"]);
 
 /** Equal for the replicas of one Deployment or StatefulSet, across rollouts. Undefined for a pod that is no replica. */
-export function serviceKeyOf({ shape: { namespace, labels }, owner }: Pod): string | undefined {
+export const serviceKeyOf = sharedKey(({ shape: { namespace, labels }, owner }): string | undefined => {
   if (!owner || !REPLICATED_KINDS.has(owner.kind)) return undefined;
   const hash = labels["pod-template-hash"];
   return `${namespace}/${owner.kind}/${hash ? owner.name.replace(`-${hash}`, "") : owner.name}`;
-}
+});
 
 /** Whether a term selects a pod, if any selector of namespaces that it has does. */
 export function maySelect({ selector, namespaces, namespaceSelector }: PodQuery, shape: PodShape): boolean {
