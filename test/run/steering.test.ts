@@ -49,6 +49,26 @@ test("nodes wait for tolerations that a slow API server is still giving, and not
   expect(world.cloud.instances()).toHaveLength(48);
 });
 
+test.each([
+  ["fits beside them, they don't wait for it", "100m", true],
+  ["is larger than its DaemonSet says, they wait for it", "200m", false],
+])("where the scheduler is slow to reach a DaemonSet's pod that %s", async (_, cpu, isBound) => {
+  const agent = daemonSet("agent", { cpu: "100m" }, { tolerations: [{ operator: "Exists" }] });
+  const world = await stage([TIGHT[0], agent, deployment("web", 1, { cpu: "1900m" })], { types });
+  world.cluster.setWebhook((made) => {
+    const containers = [{ name: "main", resources: { requests: { cpu } } }];
+    return made.metadata.labels.app === "agent" ? { ...made, spec: { ...made.spec, containers } } : made;
+  });
+  world.cluster.scheduler.setPlugin(({ shape }) => (shape.labels.app === "agent" ? "not yet" : undefined));
+  world.start();
+  await world.clock.until(() => nodes(world).length > 0, MINUTE);
+  await world.clock.advance(20 * SECOND);
+  expect(Boolean(only(pods(world, "web")).spec.nodeName)).toBe(isBound);
+  world.cluster.scheduler.setPlugin(() => undefined);
+  await world.clock.advance(SECOND);
+  expect(only(pods(world, "agent")).spec.nodeName).toBeDefined();
+});
+
 test("with steering off, no pod is patched and no node is held", async () => {
   const world = await stage(TIGHT, { types, settings: { steering: false } });
   const calls = recordCalls(world);
