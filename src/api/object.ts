@@ -75,9 +75,15 @@ export const conditions = list(
   }),
 );
 
+/** Compiling a schema takes as long as reading about this many objects without. */
+const COMPILE_AFTER = 200;
+const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
+
 /** `parseObject` copies all of an object to take out its nulls. Few have one where it matters, so try without. */
 export function readObject<Schema extends z.ZodType>(schema: Schema, raw: unknown, kind: string): z.output<Schema> {
-  const result = schema.safeParse(raw);
+  const use = memo(uses, schema, () => ({ count: 0, schema }));
+  if (++use.count === COMPILE_AFTER) use.schema = z.compile(schema);
+  const result = (use.schema as Schema).safeParse(raw);
   return result.success ? result.data : parseObject(schema, raw, kind);
 }
 

@@ -98,7 +98,7 @@ export class WatchCache<T extends KubeObject, R = T> {
     return this.indexed.records.values();
   }
 
-  byIndex(name: string, value: string): R[] {
+  byIndex(name: string, value: string): readonly R[] {
     return this.indexed.byIndex(name, value);
   }
 

@@ -1,5 +1,13 @@
 export type Indexes<R> = Readonly<Record<string, (record: R) => readonly string[]>>;
 
+interface Bucket<R> {
+  readonly records: Map<string, R>;
+  /** The same as a list, once that has been asked for. */
+  list?: readonly R[];
+}
+
+const NONE: readonly never[] = [];
+
 /** Records by key, and by the values that each index function gives for them. */
 export class Indexed<R> {
   readonly records = new Map<string, R>();
@@ -7,10 +15,7 @@ export class Indexed<R> {
 
   constructor(indexes: Indexes<R>) {
     this.indexes = new Map(
-      Object.entries(indexes).map(([name, valuesOf]) => [
-        name,
-        { valuesOf, buckets: new Map<string, Map<string, R>>() },
-      ]),
+      Object.entries(indexes).map(([name, valuesOf]) => [name, { valuesOf, buckets: new Map<string, Bucket<R>>() }]),
     );
   }
 
@@ -20,19 +25,28 @@ export class Indexed<R> {
     for (const { valuesOf, buckets } of this.indexes.values()) {
       for (const value of previous === undefined ? [] : valuesOf(previous)) {
         const bucket = buckets.get(value);
-        bucket?.delete(key);
-        if (bucket?.size === 0) buckets.delete(value);
+        if (!bucket?.records.delete(key)) continue;
+        bucket.list = undefined;
+        if (bucket.records.size === 0) buckets.delete(value);
       }
       if (record === undefined) continue;
-      for (const value of valuesOf(record)) buckets.set(value, (buckets.get(value) ?? new Map()).set(key, record));
+      for (const value of valuesOf(record)) {
+        const bucket: Bucket<R> = buckets.get(value) ?? { records: new Map() };
+        buckets.set(value, bucket);
+        bucket.records.set(key, record);
+        bucket.list = undefined;
+      }
     }
     if (record === undefined) this.records.delete(key);
     else this.records.set(key, record);
   }
 
-  byIndex(name: string, value: string): R[] {
+  /** The list is the same object until one of its records changes. */
+  byIndex(name: string, value: string): readonly R[] {
     const index = this.indexes.get(name);
     if (!index) throw new Error(`there is no index named ${name}`);
-    return [...(index.buckets.get(value)?.values() ?? [])];
+    const bucket = index.buckets.get(value);
+    if (bucket) bucket.list ??= [...bucket.records.values()];
+    return bucket?.list ?? NONE;
   }
 }

@@ -29,9 +29,14 @@ export function pendingPods(snapshot: Pick<Snapshot, "pods">): readonly Pod[] {
 export function withPodsOn(snapshot: Snapshot, changed: PodsByNode): Snapshot {
   const byNode = new Map(podsByNode(snapshot));
   for (const [name, own] of changed) byNode.set(name, own);
+  return { ...snapshot, pods: joinPods(byNode) };
+}
+
+/** A snapshot's pods, from lists that are sorted already. */
+export function joinPods(byNode: PodsByNode): readonly Pod[] {
   const pods = NO_PODS.concat(...byNode.values());
   sorted.set(pods, byNode);
-  return { ...snapshot, pods };
+  return pods;
 }
 
 /** The snapshot with some of its pods replaced by others on the same nodes. */

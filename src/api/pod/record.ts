@@ -62,7 +62,6 @@ const podObject = z.object({
     .prefault({}),
 });
 export type ParsedPod = z.output<typeof podObject>;
-let compiled: typeof podObject | undefined;
 
 /** Most pods are replicas of one that was read lately, and share its shape and its owner. */
 const recentShapes = new WeakMap<Admission, Map<string, PodShape>>();
@@ -100,8 +99,7 @@ export function readPod(raw: unknown): PodRecord {
 }
 
 export function readPodObject(raw: unknown): ParsedPod {
-  compiled ??= z.compile(podObject);
-  return readObject(compiled, raw, "Pod");
+  return readObject(podObject, raw, "Pod");
 }
 
 export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Admission): PodRecord {

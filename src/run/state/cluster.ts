@@ -11,10 +11,12 @@ import { withNextRequests } from "../../api/workload/successor.js";
 import type { Cloud } from "../../cloud/cloud.js";
 import type { Services } from "../../kube/services.js";
 import { Derived, DerivedEach } from "../../model/derived.js";
+import { groupBy } from "../../model/group-by.js";
 import type { Blocker } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import { pauseAt } from "../../model/pause.js";
 import { type DaemonSet, type Pod, successorOf } from "../../model/pod.js";
+import { joinPods, type PodsByNode } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { CapacityProvider, RemovalOptions, StateNode } from "../capacity-provider.js";
@@ -56,6 +58,7 @@ export class Cluster extends Caches {
   private readonly admitted = new Derived<DaemonSet[]>();
   private readonly storage = new ClusterStorage(this);
   private readonly gangMembers = new DerivedEach<Pod, Pod>();
+  private readonly plainPods = new DerivedEach<readonly PodRecord[], readonly Pod[] | undefined>();
   private readonly resolved = new DerivedEach<PodRecord, Pod>();
 
   constructor(
@@ -166,7 +169,7 @@ export class Cluster extends Caches {
   }
 
   /** The pods that are bound to the node and have not finished. */
-  podsOn(nodeName: string): PodRecord[] {
+  podsOn(nodeName: string): readonly PodRecord[] {
     return this.pods.byIndex("node", nodeName);
   }
 
@@ -183,6 +186,7 @@ export class Cluster extends Caches {
 
   /** The pod with its volumes, its claims on devices and its gang. */
   podOf(record: PodRecord): Pod {
+    if (this.isPlain(record)) return record.pod;
     const pod = this.devices.pod(this.withStorage(record));
     if (!podGroupOf(pod) && !requestOf(pod)) return pod;
     const podGroup = this.podGroupOf(pod);
@@ -227,27 +231,51 @@ export class Cluster extends Caches {
     const stateNodes = new Map(this.stateNodes().map((stateNode) => [stateNode, this.describe(stateNode)]));
     this.observer.review(stateNodes, this.declaredPools(), this.declaredDaemonSets());
     const nodes = new Map([...stateNodes.values()].map((node) => [node.name, node]));
-    const pods = [...stateNodes].flatMap(([stateNode, node]) => this.headingFor(stateNode.key, node, nodes));
-    const placed = new Set(pods.map(({ id }) => id));
-    for (const [stateNode, node] of stateNodes) pods.push(...this.awaitedOn(stateNode, node));
-    for (const name of nodes.keys()) {
-      for (const record of this.podsOn(name)) if (!placed.has(record.pod.id)) pods.push(this.podOf(record));
-    }
-    for (const record of this.unboundPods()) {
-      const pod = placed.has(record.pod.id) ? undefined : this.unbound(record, nodes);
-      if (pod) pods.push(pod);
-    }
     const pools = this.pools();
     return {
       pools,
       nodes: [...nodes.values()],
-      pods,
+      pods: joinPods(this.podsByNode(stateNodes, nodes)),
       daemonSets: this.admittedDaemonSets(),
       namespaces: new Map([...this.namespaces.values()].map(({ metadata }) => [metadata.name, metadata.labels ?? {}])),
       podDisruptionBudgets: [...this.budgets.values()].map((budget) => toBudget(budget)),
       limits: this.settings.limits,
       deviceTemplates: this.devices.predict(pools, [...nodes.values()]),
     };
+  }
+
+  private podsByNode(stateNodes: ReadonlyMap<StateNode, Node>, nodes: ReadonlyMap<string, Node>): PodsByNode {
+    const nominees = [...stateNodes].flatMap(([{ key }, node]) => this.headingFor(key, node, nodes));
+    const placed = new Set(nominees.map(({ id }) => id));
+    const left = new Set(nominees.map(({ id }) => this.pods.get(id)?.pod.nodeName));
+    const waiting = this.unboundPods().flatMap((record) =>
+      placed.has(record.pod.id) ? [] : (this.unbound(record, nodes) ?? []),
+    );
+    const coming = groupBy([...nominees, ...waiting], ({ nodeName }) => nodeName);
+    const byNode = new Map<string | undefined, readonly Pod[]>([[undefined, coming.get(undefined) ?? []]]);
+    for (const [stateNode, node] of stateNodes) {
+      const [bound, awaited] = [this.boundTo(node.name), this.awaitedOn(stateNode, node)];
+      const staying = left.has(node.name) ? bound.filter(({ id }) => !placed.has(id)) : bound;
+      const more = awaited.concat(coming.get(node.name) ?? []);
+      byNode.set(node.name, more.length > 0 ? more.concat(staying) : staying);
+    }
+    return byNode;
+  }
+
+  /** Most nodes have only pods that depend on no other object, so their list lasts until one of those changes. */
+  private boundTo(nodeName: string): readonly Pod[] {
+    const records = this.podsOn(nodeName);
+    const plain = this.plainPods.get(records, [this.deviceClasses.size > 0], () =>
+      records.every((record) => this.isPlain(record)) ? records.map(({ pod }) => pod) : undefined,
+    );
+    return plain ?? records.map((record) => this.podOf(record));
+  }
+
+  /** Whether it has none of those, nor anything else that another object bears on. */
+  private isPlain({ pod, claims }: PodRecord): boolean {
+    const hasDevices = this.deviceClasses.size > 0 || pod.shape.resourceClaims;
+    const isExpendable = pod.shape.priority < this.settings.priorityCutoff;
+    return !(claims.length > 0 || pod.resized || hasDevices || isExpendable || podGroupOf(pod) || requestOf(pod));
   }
 
   /**

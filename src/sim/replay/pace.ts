@@ -8,7 +8,7 @@ import { decideDisruption } from "../../decide/disruption/pass.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import { nodesOf } from "../../model/move.js";
 import { belongsToNode } from "../../model/pod.js";
-import { pendingPods } from "../../model/pods-by-node.js";
+import { pendingPods, podsOn } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Solver } from "../../model/solver.js";
 import { type Decider, inlineDecider, type JobInput, type JobName, type JobOutput } from "../../run/decider/decider.js";
@@ -89,14 +89,14 @@ export class PacedDecider implements Decider {
 }
 
 /** Whether some node is empty, has drifted or has expired, or there is headroom to place. */
-function needsOtherMoves({ snapshot: { nodes, pods }, now, headroom = [] }: DisruptionInput): boolean {
-  const used = new Set<string | undefined>();
-  for (const pod of pods) if (pod.deletedAt === undefined && !belongsToNode(pod)) used.add(pod.nodeName);
+function needsOtherMoves({ snapshot, now, headroom = [] }: DisruptionInput): boolean {
+  const isUsed = (name: string): boolean =>
+    podsOn(snapshot, name).findLast((pod) => pod.deletedAt === undefined && !belongsToNode(pod)) !== undefined;
   return (
     headroom.length > 0 ||
-    nodes.some(
+    snapshot.nodes.some(
       ({ name, phase, claim }) =>
-        claim && phase === "running" && (!used.has(name) || claim.drift || (claim.expiresAt ?? Infinity) <= now),
+        claim && phase === "running" && (!isUsed(name) || claim.drift || (claim.expiresAt ?? Infinity) <= now),
     )
   );
 }
