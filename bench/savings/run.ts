@@ -7,7 +7,7 @@ import { dump } from "js-yaml";
 import { clusterObjects } from "./cluster.js";
 
 const [NODES, PODS] = [1000, 20_000];
-const MAX_SECONDS = 30;
+const MAX_SECONDS = 20;
 
 /** As kubectl prints a list: what comes before its items, each item, and what comes after. */
 const FORMATS: Readonly<Record<string, readonly [string, (item: object, index: number) => string, string]>> = {

@@ -5,7 +5,7 @@ import { keepHeapSmall } from "../../src/host/heap.js";
 import { silentLog as log } from "../../src/host/log.js";
 import { SECOND } from "../../src/model/duration.js";
 import { seededRandom } from "../../src/model/random.js";
-import { NODES, PENDING, PODS, servedCluster } from "./served.js";
+import { NODES, PENDING, PODS, servedCluster, serving } from "./served.js";
 
 const [MAX_SECONDS, MAX_MIB] = [30, 1536];
 
@@ -57,6 +57,7 @@ console.log(`${NODES} nodes and ${PODS} pods, ${PENDING} of them pending: ${resu
 | Measure | Result |
 | --- | ---: |
 | Filling the caches | ${filled.toFixed(1)} s |
+| Of that, making and encoding the objects | ${(serving.ms / SECOND).toFixed(1)} s |
 | From then to the plan for the pending pods | ${since("provision").toFixed(1)} s |
 | From then to the end of a disruption pass | ${since("disrupt").toFixed(1)} s |
 | Peak resident memory | ${Math.round(mib)} MiB |`);

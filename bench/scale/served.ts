@@ -11,6 +11,8 @@ import { requirements, services, ZONES } from "./services.js";
 export const [NODES, PODS, PENDING] = [5000, 150_000, 1000];
 const PAGE = 500;
 const REPLICAS = 50;
+/** The time that went into what would be the API server's work. */
+export const serving = { ms: 0 };
 
 export function servedCluster(catalog: Catalog): { kube: KubeApi; cloud: Cloud } {
   const types = catalog.types.filter(({ name }) => ["r6i.12xlarge", "r5.12xlarge"].includes(name));
@@ -49,8 +51,10 @@ export function servedCluster(catalog: Catalog): { kube: KubeApi; cloud: Cloud }
     async *list({ kind }) {
       const [count, make] = kinds[kind] ?? [0];
       for (let from = 0; from === 0 || from < count; from += PAGE) {
-        const items = Array.from({ length: Math.min(PAGE, count - from) }, (_, index) => make(from + index));
-        yield { items: JSON.parse(JSON.stringify(items)), resourceVersion: "1" };
+        const start = performance.now();
+        const text = JSON.stringify(Array.from({ length: Math.min(PAGE, count - from) }, (_, at) => make(from + at)));
+        serving.ms += performance.now() - start;
+        yield { items: JSON.parse(text), resourceVersion: "1" };
         await new Promise(setImmediate);
       }
     },
