@@ -104,7 +104,8 @@ function cheapened(draft: Assignment, budget: StepBudget, share: number): Assign
   if (draft.launched.length === 0 || budget.stopped) return draft;
   const translation = new Translation(draft);
   const assignment = placeGreedily(restore(translation, optimise(translation.solution, budget, share)));
-  return isBetter(draft, assignment) ? draft : assignment;
+  // The draft's zones are the more even, so it stays unless something is gained.
+  return isBetter(assignment, draft) ? assignment : draft;
 }
 
 /** A plan within 0.1% of another's cost is the better one if it has fewer nodes. */

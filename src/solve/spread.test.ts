@@ -28,6 +28,13 @@ const running = (name, zone, more = {}) => {
 /** A node with no room left, which makes the cluster dear. */
 const dear = running("dear", "zone-a", { allocatable: {}, pricePerHour: 10 });
 
+test.each([3, 12, 30])("%i replicas are even over the zones where that costs nothing", (count) => {
+  const pools = [pool("main", [small])];
+  const { nodes } = solve(snapshot({ pools, pods: service("web", count, count > 12 ? 1 : 2) }), DEFAULT_PLAN_SETTINGS);
+  const byZone = groupBy(nodes, ({ zone }) => zone);
+  expect([...byZone.values()].map((own) => own.flatMap(({ pods }) => pods).length)).toEqual(Array(3).fill(count / 3));
+});
+
 /** How many of a workload's pending pods go to each node, and to how many zones. */
 function spreadOf(parts, name = "web", settings = DEFAULT_PLAN_SETTINGS) {
   const cluster = snapshot({ pools: [main], ...parts });

@@ -18,6 +18,9 @@ const ENTRIES_PER_STEP = 4;
 /** About this share of the fillings are of use. Smaller ones hold the same as the others, for no more. */
 const USEFUL_SHARE = 0.3;
 
+/** Too little to outweigh any saving, so that of plans of one cost, that whose pods are most evenly shared out wins. */
+const CROWDING_COST = 1e-13;
+
 /** The least cost of each state. A state is some of each lot, as the digits of one number. */
 class Table {
   readonly strides = [1];
@@ -222,13 +225,9 @@ function sharedOut(
       const least = extra.map((count, lot) => Math.max(free[lot]! - count - later[lot]!, 0));
       const spare = extra.map((count, lot) => Math.min(free[lot]! - count, earlier[lot]!) - least[lot]!);
       if (spare.some((count) => count < 0)) continue;
-      budget.steps += stage.add(
-        before,
-        stage.stateOf(least),
-        spare,
-        added,
-        tables[site]!.table.costs[stateAt(site, extra)]!,
-      );
+      const crowding = sites[site]!.allotments.reduce((total, it) => total + (it.least + extra[it.lot]!) ** 2, 0);
+      const cost = tables[site]!.table.costs[stateAt(site, extra)]! + crowding * CROWDING_COST;
+      budget.steps += stage.add(before, stage.stateOf(least), spare, added, cost);
     }
     before = stage.costs;
     return stage;

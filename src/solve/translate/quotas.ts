@@ -95,7 +95,7 @@ function loosened({ running }: Problem, counter: PodCounter, { quota, sites }: D
 /** The draft spreads pods evenly, which is worth something too. */
 const MAX_SHARE = 2 / 3;
 /** With more pods, in all or for each class, every domain has enough to pack well, and the even spread stays. */
-const MAX_PODS_TO_LOOSEN = 5000;
+const MAX_PODS_TO_LOOSEN = 200;
 const MAX_PODS_PER_CLASS = 20;
 /** With more domains than this, pods keep the draft's, since each domain adds an item for each class. */
 const MAX_DOMAINS = 8;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { instanceType, replicas, shape, ZONES } from "../../../../test/build.js";
 import { inputOf, NOW, poolOf, type Row, running, SETTINGS } from "../../../../test/disruption/build.js";
-import { DELETION_COST, GPU_CHANGE } from "../../../model/annotations.js";
+import { DELETION_COST, DO_NOT_DISRUPT, GPU_CHANGE } from "../../../model/annotations.js";
 import { HOUR, MINUTE, SECOND } from "../../../model/duration.js";
 import { ZONE } from "../../../model/labels.js";
 import { nodesOf } from "../../../model/move.js";
@@ -196,4 +196,19 @@ describe("replicas", () => {
     rows[1][2] = [{ ...rows[1][2][0], ready: false }];
     expect(decide(running([poolOf([small, large])], rows)).moves.flatMap(nodesOf)).not.toContain("n0");
   });
+});
+
+test("two nodes become one like the larger, where their replicas' spread needs it in the other's zone", () => {
+  const owner = { kind: "ReplicaSet", name: "web" };
+  const pods = replicas("web", 6, shape(2, 1), { owner });
+  const [here, there] = ZONES.map((zone) => ({ labels: { [ZONE]: zone } }));
+  const medium = instanceType("medium", 4, 16, 0.15);
+  const rows: Row[] = [
+    ["full", large, pods.slice(2), { ...here, annotations: { [DO_NOT_DISRUPT]: "true" } }],
+    ["roomy", medium, pods.slice(1, 2), here],
+    ["far", small, pods.slice(0, 1), there],
+  ];
+  const [move] = decide(running([poolOf([small, medium])], rows)).moves;
+  expect([nodesOf(move).sort(), move.launches.map((it) => it.instanceType)]).toEqual([["far", "roomy"], ["medium"]]);
+  expect(move.launches[0].zone).not.toBe(ZONES[0]);
 });

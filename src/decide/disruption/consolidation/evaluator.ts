@@ -1,6 +1,6 @@
 /** Finds what removing a set of nodes is worth, in the cluster as the pass's earlier moves leave it. */
 import { formatDuration, MINUTE } from "../../../model/duration.js";
-import { CAPACITY_TYPE, INSTANCE_TYPE } from "../../../model/labels.js";
+import { CAPACITY_TYPE, INSTANCE_TYPE, ZONE } from "../../../model/labels.js";
 import { memo } from "../../../model/memo.js";
 import type { Blocker } from "../../../model/move.js";
 import { MAX_HORIZON_MS } from "../../../model/move-cost.js";
@@ -51,10 +51,14 @@ export class Evaluator {
     const known = memo(this.known, this.pass.snapshot, () => new Map());
     return memo(known, `${effort} ${removed.map(({ node }) => node.name).sort()}`, () => {
       const whole = this.solve(removed, effort);
-      const idle = whole.gain === -Infinity ? new Set() : this.idleNodes(whole.proposal);
+      const idle = whole.gain === -Infinity ? new Set<Candidate>() : this.idleNodes(whole.proposal);
       const rest = removed.filter((candidate) => !idle.has(candidate));
       if (rest.length === removed.length) return whole;
-      return rest.length > 0 ? this.evaluate(rest, effort) : { ...whole, gain: Math.min(whole.gain, -ROUNDING) };
+      if (rest.length === 0) return { ...whole, gain: Math.min(whole.gain, -ROUNDING) };
+      const lesser = this.evaluate(rest, effort);
+      // Where a spread lets two nodes become one only in the other's zone, that swap is what the saving takes.
+      const isNeeded = lesser.gain < 0 && whole.gain >= 0 && [...idle].every((it) => changesZone(it, whole.proposal));
+      return isNeeded ? whole : lesser;
     });
   }
 
@@ -160,6 +164,12 @@ export class Evaluator {
       message: `moving its pods would save ${figure(saving)} an hour, and the threshold is ${figure(threshold)}${why}`,
     };
   }
+}
+
+/** Whether the proposal launches the node's type again, and only in other zones. */
+function changesZone({ node: { labels } }: Candidate, { launches }: Proposal): boolean {
+  const alike = launches.filter(({ instanceType }) => instanceType === labels[INSTANCE_TYPE]);
+  return alike.length > 0 && alike.every(({ zone }) => zone !== labels[ZONE]);
 }
 
 function refused(proposal: Proposal, blocker: Blocker): Evaluation {
