@@ -26,7 +26,7 @@ export interface DeviceSupply {
 type Draw = readonly [supply: number, amount: number];
 
 /** A device that could meet a request, and what that would use up. */
-export interface Candidate {
+export interface UsableDevice {
   readonly device: Device;
   readonly draws: readonly Draw[];
   /** What it would take of a shared device's capacities. */
@@ -35,7 +35,7 @@ export interface Candidate {
 
 export interface Candidates {
   /** Empty where the request can't be met. */
-  readonly usable: readonly Candidate[];
+  readonly usable: readonly UsableDevice[];
   /** How many of `usable` it takes. */
   readonly count: number;
   /** Set if a selector ends in an error on some device. The scheduler then gives up on the pod. */
@@ -104,7 +104,7 @@ export class DeviceAllocator {
   }
 
   /** The devices that one pod would get, by claim. They are added to `usage`, which is left as it was if there are none. */
-  allocate(claims: DeviceClaims, usage: Usage): Candidate[][] | undefined {
+  allocate(claims: DeviceClaims, usage: Usage): UsableDevice[][] | undefined {
     const only = claims.length === 1 && claims[0]?.requests.length === 1 ? claims[0].requests[0] : undefined;
     const request = only?.length === 1 ? only[0] : undefined;
     if (request?.count !== 1 || request.constraints.length > 0) return this.search(claims, usage);
@@ -114,8 +114,8 @@ export class DeviceAllocator {
     return first && [[first]];
   }
 
-  private search(claims: DeviceClaims, usage: Usage): Candidate[][] | undefined {
-    const chosen: Candidate[][] = claims.map(() => []);
+  private search(claims: DeviceClaims, usage: Usage): UsableDevice[][] | undefined {
+    const chosen: UsableDevice[][] = claims.map(() => []);
     const matched = claims.map(({ matchAttributes }) => matchAttributes.map((name): Match => ({ name, values: [] })));
     let tries = 0;
 
@@ -126,7 +126,7 @@ export class DeviceAllocator {
       return alternatives.some((alternative) => {
         const { usable, count } = this.candidates(alternative);
         const matches = alternative.constraints.flatMap((index) => matched[claim]?.[index] ?? []);
-        const take = (candidate: Candidate, rest: () => boolean): boolean => {
+        const take = (candidate: UsableDevice, rest: () => boolean): boolean => {
           if (tries++ > MAX_TRIES || !matches.every((match) => agrees(match, candidate.device))) return false;
           draw(usage, candidate.draws, 1);
           own.push(candidate);
@@ -140,7 +140,7 @@ export class DeviceAllocator {
         const pick = (from: number, left: number): boolean => {
           if (left === 0) return meet(claim, request + 1);
           for (let at = from; at + left <= usable.length; at++) {
-            const candidate = usable[at] as Candidate;
+            const candidate = usable[at] as UsableDevice;
             if (this.hasRoom(usage, candidate) && take(candidate, () => pick(at + 1, left - 1))) return true;
           }
           return false;
@@ -183,7 +183,7 @@ export class DeviceAllocator {
     return pods.length === 0 || bindRest() ? order : undefined;
   }
 
-  private hasRoom(usage: Usage, { draws }: Candidate): boolean {
+  private hasRoom(usage: Usage, { draws }: UsableDevice): boolean {
     for (const [supply, amount] of draws)
       if ((usage[supply] ?? 0) + amount > (this.supplies[supply]?.limit ?? 0)) return false;
     return true;
@@ -233,7 +233,7 @@ function draw(usage: Usage, draws: readonly Draw[], times: number): void {
   for (const [supply, amount] of draws) usage[supply] = (usage[supply] ?? 0) + times * amount;
 }
 
-function release(usage: Usage, chosen: readonly Candidate[][]): void {
+function release(usage: Usage, chosen: readonly UsableDevice[][]): void {
   for (const own of chosen) for (const { draws } of own) draw(usage, draws, -1);
 }
 

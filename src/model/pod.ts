@@ -1,6 +1,6 @@
 import { DAEMON_POD } from "./annotations.js";
 import type { DeviceClaims } from "./device.js";
-import type { Labels } from "./labels.js";
+import { HOSTNAME, type Labels } from "./labels.js";
 import { memo } from "./memo.js";
 import { matches, matchesAny, type Selector, type SelectorTerms } from "./requirement.js";
 import type { Resources } from "./resources.js";
@@ -240,6 +240,11 @@ export const serviceKeyOf = sharedKey(({ shape: { namespace, labels }, owner }):
 /** Whether a term selects a pod, if any selector of namespaces that it has does. */
 export function maySelect({ selector, namespaces, namespaceSelector }: PodQuery, shape: PodShape): boolean {
   return matches(selector, shape.labels) && (namespaceSelector !== undefined || namespaces.includes(shape.namespace));
+}
+
+/** Whether a rule counts the pods of a zone or the like, and not only those of one node. */
+export function reachesBeyondNode({ topologyKey }: { readonly topologyKey: string }): boolean {
+  return topologyKey !== HOSTNAME;
 }
 
 /** The topology keys by which a pod has to be with its own replicas. They can leave such a domain only all at once. */

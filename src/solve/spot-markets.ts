@@ -193,9 +193,9 @@ function rebalance(parts: readonly Assignment[], maxCost: number): number {
     const sites = memo(changes, part, () => new SiteChanges(part));
     const pods = podsOn(host);
     const overflow = (option: number): number => Math.max(shares.podsIn(market, option) + pods - shares.limit, 0);
-    const extra = ({ launch }: Destination): number => market.costs[launch.option]! - market.costs[host.launch.option]!;
-    let chosen: Destination | undefined;
-    for (const other of overflow(host.launch.option) > 0 ? destinationsOf(part, host, sites) : [])
+    const extra = ({ launch }: SpotOption): number => market.costs[launch.option]! - market.costs[host.launch.option]!;
+    let chosen: SpotOption | undefined;
+    for (const other of overflow(host.launch.option) > 0 ? spotOptionsOf(part, host, sites) : [])
       if (extra(other) <= slack && overflow(other.launch.option) < overflow((chosen ?? host).launch.option))
         chosen = other;
     if (chosen) {
@@ -210,17 +210,17 @@ function rebalance(parts: readonly Assignment[], maxCost: number): number {
   return excess;
 }
 
-interface Destination {
+interface SpotOption {
   readonly optionGroup: OptionGroup;
   readonly launch: LaunchChoice;
 }
 
 /** The spot options of the host's pool that hold its pods for about the same cost, the least first. */
-function destinationsOf({ problem, headroom }: Assignment, host: NewHost, sites: SiteChanges): Destination[] {
+function spotOptionsOf({ problem, headroom }: Assignment, host: NewHost, sites: SiteChanges): SpotOption[] {
   const { market, limits, settings } = problem;
   const maxCost = market.costs[host.launch.option]! * (1 + settings.spotSpreadPercent / 100) * (1 + 1e-9);
   const isAffordable = (option: number): boolean => affords(headroom, limits.charges(option), host.launch.charges);
-  const destinations: Destination[] = [];
+  const destinations: SpotOption[] = [];
   for (const optionGroup of problem.sites.optionGroups) {
     if (optionGroup.pool !== host.optionGroup.pool || !sites.allows(host, optionGroup.site)) continue;
     const filters = filtersFor(problem, optionGroup, host);

@@ -71,7 +71,11 @@ export class PassState {
     this.moved = moved;
     this.podBlockers = new PodBlockers(snapshot, now);
     this.gpuModels = new GpuModels(this.before);
-    this.answers = lastAnswers.get(solver, inputsOf(this.before, settings.plan), () => new Map());
+    this.answers = lastAnswers.get(
+      solver,
+      inputsOf(this.before, pendingPods(snapshot), settings.plan),
+      () => new Map(),
+    );
   }
 
   /** The checker's layout of the snapshot `before`. */
@@ -204,9 +208,11 @@ function without(move: Move, ids: ReadonlySet<string>): Move {
 }
 
 /** All that a solve reads. Pools, nodes and pods are never changed, so the same object has the same content. */
-function inputsOf(snapshot: Snapshot, settings: PlanSettings): unknown[] {
+function inputsOf(snapshot: Snapshot, pending: readonly Pod[], settings: PlanSettings): unknown[] {
   const { pools, nodes, pods, daemonSets, deviceTemplates = [], namespaces, limits } = snapshot;
-  const lists: readonly (readonly unknown[])[] = [pools, nodes, pods, daemonSets, deviceTemplates];
+  // A pending pod takes no room, but `keepTogether` counts it as a replica.
+  const replicas = pending.filter(({ shape }) => togetherKeysOf(shape).length > 0);
+  const lists: readonly (readonly unknown[])[] = [pools, nodes, pods, replicas, daemonSets, deviceTemplates];
   return [JSON.stringify([settings, limits, [...namespaces]]) as unknown].concat(...lists);
 }
 

@@ -3,6 +3,7 @@ import { instanceType, replicas, shape } from "../../../test/build.js";
 import { inputOf, NOW, poolOf, type Row, running } from "../../../test/disruption/build.js";
 import { DELETION_COST, DO_NOT_DISRUPT, EXPIRY, SURGE } from "../../model/annotations.js";
 import { HOUR, MINUTE } from "../../model/duration.js";
+import { ZONE } from "../../model/labels.js";
 import { nodesOf } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { Pod } from "../../model/pod.js";
@@ -192,6 +193,15 @@ describe("a pass over the cluster of the pass before", () => {
       expect(solvesOf({ ...cluster, pods: [...cluster.pods] }, { now: NOW + MINUTE })).toBe(0);
       expect(solvesOf(...change)).toBeGreaterThan(0);
     }
+  });
+
+  test("solves again when a pod appears that has to join a running replica, but not for another pending pod", () => {
+    const term = { topologyKey: ZONE, selector: [], namespaces: ["default"] };
+    const [loose, joining] = replicas("pair", 2, shape(1, 1));
+    const withPending = (pod: Pod) => ({ ...cluster, pods: [...cluster.pods, pod] });
+    solvesOf(cluster);
+    expect(solvesOf(withPending(loose))).toBe(0);
+    expect(solvesOf(withPending({ ...joining, shape: { ...joining.shape, affinity: [term] } }))).toBeGreaterThan(0);
   });
 
   test("keeps no answer of a solve that was stopped", () => {

@@ -1,4 +1,5 @@
 /** Shares a plan's new nodes out among groups that are alike, as `--balance-similar-node-groups` asks. */
+
 import { checkSolution } from "../../check/check.js";
 import { lastingRefusal } from "../../check/filter.js";
 import { Layout } from "../../check/layout.js";
@@ -8,6 +9,7 @@ import { memo } from "../../model/memo.js";
 import { isForSale, type NodeOption, nodeOptions } from "../../model/node-option.js";
 import type { GroupSimilarity, PlannedNode, PlanSettings, Solution } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
+import { reachesBeyondNode } from "../../model/pod.js";
 import { amountOf, type Resources } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
 
@@ -53,7 +55,7 @@ export function balanced(snapshot: Snapshot, solution: Solution, settings: PlanS
 function dependsOnZone({ shape: { spreads, affinity, antiAffinity, preferences } }: Pod): boolean {
   const preferred = [...preferences.affinity, ...preferences.antiAffinity].map(({ term }) => term);
   const rules = [...spreads, ...affinity, ...antiAffinity, ...preferences.spreads, ...preferred];
-  return rules.some(({ topologyKey }) => topologyKey !== HOSTNAME);
+  return rules.some(reachesBeyondNode);
 }
 
 function movedTo(node: PlannedNode, { pool, type, offering, labels }: NodeOption): PlannedNode {

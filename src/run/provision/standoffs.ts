@@ -2,8 +2,7 @@
  * A plan counts a pod that is being moved where it is going, and the scheduler counts it where it is. So the scheduler
  * may refuse a pod until that other one has moved, while the other waits for the first to be ready.
  */
-import { HOSTNAME } from "../../model/labels.js";
-import { maySelect, type PodShape } from "../../model/pod.js";
+import { maySelect, type PodShape, reachesBeyondNode } from "../../model/pod.js";
 import type { Cluster } from "../state/cluster.js";
 import type { Stranding } from "../steering/reservations.js";
 
@@ -38,11 +37,12 @@ export class Standoffs {
 
 /** Whether a running pod may decide where a pending one can go, beyond its own node. */
 function bearsOn(running: PodShape, pending: PodShape): boolean {
-  const isWide = ({ topologyKey }: { readonly topologyKey: string }): boolean => topologyKey !== HOSTNAME;
-  const spreads = pending.spreads.filter(isWide).map(({ selector }) => ({ selector, namespaces: [pending.namespace] }));
+  const spreads = pending.spreads
+    .filter(reachesBeyondNode)
+    .map(({ selector }) => ({ selector, namespaces: [pending.namespace] }));
   return (
-    [...pending.affinity, ...pending.antiAffinity.filter(isWide), ...spreads].some((term) =>
+    [...pending.affinity, ...pending.antiAffinity.filter(reachesBeyondNode), ...spreads].some((term) =>
       maySelect(term, running),
-    ) || running.antiAffinity.some((term) => isWide(term) && maySelect(term, pending))
+    ) || running.antiAffinity.some((term) => reachesBeyondNode(term) && maySelect(term, pending))
   );
 }

@@ -271,7 +271,7 @@ export class Cluster extends Caches {
     return plain ?? records.map((record) => this.podOf(record));
   }
 
-  /** Whether it has none of those, nor anything else that another object bears on. */
+  /** Whether `podOf` has nothing to add to the pod, so that no other object bears on it. */
   private isPlain({ pod, claims }: PodRecord): boolean {
     const hasDevices = this.deviceClasses.size > 0 || pod.shape.resourceClaims;
     const isExpendable = pod.shape.priority < this.settings.priorityCutoff;

@@ -8,7 +8,7 @@ import { pinRefusal } from "../../check/rules/devices.js";
 import type { KubeObject } from "../../kube/api.js";
 import { addressOf, keyOf } from "../../kube/key.js";
 import { NO_DEVICES } from "../../model/device.js";
-import { type Candidate, DeviceAllocator } from "../../model/device-allocator.js";
+import { DeviceAllocator, type UsableDevice } from "../../model/device-allocator.js";
 import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import { NODE_NAME_FIELD, type Pod } from "../../model/pod.js";
@@ -91,7 +91,7 @@ export class ResourceClaims {
     return this.registry.patch("Pod", object.metadata, { status: { resourceClaimStatuses: statuses } }, "status");
   }
 
-  #choose(pod: Pod, host: Host): Candidate[][] | undefined {
+  #choose(pod: Pod, host: Host): UsableDevice[][] | undefined {
     const { shape } = this.#view.pod(pod);
     if (shape.unplaceable !== undefined || pinRefusal(shape, host.labels)) return undefined;
     const { name, labels, allocatable } = host;
@@ -113,7 +113,7 @@ export class ResourceClaims {
   }
 }
 
-function allocationOf(chosen: readonly Candidate[], nodeName: string): object {
+function allocationOf(chosen: readonly UsableDevice[], nodeName: string): object {
   const results = chosen.map(({ device: { id, driver }, consumed }) => ({
     ...{ driver, pool: id.slice(driver.length + 1, id.lastIndexOf("/")), device: id.slice(id.lastIndexOf("/") + 1) },
     consumedCapacity:

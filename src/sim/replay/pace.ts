@@ -91,7 +91,7 @@ export class PacedDecider implements Decider {
 /** Whether some node is empty, has drifted or has expired, or there is headroom to place. */
 function needsOtherMoves({ snapshot, now, headroom = [] }: DisruptionInput): boolean {
   const isUsed = (name: string): boolean =>
-    podsOn(snapshot, name).findLast((pod) => pod.deletedAt === undefined && !belongsToNode(pod)) !== undefined;
+    podsOn(snapshot, name).some((pod) => pod.deletedAt === undefined && !belongsToNode(pod));
   return (
     headroom.length > 0 ||
     snapshot.nodes.some(

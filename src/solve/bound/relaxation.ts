@@ -8,7 +8,7 @@ import type { ClassVariant, PodClass } from "../problem/classes.js";
 import type { BalanceConstraint, Constraint, Demands, PodCounter } from "../problem/constraint.js";
 import type { Problem } from "../problem/problem.js";
 import { domainAt } from "../problem/sites.js";
-import { BinTypes, type Measure } from "../translate/bin-types.js";
+import { BinTypes, type CostOrPrice } from "../translate/bin-types.js";
 
 /** The placed pods of one class, with what the relaxation holds them to. */
 interface Group extends Demands {
@@ -23,9 +23,9 @@ interface Share {
 }
 
 /** What a bound is on: the cost or the price of any valid plan, or the cost of one that meets the same preferences. */
-export type Bounded = Measure | "costWithPreferences";
+export type Bounded = CostOrPrice | "costWithPreferences";
 
-export function measureOf(bounded: Bounded): Measure {
+export function measureOf(bounded: Bounded): CostOrPrice {
   return bounded === "price" ? "price" : "cost";
 }
 

@@ -4,7 +4,7 @@
  */
 
 import { type DeviceClaims, keyOfClaims } from "../../model/device.js";
-import type { Candidate, DeviceAllocator, Usage } from "../../model/device-allocator.js";
+import type { DeviceAllocator, UsableDevice, Usage } from "../../model/device-allocator.js";
 import { addTo, groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { gcd } from "./gcd.js";
@@ -147,7 +147,7 @@ export class DeviceRoom {
           parts === 1 || amount <= 0
             ? Math.max(amount, 0)
             : Math.ceil((parts * amount) / (allocator.supplies[supply]!.limit || 1)) - 1;
-        const weigh = ({ draws }: Candidate): number =>
+        const weigh = ({ draws }: UsableDevice): number =>
           draws.reduce((total, [supply, amount]) => total + (members.has(supply) ? measure(supply, amount) : 0), 0);
         const weights = this.claims.map((claims, at) => (this.fitsAlone[at] ? this.leastWeight(claims, weigh) : 0));
         const grain = weights.reduce(gcd, 0);
@@ -162,7 +162,7 @@ export class DeviceRoom {
   }
 
   /** No allocation of the claims weighs less. */
-  private leastWeight(claims: DeviceClaims, weigh: (candidate: Candidate) => number): number {
+  private leastWeight(claims: DeviceClaims, weigh: (candidate: UsableDevice) => number): number {
     let total = 0;
     for (const alternatives of claims.flatMap(({ requests }) => requests)) {
       const weights = alternatives.map((request) => {

@@ -1,8 +1,8 @@
 import type { DeviceClaims } from "../../model/device.js";
-import { HOSTNAME } from "../../model/labels.js";
+import { withLabel } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
-import { NODE_NAME_FIELD, type PodShape } from "../../model/pod.js";
+import { NODE_NAME_FIELD, type PodShape, reachesBeyondNode } from "../../model/pod.js";
 import { matchesAny, type SelectorTerms } from "../../model/requirement.js";
 import { blockingTaint, type Taint, type Toleration, tolerates } from "../../model/taint.js";
 import { type Bits, bitsWhere, both, isSubset } from "./bits.js";
@@ -48,7 +48,7 @@ export class Eligibility {
       const named = terms.some((term) => term.some(({ key }) => key === NODE_NAME_FIELD));
       const nodes = bitsWhere(this.nodes.length, (index) => {
         const { name, labels } = this.nodes[index]!;
-        return matchesAny(terms, named ? { ...labels, [NODE_NAME_FIELD]: name } : labels);
+        return matchesAny(terms, named ? withLabel(labels, NODE_NAME_FIELD, name) : labels);
       });
       return this.intern(this.market.matching(terms), nodes);
     });
@@ -73,7 +73,7 @@ export class Eligibility {
   /** The nodes that have each of the terms' topology keys. */
   labelledAll(terms: readonly { readonly topologyKey: string }[]): EligibleNodes {
     return terms
-      .filter(({ topologyKey }) => topologyKey !== HOSTNAME)
+      .filter(reachesBeyondNode)
       .reduce((eligible, { topologyKey }) => this.both(eligible, this.labelled(topologyKey)), this.everywhere);
   }
 

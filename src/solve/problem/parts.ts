@@ -2,13 +2,21 @@
  * Splits pending pods into parts that share no pool, running node, limit or rule. The best plan for all of them is the
  * best plan for each part, and each part is solved with only its own pools.
  */
+
 import { groupBy } from "../../model/group-by.js";
-import { HOSTNAME, labelOf } from "../../model/labels.js";
+import { labelOf, withLabel } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import { mayGrow, mayWant, type NodeTemplate } from "../../model/node-option.js";
 import type { Offer } from "../../model/offers.js";
-import { NODE_NAME_FIELD, type PodQuery, type PodShape, type Spread, wantsNode } from "../../model/pod.js";
+import {
+  NODE_NAME_FIELD,
+  type PodQuery,
+  type PodShape,
+  reachesBeyondNode,
+  type Spread,
+  wantsNode,
+} from "../../model/pod.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { blockingTaint } from "../../model/taint.js";
 import { DisjointSets } from "./disjoint-sets.js";
@@ -85,12 +93,8 @@ function stocksOf(offers: readonly Offer[]): string[] {
   return [...new Set(offers.flatMap(({ offering }) => offering.stock?.id ?? []))];
 }
 
-function isWide({ topologyKey }: { readonly topologyKey: string }): boolean {
-  return topologyKey !== HOSTNAME;
-}
-
 function wideSpreadsOf({ spreads, preferences }: PodShape): Spread[] {
-  return [...spreads, ...preferences.spreads].filter(isWide);
+  return [...spreads, ...preferences.spreads].filter(reachesBeyondNode);
 }
 
 function keyOf(shape: PodShape): string {
@@ -122,7 +126,7 @@ function nodesFor(nodes: readonly Node[], shape: PodShape): number[] {
   return [...nodes.keys()].filter((index) => {
     const { name, labels, taints, phase } = nodes[index]!;
     if (phase === "leaving" || blockingTaint(shape.tolerations, taints)) return false;
-    return wantsNode(shape, isNamed ? { ...labels, [NODE_NAME_FIELD]: name } : labels);
+    return wantsNode(shape, isNamed ? withLabel(labels, NODE_NAME_FIELD, name) : labels);
   });
 }
 
@@ -133,7 +137,7 @@ function wideTermsOf(shape: PodShape): PodQuery[] {
     // Only the first pod of a group may go anywhere, so affinity by hostname is among them.
     ...affinity,
     ...preferences.affinity.map(({ term }) => term),
-    ...[...antiAffinity, ...preferences.antiAffinity.map(({ term }) => term)].filter(isWide),
+    ...[...antiAffinity, ...preferences.antiAffinity.map(({ term }) => term)].filter(reachesBeyondNode),
     ...wideSpreadsOf(shape).map(({ selector }) => ({ selector, namespaces: [namespace] })),
   ];
 }
@@ -142,7 +146,7 @@ function wideTermsOf(shape: PodShape): PodQuery[] {
 function tiedByRules(snapshot: Snapshot, shapes: readonly PodShape[]): (readonly PodShape[])[] {
   const pending = new ShapeIndex(snapshot, shapes);
   const daemons = snapshot.daemonSets.map(({ shape }) => shape);
-  const repelling = daemons.flatMap(({ antiAffinity }) => antiAffinity.filter(isWide));
+  const repelling = daemons.flatMap(({ antiAffinity }) => antiAffinity.filter(reachesBeyondNode));
   if (repelling.some((term) => pending.select(term).length > 0)) return [shapes];
   const carried = shapes.flatMap((shape) => wideTermsOf(shape).map((term) => ({ shape, term })));
   return [...groupBy(carried, ({ term }) => JSON.stringify(term)).values()].map((carriers) => {

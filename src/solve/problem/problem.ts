@@ -63,7 +63,7 @@ export interface Problem {
 }
 
 /** What all the parts of one snapshot share. */
-interface Cluster {
+interface SharedByParts {
   readonly snapshot: Snapshot;
   readonly settings: PlanSettings;
   readonly rules: readonly SolverRule[];
@@ -82,7 +82,7 @@ export function compile(snapshot: Snapshot, settings: PlanSettings, moreRules: r
   const byPool = groupBy(snapshot.nodes, ({ pool }) => pool);
   const headrooms = new Map<Pool, Resources>();
   const residents = distinctShapes([...podsOn, snapshot.daemonSets]);
-  const cluster: Cluster = {
+  const cluster: SharedByParts = {
     snapshot,
     settings,
     rules: [...RULES, ...moreRules],
@@ -108,7 +108,7 @@ export function compile(snapshot: Snapshot, settings: PlanSettings, moreRules: r
   return parts.map((part) => compilePart(cluster, part, podsOf.get(part)!));
 }
 
-function compilePart(cluster: Cluster, part: Part, pending: readonly Pod[]): Problem {
+function compilePart(cluster: SharedByParts, part: Part, pending: readonly Pod[]): Problem {
   const { snapshot, settings, podsOn, daemons, residents, headroomOf } = cluster;
   const { shapes } = part;
   const templates = withoutSparePools(part, { pods: pending.length, daemons, residents: residents.shapes, headroomOf });

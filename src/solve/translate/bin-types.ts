@@ -10,7 +10,7 @@ import { affords, amountCharged, type LimitCharge } from "../problem/limits.js";
 import { type ExistingNode, optionHolds, type Problem } from "../problem/problem.js";
 import type { TopologySite } from "../problem/sites.js";
 
-export type Measure = "cost" | "price";
+export type CostOrPrice = "cost" | "price";
 
 /** The pods and settings for which bin types are chosen. */
 export interface BinTypesInput {
@@ -22,7 +22,7 @@ export interface BinTypesInput {
   /** The cost of a known plan. A node that costs more is of no use. */
   readonly maxCost: number;
   /** What stands for a node's cost: by default its cost, but its price for the bound on that. */
-  readonly measure?: Measure;
+  readonly measure?: CostOrPrice;
   /** Added to each node's cost. */
   readonly tieBreak?: number;
   /** By limit, what one unit adds to a node's cost. */

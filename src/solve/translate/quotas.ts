@@ -68,8 +68,8 @@ function rangeOf({ problem, topology }: Assignment, rule: Constraint): DomainRan
 }
 
 /**
- * The default spread asks only that two replicas be in different zones. So a wide quota lets pods go to any domain, until one
- * could get `MAX_SHARE` of them.
+ * The default spread asks only that two replicas be in different zones. So a wide quota lets the search send pods to any
+ * domain, until one could get `MAX_SHARE` of them. The exact table has the whole quota, and breaks ties towards even zones.
  */
 function loosened({ running }: Problem, counter: PodCounter, { quota, sites }: DomainRange): DomainRange {
   const { least, most, counts: drafted } = quota;

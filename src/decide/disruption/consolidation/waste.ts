@@ -1,11 +1,12 @@
 /** What can be told of each node without the solver. */
+
 import { lastingRefusal } from "../../../check/filter.js";
 import type { Host } from "../../../check/host.js";
 import { amountCommitted } from "../../../model/commitment.js";
-import { HOSTNAME } from "../../../model/labels.js";
 import { memo } from "../../../model/memo.js";
 import type { Node } from "../../../model/node.js";
 import type { Pod, PodShape } from "../../../model/pod.js";
+import { reachesBeyondNode } from "../../../model/pod.js";
 import { amountOf } from "../../../model/resources.js";
 import { type Candidate, candidatesOf, total } from "../candidate.js";
 import type { PassState } from "../pass-state.js";
@@ -83,7 +84,7 @@ export class WasteEstimates {
 
   private fitsElsewhere(pod: Pod): boolean {
     // In a wider domain the pod would be in its own way, as it still stands where it is.
-    const antiAffinity = pod.shape.antiAffinity.filter(({ topologyKey }) => topologyKey !== HOSTNAME);
+    const antiAffinity = pod.shape.antiAffinity.filter(reachesBeyondNode);
     if (antiAffinity.length > 0) return true;
     return memo(this.hostsByShape, pod.shape, () => this.twoHosts(pod)).some(({ name }) => name !== pod.nodeName);
   }
