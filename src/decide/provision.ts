@@ -1,5 +1,6 @@
-import type { Placement, Plan, PlanSettings } from "../model/plan.js";
+import type { Placement, Plan, PlanSettings, Solution } from "../model/plan.js";
 import { type Pod, successorOf } from "../model/pod.js";
+import { podsByNode, withPodsOn } from "../model/pods-by-node.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { SolveHooks, Solver } from "../model/solver.js";
 import { makePlan, withoutFaults } from "./plan.js";
@@ -15,7 +16,21 @@ export type PlanActions = Pick<Plan, "nodes" | "existingNodes">;
 
 /** Plans for the pods that are asked for. Other pending pods are still the scheduler's to try. */
 export function provision(solve: Solver, demand: Demand, hooks?: SolveHooks): Plan {
-  return makePlan(solve, pendingIn(demand), demand.settings, hooks);
+  return makePlan((...given) => withPriceBoundOnly(solve(...given)), pendingIn(demand), demand.settings, hooks);
+}
+
+/** Each bound is proved when it is read, and the controller reports only this one. */
+function withPriceBoundOnly(solution: Solution): Solution {
+  const { nodes, existingNodes, unplaced, pricePerHour } = solution;
+  return {
+    nodes,
+    existingNodes,
+    unplaced,
+    pricePerHour,
+    get lowerBoundPerHour(): number {
+      return solution.lowerBoundPerHour;
+    },
+  };
 }
 
 /**
@@ -33,6 +48,19 @@ export function recheck(_solve: Solver, { plan, ...demand }: Demand & { readonly
 
 function pendingIn({ snapshot, pods }: Demand): Snapshot {
   const wanted = new Set(pods.map(({ id }) => id));
-  const settled = snapshot.pods.filter(({ id, nodeName }) => nodeName !== undefined && !wanted.has(id));
-  return { ...snapshot, pods: [...settled, ...pods.map((pod) => ({ ...successorOf(pod), nodeName: undefined }))] };
+  const changed = new Map<string | undefined, readonly Pod[]>();
+  // Any other node keeps its list, and so what the solver has worked out from it.
+  for (const [name, own] of podsByNode(snapshot))
+    if (own.some(({ id }) => wanted.has(id)))
+      changed.set(
+        name,
+        own.filter(({ id }) => !wanted.has(id)),
+      );
+  return withPodsOn(
+    snapshot,
+    changed.set(
+      undefined,
+      pods.map((pod) => ({ ...successorOf(pod), nodeName: undefined })),
+    ),
+  );
 }

@@ -38,7 +38,7 @@ export interface CapacityProvider {
   pools(): readonly Pool[];
   /** The NodePools that a Karpenter in the same cluster still serves. Their pods are left to it. */
   karpenterPools?(): readonly Pool[];
-  stateNodes(): Iterable<StateNode>;
+  stateNodes(): readonly StateNode[];
   /** Finds one of the provider's nodes by its name or its key. */
   stateNode(name: string): StateNode | undefined;
   describe(stateNode: StateNode): Node;

@@ -11,10 +11,12 @@ import type { PodDisruptionBudget, Snapshot } from "../../model/snapshot.js";
 import { DISRUPTED_TAINT, tolerates } from "../../model/taint.js";
 import { isVirtual } from "./headroom.js";
 
+/** A snapshot's pods by service. A move that waits checks its pods against the same snapshot many times. */
+const servicesOf = new WeakMap<readonly Pod[], ReadonlyMap<string | undefined, readonly Pod[]>>();
+
 export class PodBlockers {
   private readonly byNamespace: ReadonlyMap<string, readonly PodDisruptionBudget[]>;
   private readonly covering = new Map<PodShape, readonly PodDisruptionBudget[]>();
-  private services?: ReadonlyMap<string | undefined, readonly Pod[]>;
   private gangs?: ReadonlyMap<string | undefined, readonly Pod[]>;
   private replicas?: ReadonlyMap<string, readonly Pod[]>;
 
@@ -65,11 +67,14 @@ export class PodBlockers {
 
   private lastReadyBlocker(pod: Pod): Blocker | undefined {
     const service = serviceKeyOf(pod);
-    this.services ??= groupBy(
-      this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
-      serviceKeyOf,
+    const { pods } = this.snapshot;
+    const services = memo(servicesOf, pods, () =>
+      groupBy(
+        pods.filter(({ deletedAt }) => deletedAt === undefined),
+        serviceKeyOf,
+      ),
     );
-    const replicas = (service !== undefined && this.services.get(service)) || [];
+    const replicas = (service !== undefined && services.get(service)) || [];
     if (!isLastReadyReplica(pod, replicas)) return undefined;
     return { rule: "last replica", pod: pod.id, message: `pod ${pod.id} is the only ready replica of its workload` };
   }

@@ -138,16 +138,23 @@ export class Prometheus {
   ): Promise<boolean> {
     let size = Math.min(Math.ceil(PIECE_MS / grid.stepMs), MAX_POINTS, grid.steps + 1);
     let found = false;
-    for (let first = 0, halvings = 0; first <= grid.steps; ) {
-      const last = Math.min(first + size - 1, grid.steps);
+    const pieceAt = (first: number): Promise<Series[]> =>
+      this.#ask(metric, path, parametersOf(first, Math.min(first + size - 1, grid.steps)));
+    let next: Promise<Series[]> | undefined;
+    for (let first = 0, halvings = 0, isProven = false; first <= grid.steps; ) {
+      const piece = next ?? pieceAt(first);
+      // Once the server has answered for a piece of this size, it works on the next while this one is awaited and read.
+      next = isProven && first + size <= grid.steps ? pieceAt(first + size) : undefined;
+      next?.catch(() => {});
       try {
-        const result = await this.#ask(metric, path, parametersOf(first, last));
+        const result = await piece;
         found ||= result.length > 0;
         for (const series of result) visit(series);
-        first = last + 1;
-        this.onProgress(metric, first / (grid.steps + 1));
+        [first, isProven] = [first + size, true];
+        this.onProgress(metric, Math.min(first / (grid.steps + 1), 1));
       } catch (error) {
         if (!(error instanceof TooLarge)) throw error;
+        [next, isProven] = [undefined, false];
         if (size === 1 || ++halvings > MAX_HALVINGS)
           throw new InputError(
             `${this.name} can't read even ${formatDuration(size * grid.stepMs)} of ${metric}: ${error.message}`,

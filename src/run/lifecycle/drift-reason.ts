@@ -1,6 +1,8 @@
 /** Why a claim has drifted, in Karpenter's words and order. */
+
 import { NODE_POOL_HASH } from "../../api/hash/node-pool.js";
 import { hasDrifted } from "../../api/hash/stamp.js";
+import { offeringOf } from "../../api/node/offering.js";
 import type { NodeRecord } from "../../api/node/record.js";
 import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
@@ -36,7 +38,7 @@ export async function classDrift(
     return "NodeClassDrift";
   const instanceType = labels?.[INSTANCE_TYPE];
   const isWithdrawn =
-    instanceType !== undefined && types.length > 0 && !types.some(({ name }) => name === instanceType);
+    instanceType !== undefined && types.length > 0 && !offeringOf(types, { [INSTANCE_TYPE]: instanceType });
   if (isWithdrawn && clock.now() >= reachedAt(claim) + HOUR) return "InstanceTypeNotFound";
   return cloud.drift({ ...launchedOf(claim), kubeletVersion: node?.kubeletVersion }, nodeClass);
 }

@@ -1,11 +1,15 @@
 import { NODE_POOL_HASH, stampNodePool } from "../../api/hash/node-pool.js";
 import { BESIDE_KARPENTER } from "../../api/pool/hand-over.js";
 import { NODE_POOL_KIND } from "../../api/schema/kinds.js";
+import type { NodeClaim } from "../../api/schema/node-claim.js";
 import type { NodePool } from "../../api/schema/node-pool.js";
 import type { Cloud } from "../../cloud/cloud.js";
 import { findCondition, isTrue } from "../../kube/conditions.js";
+import { DerivedEach } from "../../model/derived.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
+import type { Labels } from "../../model/labels.js";
 import { nodeTemplates } from "../../model/node-option.js";
+import type { Pool } from "../../model/pool.js";
 import { formatResources, sum } from "../../model/resources.js";
 import { type LoopDeps, workOn } from "../loop.js";
 import { type ConditionEdit, readiness, setConditions, verdict } from "../set-conditions.js";
@@ -79,9 +83,6 @@ async function reconcile(deps: PoolStatusDeps, name: string): Promise<number | u
   // A new leader would otherwise call every pool unready for a moment.
   if (nodeClass && !nodeClass.metadata.deletionTimestamp && !nodePools.catalogs.wasTried(nodeClass)) return GATHER_MS;
   const parts = [verdict("ValidationSucceeded", "NodePoolValidationFailed", error), nodeClassReady(deps, nodePool)];
-  const capacities = claims
-    .flatMap(({ metadata }) => cluster.stateNode(metadata.name) ?? [])
-    .map((stateNode) => cluster.describe(stateNode).capacity);
   await setConditions(
     deps,
     NODE_POOL_KIND,
@@ -95,11 +96,23 @@ async function reconcile(deps: PoolStatusDeps, name: string): Promise<number | u
     ],
     {
       nodes: claims.length,
-      resources: formatResources(sum([{ cpu: 0, memory: 0, pods: 0, nodes: claims.length }, ...capacities])),
+      resources: resourcesOf(cluster, claims, pool),
       nodeClassObservedGeneration: nodeClass?.metadata.generation,
     },
   );
   return MINUTE;
+}
+
+/** By a pool's list of claims. */
+const totals = new DerivedEach<readonly NodeClaim[], Labels>();
+
+function resourcesOf(cluster: Cluster, claims: readonly NodeClaim[], pool: Pool | undefined): Labels {
+  return totals.get(claims, [cluster.nodes.revision, pool], () => {
+    const capacities = claims
+      .flatMap(({ metadata }) => cluster.stateNode(metadata.name) ?? [])
+      .map((stateNode) => cluster.describe(stateNode).capacity);
+    return formatResources(sum([{ cpu: 0, memory: 0, pods: 0, nodes: claims.length }, ...capacities]));
+  });
 }
 
 function nodeClassReady({ cluster, nodePools }: PoolStatusDeps, { spec }: NodePool): ConditionEdit {

@@ -55,6 +55,7 @@ export class Cluster extends Caches {
   private changes = 0;
   private readonly observer: Observer;
   private readonly unmanagedNodes = new DerivedEach<NodeRecord, Node>();
+  private readonly listed = new Derived<readonly StateNode[]>();
   private readonly admitted = new Derived<DaemonSet[]>();
   private readonly storage = new ClusterStorage(this);
   private readonly gangMembers = new DerivedEach<Pod, Pod>();
@@ -131,10 +132,13 @@ export class Cluster extends Caches {
     return this.providers.flatMap((provider) => provider.pools());
   }
 
-  stateNodes(): StateNode[] {
-    const ours = this.providers.flatMap((provider) => [...provider.stateNodes()]);
-    const taken = new Set(ours.map(({ name }) => name));
-    return [...ours, ...[...this.nodes.values()].filter(({ metadata }) => !taken.has(metadata.name)).map(unmanaged)];
+  stateNodes(): readonly StateNode[] {
+    const lists = this.providers.map((provider) => provider.stateNodes());
+    return this.listed.get([this.nodes.revision, ...lists], () => {
+      const ours = lists.flat();
+      const taken = new Set(ours.map(({ name }) => name));
+      return ours.concat([...this.nodes.values()].filter(({ metadata }) => !taken.has(metadata.name)).map(unmanaged));
+    });
   }
 
   /** Finds a node by its name or its key. */

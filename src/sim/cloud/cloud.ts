@@ -47,6 +47,8 @@ export class SimulatedCloud {
   readonly listeners = new Set<(instance: SimInstance, goods: Goods) => void>();
   readonly #market: SimMarket;
   readonly #instances = new Map<string, { instance: SimInstance; readonly goods: Goods }>();
+  /** Each with its place in the order of launch, by which a listing is paged. */
+  readonly #running = new Map<string, { readonly instance: SimInstance; readonly place: number }>();
   readonly #idByToken = new Map<string, string>();
   readonly #interruptions = new Set<string>();
   readonly #rations = new Set<{ readonly filter: OfferingFilter; readonly nodes: number }>();
@@ -74,7 +76,7 @@ export class SimulatedCloud {
   }
 
   running(): SimInstance[] {
-    return this.instances().filter(({ state }) => state === "running");
+    return [...this.#running.values()].map(({ instance }) => instance);
   }
 
   sellOut(filter: OfferingFilter, forMs: number): void {
@@ -123,6 +125,7 @@ export class SimulatedCloud {
     const entry = this.#instances.get(id);
     if (entry?.instance.state !== "running") return;
     entry.instance = { ...entry.instance, state: "terminated", terminatedAt: this.parts.clock.now() };
+    this.#running.delete(id);
     this.#market.giveBack(entry.instance.stockId);
     this.parts.kubelets.stop(entry.instance.nodeName);
     for (const listener of this.listeners) listener(entry.instance, entry.goods);
@@ -177,6 +180,7 @@ export class SimulatedCloud {
       imageId: this.#imageId,
       launchedAt: clock.now(),
     };
+    this.#running.set(id, { instance, place: this.#instances.size });
     this.#instances.set(id, { instance, goods });
     this.#idByToken.set(order.token, id);
     const joins = order.owner === OWNER && (order.clusterUid ?? ownUid) === (ownUid ?? order.clusterUid);
@@ -197,10 +201,9 @@ export class SimulatedCloud {
 
   /** The cursor counts ended instances too, so that an end between two pages hides no other. */
   #page(from: number): Awaited<ReturnType<SimApi["list"]>> {
-    const all = this.instances();
-    const end = from + (this.parts.pageSize ?? 500);
-    const instances = all.slice(from, end).filter(({ state }) => state === "running");
-    return { instances, next: end < all.length ? String(end) : undefined };
+    const rest = [...this.#running.values()].filter(({ place }) => place >= from);
+    const page = rest.splice(0, this.parts.pageSize ?? 500);
+    return { instances: page.map(({ instance }) => instance), next: rest[0] && String(rest[0].place) };
   }
 
   async #awaitInterruptions(signal: AbortSignal): Promise<string[]> {

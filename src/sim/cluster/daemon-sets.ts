@@ -1,6 +1,7 @@
 import { NO_ADMISSION } from "../../api/pod/admission.js";
 import { readDaemonSet, toDaemonSet } from "../../api/workload/daemon-set.js";
 import { withLabel } from "../../model/labels.js";
+import { memo } from "../../model/memo.js";
 import { NODE_NAME_FIELD, type PodShape, wantsNode } from "../../model/pod.js";
 import { blockingTaint } from "../../model/taint.js";
 import type { VirtualClock } from "../clock.js";
@@ -12,9 +13,11 @@ import { control, createPod } from "./replicas.js";
 export function keepDaemons(registry: Registry, clock: VirtualClock): void {
   const nodes = registry.store.of<NodeObject>("Node");
   const shapes = new WeakMap<object, PodShape>();
-  const review = control<PodObject>(registry, clock, { owner: "DaemonSet", dependent: "Pod" }, (daemonSet, pods) => {
-    const shape = shapes.get(daemonSet.spec) ?? toDaemonSet(readDaemonSet(daemonSet), NO_ADMISSION).shape;
-    shapes.set(daemonSet.spec, shape);
+  const shapeOf = (daemonSet: Workload): PodShape =>
+    memo(shapes, daemonSet.spec, () => toDaemonSet(readDaemonSet(daemonSet), NO_ADMISSION).shape);
+  const kinds = { owner: "DaemonSet", dependent: "Pod", ignoresUpdates: true };
+  const review = control<PodObject>(registry, clock, kinds, (daemonSet, pods) => {
+    const shape = shapeOf(daemonSet);
     const served = new Set<string | undefined>();
     for (const pod of pods) {
       const node = nodes.objects.get(nodeOf(pod) ?? "");
@@ -28,7 +31,8 @@ export function keepDaemons(registry: Registry, clock: VirtualClock): void {
   });
   nodes.listen((after, before) => {
     if (after?.spec === before?.spec && after?.metadata.labels === before?.metadata.labels) return;
-    for (const daemonSet of registry.store.of<Workload>("DaemonSet").objects.values()) review(daemonSet);
+    for (const daemonSet of registry.store.of<Workload>("DaemonSet").objects.values())
+      if (!after || !before || !isTakenAlike(shapeOf(daemonSet), after, before)) review(daemonSet);
   });
 }
 
@@ -38,6 +42,11 @@ function accepts(shape: PodShape, { metadata, spec }: NodeObject, onlyEffect?: s
     ? withLabel(metadata.labels ?? {}, NODE_NAME_FIELD, metadata.name)
     : metadata.labels;
   return wantsNode(shape, labels ?? {}) && !blockingTaint(shape.tolerations, taints);
+}
+
+/** Whether two versions of a node both get a new pod or both don't, and both keep a pod or both don't. */
+function isTakenAlike(shape: PodShape, a: NodeObject, b: NodeObject): boolean {
+  return [undefined, "NoExecute"].every((effect) => accepts(shape, a, effect) === accepts(shape, b, effect));
 }
 
 function specFor({ spec: { template } }: Workload, { tolerations }: PodShape, node: string): PodSpec {

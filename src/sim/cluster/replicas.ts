@@ -13,7 +13,7 @@ import { CLAIM } from "./volumes.js";
 export function control<T extends PodObject | Workload>(
   registry: Registry,
   clock: VirtualClock,
-  kinds: { readonly owner: string; readonly dependent: string },
+  kinds: { readonly owner: string; readonly dependent: string; readonly ignoresUpdates?: boolean },
   sync: (workload: Workload, dependents: T[]) => void,
 ): (workload: Workload) => void {
   const owners = registry.store.of<Workload>(kinds.owner);
@@ -29,6 +29,7 @@ export function control<T extends PodObject | Workload>(
     if (after && after.spec !== before?.spec) review(keyOf(after.metadata));
   });
   dependents.listen((after, before) => {
+    if (kinds.ignoresUpdates && after && before) return;
     const { namespace, ownerReferences = [] } = (after ?? before)?.metadata ?? {};
     for (const { kind, name } of ownerReferences) if (kind === kinds.owner) review(keyOf({ namespace, name }));
   });
