@@ -28,10 +28,11 @@ export function list<Item extends z.ZodType>(item: Item): z.ZodDefault<z.ZodArra
 const MAX_QUANTITIES = 5000;
 
 function amounts(round: "up" | "down"): z.ZodType<Resources> {
-  const known = new Map<string, number>();
+  const known = new Map<string, Map<string | number, number>>();
   const read = (name: string, value: string | number): number => {
-    if (known.size > MAX_QUANTITIES) known.clear();
-    return memo(known, `${name} ${value}`, () => parseQuantity(name, value, round) ?? Number.NaN);
+    const ofName = memo(known, name, () => new Map());
+    if (known.size + ofName.size > MAX_QUANTITIES) known.clear();
+    return memo(ofName, value, () => parseQuantity(name, value, round) ?? Number.NaN);
   };
   return anyMap.transform((quantities, context) => {
     const resources: Record<string, number> = {};

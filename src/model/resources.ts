@@ -22,9 +22,10 @@ export function subtract(from: Resources, taken: Resources): Resources {
 
 /** The larger amount of each resource. */
 export function maximum(a: Resources, b: Resources): Resources {
-  return Object.fromEntries(
-    Object.keys({ ...a, ...b }).map((name) => [name, Math.max(amountOf(a, name), amountOf(b, name))]),
-  );
+  const most: Record<string, number> = {};
+  for (const resources of [a, b])
+    for (const name in resources) most[name] = Math.max(amountOf(a, name), amountOf(b, name));
+  return most;
 }
 
 /** The first resource that `needed` has more of than `offered`. */

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { memo, memoRecent } from "../../model/memo.js";
 import { NODE_NAME_FIELD, type Owner, type Pod, type PodShape } from "../../model/pod.js";
 import { maximum } from "../../model/resources.js";
+import { isSameJson } from "../../model/same-json.js";
 import { RESERVED_TAINT_KEY } from "../../model/taint.js";
 import {
   address,
@@ -63,8 +64,13 @@ const podObject = z.object({
 });
 export type ParsedPod = z.output<typeof podObject>;
 
+interface RecentShapes {
+  readonly byLikeness: Map<string, PodShape>;
+  last?: { readonly likeness: unknown; readonly shape: PodShape };
+}
+
 /** Most pods are replicas of one that was read lately, and share its shape and its owner. */
-const recentShapes = new WeakMap<Admission, Map<string, PodShape>>();
+const recentShapes = new WeakMap<Admission, RecentShapes>();
 const recentOwners = new Map<string, Owner>();
 const MAX_RECENT = 3000;
 const NONE: readonly never[] = [];
@@ -110,12 +116,12 @@ export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Ad
   // The pin would give each pod of a DaemonSet a shape of its own.
   const unpinned = daemonNode ? { ...spec, affinity: { ...spec.affinity, nodeAffinity: undefined } } : spec;
   const allocation = allocationOf(status);
-  const likeness = JSON.stringify([
+  const likeness = [
     namespace,
     metadata.labels,
     { ...unpinned, nodeName: Boolean(spec.nodeName), volumes: undefined },
     { ...allocation, byContainer: [...allocation.byContainer] },
-  ]);
+  ];
   const condition = (type: string): ParsedPod["status"]["conditions"][number] | undefined =>
     status.conditions.find((entry) => entry.type === type);
   const scheduled = condition("PodScheduled");
@@ -127,11 +133,8 @@ export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Ad
     metadata: { name, namespace, uid, resourceVersion, deletionTimestamp },
     pod: {
       id: idOf(metadata),
-      shape: memoRecent(
-        memo(recentShapes, admission, () => new Map()),
-        likeness,
-        MAX_RECENT,
-        () => shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocation),
+      shape: sharedShape(admission, likeness, () =>
+        shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocation),
       ),
       volumes: orNone(inlineVolumesOf(spec)),
       nodeName: spec.nodeName || undefined,
@@ -161,6 +164,14 @@ export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Ad
     reservations: orNone(reservations),
     daemonNode,
   };
+}
+
+/** A listing is in the order of names, so a pod is most often like the one before it. */
+function sharedShape(admission: Admission, likeness: unknown, make: () => PodShape): PodShape {
+  const recent = memo(recentShapes, admission, () => ({ byLikeness: new Map() }));
+  if (!recent.last || !isSameJson(likeness, recent.last.likeness))
+    recent.last = { likeness, shape: memoRecent(recent.byLikeness, JSON.stringify(likeness), MAX_RECENT, make) };
+  return recent.last.shape;
 }
 
 function orNone<T>(items: readonly T[]): readonly T[] {

@@ -11,10 +11,10 @@ import * as kinds from "../../kube/kinds.js";
 import type { Services } from "../../kube/services.js";
 import { MINUTE, SECOND } from "../../model/duration.js";
 import type { Node } from "../../model/node.js";
+import { isSameJson } from "../../model/same-json.js";
 import type { ShadowScore, ShadowTick } from "../../run/dry-run/shadow.js";
 import { ADMISSION, TEMPLATED, WATCHED } from "../../run/permissions.js";
 import type { RunSettings } from "../../run/settings.js";
-import { isSame } from "../../sim/cluster/patch.js";
 import { CLAIM, VOLUME } from "../../sim/cluster/volumes.js";
 import type { PodObject, Workload } from "../../sim/objects.js";
 import { Account } from "../../sim/replay/account.js";
@@ -175,7 +175,7 @@ export class ShadowCluster {
 /** The manifest that the simulation has, with what may change short of a rollout. It is the same object if nothing has. */
 function followed(known: Manifest, live: Manifest): Manifest {
   if (known.kind === "Pod") return known;
-  if (known.kind === "DaemonSet" || !templateOf(known)) return isSame(known.spec, live.spec) ? known : live;
+  if (known.kind === "DaemonSet" || !templateOf(known)) return isSameJson(known.spec, live.spec) ? known : live;
   return podCountOf(known) === podCountOf(live) ? known : resized(known, podCountOf(live));
 }
 

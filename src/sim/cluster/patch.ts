@@ -1,5 +1,6 @@
 import { ApiError, type Patch } from "../../kube/api.js";
 import { type Fields, merged } from "../../kube/merge-patch.js";
+import { isSameJson } from "../../model/same-json.js";
 
 type Operation = Extract<Patch, readonly unknown[]>[number];
 
@@ -28,7 +29,7 @@ function operateAt(parent: unknown, [step = "", ...rest]: string[], operation: O
   if (typeof parent !== "object" || parent === null) throw refusal();
   const current = (parent as Fields)[step];
   if (rest.length === 0 && op === "test") {
-    if (!isSame(current ?? null, value ?? null)) throw refusal();
+    if (!isSameJson(current ?? null, value ?? null)) throw refusal();
     return parent;
   }
   const adds = rest.length === 0 && op === "add";
@@ -38,12 +39,4 @@ function operateAt(parent: unknown, [step = "", ...rest]: string[], operation: O
   const index = step === "-" ? parent.length : Number(step);
   if (!(index <= parent.length)) throw refusal();
   return parent.toSpliced(index, adds ? 0 : 1, ...next);
-}
-
-/** Equality of JSON values. It is quick on the parts that two versions of an object share. */
-export function isSame(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
-  const keys = Object.keys(a);
-  return keys.length === Object.keys(b).length && keys.every((key) => isSame((a as Fields)[key], (b as Fields)[key]));
 }

@@ -5,10 +5,11 @@ import { setCondition, timestamp } from "../../kube/conditions.js";
 import { keyOf } from "../../kube/key.js";
 import { SECOND } from "../../model/duration.js";
 import type { Random } from "../../model/random.js";
+import { isSameJson } from "../../model/same-json.js";
 import type { PodObject, Workload } from "../objects.js";
 import { admission } from "./admission.js";
 import { type Definition, storedVersion, withDefaults } from "./definitions.js";
-import { frozen, isSame, patched } from "./patch.js";
+import { frozen, patched } from "./patch.js";
 import { Store } from "./store.js";
 import { validate } from "./validation.js";
 
@@ -85,7 +86,7 @@ export class Registry {
       throw new ApiError(409, `${kind} "${address.name}" has been modified`);
     const kept = subresource ? { ...before, status: wanted.status } : this.#withoutStatusChange(kind, wanted, before);
     const after = frozen(this.#defaulted(kind, kept));
-    if (isSame(after, before)) return before as T;
+    if (isSameJson(after, before)) return before as T;
     validate(kind, after, before);
     return this.#write(kind, after) as T;
   }
@@ -126,7 +127,7 @@ export class Registry {
       metadata: {
         ...wanted.metadata,
         ...{ name, namespace, resourceVersion, creationTimestamp, deletionTimestamp },
-        generation: generation + (isSame(frozen(wanted.spec), before.spec) ? 0 : 1),
+        generation: generation + (isSameJson(frozen(wanted.spec), before.spec) ? 0 : 1),
       },
       status: this.#hasStatus(kind) ? before.status : wanted.status,
     };

@@ -1,11 +1,11 @@
 import { ApiError } from "../../kube/api.js";
 import { keyOf } from "../../kube/key.js";
 import { memo } from "../../model/memo.js";
+import { isSameJson } from "../../model/same-json.js";
 import type { VirtualClock } from "../clock.js";
 import { isActive, isReady, type PodObject, type PodSpec, type Workload } from "../objects.js";
 import { backlog } from "./backlog.js";
 import { ownerUids, referenceTo } from "./owners.js";
-import { isSame } from "./patch.js";
 import type { Draft, Registry } from "./registry.js";
 import { CLAIM } from "./volumes.js";
 
@@ -118,7 +118,7 @@ function keepOrdinals(
     createPod(registry, workload, name, withClaims(registry, workload, name));
   }
   const isOutdated = (name: string): boolean =>
-    !isSame(
+    !isSameJson(
       memo(revisions, keyOf({ name, namespace }), () => template),
       template,
     );

@@ -1,6 +1,6 @@
 import { ApiError, type KubeObject } from "../../kube/api.js";
+import { isSameJson } from "../../model/same-json.js";
 import type { NodeObject, PodObject, PodSpec } from "../objects.js";
-import { isSame } from "./patch.js";
 
 const LABEL_VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
 
@@ -27,13 +27,13 @@ function specFault(kind: string, after: KubeObject & { spec?: object }, before?:
     return unique.size < taints.length ? "taints must be unique by key and effect" : undefined;
   }
   if (!before) return undefined;
-  if (kind === "NodeClaim") return isSame(after.spec, before.spec) ? undefined : "spec is immutable";
+  if (kind === "NodeClaim") return isSameJson(after.spec, before.spec) ? undefined : "spec is immutable";
   return kind === "Pod" ? podSpecFault((after as PodObject).spec, (before as PodObject).spec) : undefined;
 }
 
 function podSpecFault(after: PodSpec, before: PodSpec): string | undefined {
-  if (!before.tolerations?.every((old) => after.tolerations?.some((toleration) => isSame(toleration, old))))
+  if (!before.tolerations?.every((old) => after.tolerations?.some((toleration) => isSameJson(toleration, old))))
     return "an existing toleration cannot be changed";
   const free = { tolerations: undefined, schedulingGates: undefined };
-  return isSame({ ...after, ...free }, { ...before, ...free }) ? undefined : "spec is immutable";
+  return isSameJson({ ...after, ...free }, { ...before, ...free }) ? undefined : "spec is immutable";
 }
