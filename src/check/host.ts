@@ -2,7 +2,7 @@ import { type Device, type DeviceAllocation, NO_DEVICES } from "../model/device.
 import { type Labels, withLabel } from "../model/labels.js";
 import type { Node } from "../model/node.js";
 import { NODE_NAME_FIELD, type Pod } from "../model/pod.js";
-import { amountOf, type Resources } from "../model/resources.js";
+import { amountOf, type Resources, sum } from "../model/resources.js";
 import type { Taint } from "../model/taint.js";
 
 export type HostFacts = Pick<
@@ -21,7 +21,7 @@ export class Host {
   readonly devices: readonly Device[];
   readonly deviceAllocations?: readonly DeviceAllocation[];
   readonly pods = new Set<Pod>();
-  readonly used: Record<string, number> = {};
+  private requested?: Record<string, number>;
 
   /** `expected` are its devices unless `facts` has them. */
   constructor(facts: HostFacts, expected = NO_DEVICES) {
@@ -34,10 +34,18 @@ export class Host {
     this.deviceAllocations = facts.deviceAllocations;
   }
 
+  /** It is added up on first use, since a check looks at few of a cluster's nodes. */
+  get used(): Resources {
+    this.requested ??= sum([...this.pods].map(({ shape }) => shape.requests));
+    return this.requested;
+  }
+
   count(pod: Pod, change: 1 | -1): void {
     if (change > 0) this.pods.add(pod);
     else this.pods.delete(pod);
+    const { requested } = this;
+    if (!requested) return;
     const { requests } = pod.shape;
-    for (const name in requests) this.used[name] = amountOf(this.used, name) + change * (requests[name] ?? 0);
+    for (const name in requests) requested[name] = amountOf(requested, name) + change * (requests[name] ?? 0);
   }
 }

@@ -1,11 +1,12 @@
 /** What moves do to a snapshot. */
 
 import { groupBy } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
 import { type Move, nodesOf, type Step } from "../../model/move.js";
 import type { Node } from "../../model/node.js";
 import type { Placement, PlannedNode } from "../../model/plan.js";
 import { daemonSetsOn, type Pod, successorOf } from "../../model/pod.js";
-import { withPodsOn } from "../../model/pods-by-node.js";
+import { podsOn, withPodsOn } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 
 /** The cluster once the move is over. */
@@ -45,7 +46,13 @@ export function withLaunches(snapshot: Snapshot, launches: readonly PlannedNode[
       owner: { kind: "DaemonSet", name: id.slice(id.indexOf("/") + 1) },
     })),
   );
-  return { ...snapshot, nodes: [...snapshot.nodes, ...nodes], pods: [...snapshot.pods, ...daemons] };
+  return {
+    ...withPodsOn(
+      snapshot,
+      groupBy(daemons, ({ nodeName }) => nodeName),
+    ),
+    nodes: [...snapshot.nodes, ...nodes],
+  };
 }
 
 /** The problem that removing nodes poses: they are leaving, and `displaced` are pending in place of their pods. */
@@ -73,13 +80,17 @@ export function placementsOf(destinations: Iterable<readonly [pod: string, node:
 function rehouse(snapshot: Snapshot, steps: readonly Step[]): Snapshot {
   const emptied = new Set(steps.flatMap(({ nodes }) => nodes));
   const destinations = destinationsOf(steps.flatMap(({ placements }) => placements));
-  const pods: Pod[] = [];
-  for (const pod of snapshot.pods) {
-    if (pod.nodeName === undefined || !emptied.has(pod.nodeName)) pods.push(pod);
-    else if (destinations.has(pod.id))
-      pods.push({ ...successorOf(pod), nodeName: destinations.get(pod.id), deletedAt: undefined });
+  const changed = new Map<string | undefined, Pod[]>([...emptied].map((name) => [name, []]));
+  for (const pod of [...emptied].flatMap((name) => podsOn(snapshot, name))) {
+    const nodeName = destinations.get(pod.id);
+    if (nodeName === undefined) continue;
+    memo(changed, nodeName, () => [...podsOn(snapshot, nodeName)]).push({
+      ...successorOf(pod),
+      nodeName,
+      deletedAt: undefined,
+    });
   }
-  return { ...snapshot, pods };
+  return withPodsOn(snapshot, changed);
 }
 
 export function markLeaving(nodes: readonly Node[], names: ReadonlySet<string>): Node[] {
