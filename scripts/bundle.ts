@@ -7,6 +7,7 @@ const ENTRY_POINTS = {
   main: "src/cli/main.ts",
   index: "src/index.ts",
   worker: "src/run/decider/worker.ts",
+  packing: "src/preview/packing-worker.ts",
   shadow: "src/preview/replay/shadow-worker.ts",
   "run/decider/workers": "src/run/decider/workers.ts",
   "run/controller": "src/run/controller.ts",

@@ -31,6 +31,20 @@ function teams(d: Dice, count: number): object[] {
   ]);
 }
 
+/** Each department has a pool of its own, and 1,000 pods of 100 services. */
+function departments(d: Dice, count: number): object[] {
+  return teamNames(count).flatMap((team) => [
+    teamPool(team, { isTainted: true, cpu: 10_000 }),
+    ...d.several(100, 100, (index) => {
+      const name = `${team}-app-${index}`;
+      return deployment(name, [2, 3, 5, 30][index % 4] ?? 0, usualSize(d), {
+        ...usualRules(d, name),
+        ...onPoolOf(team),
+      });
+    }),
+  ]);
+}
+
 /** A fifth each with no rule, a zone spread, a hostname spread, zone affinity and hostname anti-affinity. */
 function diverse(d: Dice, pods: number): object[] {
   const rules: ((app: string) => object)[] = [
@@ -54,6 +68,7 @@ const SHAPES: Readonly<Record<string, (d: Dice) => object[]>> = {
   "pools-200": (d) => pools(d, 200),
   "teams-20": (d) => teams(d, 20),
   "teams-200": (d) => teams(d, 200),
+  "departments-8": (d) => departments(d, 8),
   "diverse-2k": (d) => diverse(d, 2000),
 };
 

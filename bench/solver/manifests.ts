@@ -57,11 +57,14 @@ export function steadyPool(zones: readonly string[]): object {
 }
 
 /** A pool of any on-demand type, whose nodes have the team's label and perhaps its taint. */
-export function teamPool(team: string, { isTainted }: { readonly isTainted: boolean }): object {
+export function teamPool(
+  team: string,
+  { isTainted, cpu = 1000 }: { readonly isTainted: boolean; readonly cpu?: number },
+): object {
   const requirements = [{ key: CAPACITY_TYPE, operator: "In", values: ["on-demand"] }];
   const taints = isTainted ? [{ key: "team", value: team, effect: "NoSchedule" }] : [];
   const template = { metadata: { labels: { team } }, spec: { nodeClassRef: EC2_CLASS, requirements, taints } };
-  const spec = { template, limits: { cpu: 1000 } };
+  const spec = { template, limits: { cpu } };
   return { apiVersion: "karpenter.sh/v1", kind: "NodePool", metadata: { name: team }, spec };
 }
 

@@ -10,6 +10,7 @@ import type { PlanReport } from "../report/plan-report.js";
 import type { RunSettings } from "../run/settings.js";
 import { loadSolver } from "../solve/solve.js";
 import type { LoadedCluster } from "./load/cluster.js";
+import { packingThreads } from "./packing-threads.js";
 
 /** Plans the pending pods of a loaded cluster, and adds the notes and prices that a report shows. */
 export async function planCluster(
@@ -17,7 +18,7 @@ export async function planCluster(
   { plan: settings, limits }: Pick<RunSettings, "plan" | "limits">,
   hooks?: SolveHooks,
 ): Promise<PlanReport> {
-  const solve = await loadSolver();
+  const solve = await loadSolver(packingThreads);
   const start = performance.now();
   const plan = makePlan(solve, { ...snapshot, limits }, settings, hooks);
   const billing = new Billing(snapshot, settings);

@@ -5,6 +5,7 @@ import { firstTier } from "./place/launch-choice.js";
 import { has } from "./problem/bits.js";
 import type { ClassVariant, PodClass } from "./problem/classes.js";
 import type { Problem } from "./problem/problem.js";
+import { podCountOf } from "./problem/problem.js";
 import type { StepBudget } from "./step-budget.js";
 import { watcherAmong } from "./translate/quotas.js";
 
@@ -31,7 +32,7 @@ function otherStrategies(first: Assignment, budget: StepBudget): GreedyOptions[]
   const { problem } = first;
   const leavesOut = crowdsOut(first);
   const joins = problem.rules.some(({ kind }) => kind === "join");
-  const pods = problem.classes.reduce((total, podClass) => total + podClass.pods.length, 0);
+  const pods = podCountOf(problem);
   const choosesDomains = first.launched.length > 0 && problem.rules.some(({ kind }) => kind !== "cap");
   // Drafts share the search's steps. Where the search can change domains itself, it needs those more.
   const isAmple = budget.searchSteps(pods) >= AMPLE_STEPS * limits.restarts;

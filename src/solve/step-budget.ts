@@ -115,8 +115,10 @@ export class StepBudget {
   private halted = false;
   private bestPrice = Infinity;
 
+  /** `podsInPlan` are those of all the parts. */
   constructor(
-    effort: Effort,
+    readonly effort: Effort,
+    readonly podsInPlan = 0,
     private readonly hooks: SolveHooks = {},
   ) {
     this.limits = EFFORT_LIMITS[effort];
@@ -176,11 +178,12 @@ export class StepBudget {
 
   private stepsFor(pods: number, usual: number): number {
     const { stepsPerPod, leastPerPod, growth } = this.limits;
-    const most = usual * Math.min(Math.max(pods / USUAL_PODS, 1), growth);
-    return Math.min(
-      pods * Math.min(Math.max((stepsPerPod * pods) / PODS_AT_FULL_RATE, leastPerPod), stepsPerPod),
-      most,
-    );
+    const all = Math.max(pods, this.podsInPlan);
+    const most = usual * Math.min(Math.max(all / USUAL_PODS, 1), growth);
+    // Parts share the plan's steps, or a plan in many would take several times as long as the same pods in one.
+    const share = Math.max(most * (pods / all), pods * leastPerPod);
+    const rate = Math.min(Math.max((stepsPerPod * pods) / PODS_AT_FULL_RATE, leastPerPod), stepsPerPod);
+    return Math.min(pods * rate, most, share);
   }
 
   private report(): void {

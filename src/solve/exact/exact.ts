@@ -2,12 +2,14 @@
  * Finds the cheapest plan for a few pods by branch and bound, over every way to share them out among running and new
  * nodes. Each pod keeps the preferences that it has in the known plan, and a pool of no less weight.
  */
+
 import { hasPlaceAlone } from "../drafts.js";
 import { Assignment } from "../place/assignment.js";
 import { firstTier } from "../place/launch-choice.js";
 import type { ClassVariant } from "../problem/classes.js";
 import { affords, spend } from "../problem/limits.js";
 import type { Problem } from "../problem/problem.js";
+import { podCountOf } from "../problem/problem.js";
 import type { StepBudget } from "../step-budget.js";
 import { bound, mayHold, type Stay } from "./binding.js";
 import { type Guest, type Home, homesOf, membersOf } from "./homes.js";
@@ -18,8 +20,8 @@ const STEPS_PER_VISIT = 60;
 /** Of two plans at one cost, the one with more pods on running nodes wins. This is a share of that cost for each pod. */
 const TIE_BREAK = 1e-9;
 
-export function hasFewPods({ classes }: Problem): boolean {
-  return classes.reduce((total, { pods }) => total + pods.length, 0) <= MAX_PODS;
+export function hasFewPods(problem: Problem): boolean {
+  return podCountOf(problem) <= MAX_PODS;
 }
 
 /** A plan that places more pods than the known one, or else the same pods for less. Undefined if none is found. */

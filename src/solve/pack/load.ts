@@ -4,6 +4,9 @@ import { type DeviceLoad, plusLoad } from "../problem/device-room.js";
 import { affords } from "../problem/limits.js";
 import { type Bin, capRoom, type Item, isWithinRoom } from "./packing.js";
 
+/** What is left of a load when it is sent to another thread. */
+export type LoadContents = Pick<BinLoad, "bin" | "items" | "amounts">;
+
 /** One node and what is in it. It never changes, so plans can share it. */
 export class BinLoad {
   readonly used: Float64Array;

@@ -6,9 +6,9 @@ import { Repacking, type SearchGuide } from "./repack.js";
 import type { PackingSolution } from "./solution.js";
 
 /** The loads of a whole solution. */
-export interface Loads {
-  readonly running: readonly BinLoad[];
-  readonly bought: readonly BinLoad[];
+export interface Loads<Load = BinLoad> {
+  readonly running: readonly Load[];
+  readonly bought: readonly Load[];
 }
 
 /** With fewer steps, too few nodes get a turn to be worth the start. */

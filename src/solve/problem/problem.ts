@@ -169,6 +169,10 @@ function compilePart(cluster: SharedByParts, part: Part, pending: readonly Pod[]
   };
 }
 
+export function podCountOf({ classes }: Problem): number {
+  return classes.reduce((total, { pods }) => total + pods.length, 0);
+}
+
 /** Whether an option has room for `size`. */
 export function optionHolds({ capacities }: Problem, option: number, size: Float64Array): boolean {
   for (let at = 0; at < size.length; at++) if (size[at]! > capacities[at]!.room[option]!) return false;

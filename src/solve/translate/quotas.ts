@@ -4,6 +4,7 @@ import type { Assignment } from "../place/assignment.js";
 import type { ClassVariant } from "../problem/classes.js";
 import { type Constraint, PER_NODE, type PodCounter } from "../problem/constraint.js";
 import type { Problem } from "../problem/problem.js";
+import { podCountOf } from "../problem/problem.js";
 import { domainAt, type TopologySite } from "../problem/sites.js";
 
 /** The counters over zones and the like that count the pod or that its rules read. */
@@ -40,7 +41,7 @@ export function rangesOf(
   const watchers = variants.flatMap((variant) =>
     watched(variant).map((counter, _, all) => ({ variant, counter, all })),
   );
-  const pods = classes.reduce((total, podClass) => total + podClass.pods.length, 0);
+  const pods = podCountOf(draft.problem);
   const isSparse = pods <= Math.min(MAX_PODS_TO_LOOSEN, MAX_PODS_PER_CLASS * classes.length);
   const ranges = new Map<PodCounter, DomainRange>();
   for (const [counter, group] of groupBy(watchers, (watcher) => watcher.counter)) {

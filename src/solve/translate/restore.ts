@@ -1,5 +1,5 @@
 import { memo } from "../../model/memo.js";
-import type { BinLoad } from "../pack/load.js";
+import type { LoadContents } from "../pack/load.js";
 import type { Bin } from "../pack/packing.js";
 import type { Loads } from "../pack/search.js";
 import { Assignment, type PlanHost } from "../place/assignment.js";
@@ -27,7 +27,7 @@ type BindQueue = { readonly variant: ClassVariant; readonly slot: PendingHost; p
  */
 export function restore(
   { problem, binTypes, units }: Translation,
-  { running, bought }: Loads,
+  { running, bought }: Loads<LoadContents>,
   keeps: (variant: ClassVariant, bin: Bin) => boolean = () => true,
 ): Assignment {
   const assignment = new Assignment(problem);
@@ -56,7 +56,7 @@ export function restore(
 function holdsDevices(
   { devices }: Problem,
   launch: LaunchChoice | undefined,
-  { bin, items, amounts }: Pick<BinLoad, "bin" | "items" | "amounts">,
+  { bin, items, amounts }: LoadContents,
 ): boolean {
   const load = items.reduce<DeviceLoad | undefined>(
     (sum, item, at) => plusLoad(sum, item.devices, amounts[at]),
