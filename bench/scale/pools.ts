@@ -1,4 +1,5 @@
 /** The controller with 200 NodePools, on a real control plane with the simulated cloud: from a pending pod to its launch. */
+
 import { setTimeout } from "node:timers/promises";
 import { startControlPlane } from "../../scripts/control-plane/control-plane.js";
 import { eventually } from "../../scripts/control-plane/eventually.js";
@@ -7,6 +8,7 @@ import { POD } from "../../src/kube/kinds.js";
 import { SECOND } from "../../src/model/duration.js";
 import { startController, startSimCloud } from "../../test/live.js";
 import { nodePool, pod } from "../../test/objects.js";
+import { median } from "../median.js";
 import { Gauge } from "./gauge.js";
 import { demote } from "./priority.js";
 
@@ -46,10 +48,9 @@ try {
     times.push((Date.now() - start) / SECOND);
     await setTimeout(PAUSE_MS);
   }
-  const sorted = times.toSorted((a, b) => a - b);
   console.log("| Pools | Pod to launch, median | The first pod | Peak memory | CPU time |");
   console.log("| ---: | ---: | ---: | ---: | ---: |");
-  const seconds = [sorted[RUNS >> 1], times[0]].map((time) => `${time?.toFixed(1)} s`);
+  const seconds = [median(times), times[0]].map((time) => `${time?.toFixed(1)} s`);
   const use = [`${gauge.memoryMib("VmHWM").toFixed(0)} MiB`, `${gauge.cpuSeconds().toFixed(1)} s`];
   console.log(`| ${[POOLS, ...seconds, ...use].join(" | ")} |`);
 } finally {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { InputError, messageOf } from "../../src/model/errors.js";
+import { median } from "../median.js";
 import { cases } from "./cases.js";
 import { OWN_FOLDER, readFolder, writeList, writeOwnFolder } from "./folder.js";
 import { type Input, type Measurement, measure } from "./measure.js";
@@ -24,10 +25,6 @@ async function inputsOf(only: Flags["only"]): Promise<[name: string, input: Inpu
     if (!input) throw new InputError(`no input is named ${name}; there are ${[...all.keys()].join(", ")}`);
     return [name, input];
   });
-}
-
-function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
 
 function cellsOf(runs: readonly Measurement[]): string[] {
