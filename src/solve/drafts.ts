@@ -4,8 +4,7 @@ import { type GreedyOptions, placeGreedily } from "./place/greedy.js";
 import { firstTier } from "./place/launch-choice.js";
 import { has } from "./problem/bits.js";
 import type { ClassVariant, PodClass } from "./problem/classes.js";
-import type { Problem } from "./problem/problem.js";
-import { podCountOf } from "./problem/problem.js";
+import { type Problem, podCountOf } from "./problem/problem.js";
 import type { StepBudget } from "./step-budget.js";
 import { watcherAmong } from "./translate/quotas.js";
 

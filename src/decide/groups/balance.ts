@@ -8,8 +8,7 @@ import { HOSTNAME, labelOf, REGION, ZONE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { isForSale, type NodeOption, nodeOptions } from "../../model/node-option.js";
 import type { GroupSimilarity, PlannedNode, PlanSettings, Solution } from "../../model/plan.js";
-import type { Pod } from "../../model/pod.js";
-import { reachesBeyondNode } from "../../model/pod.js";
+import { type Pod, reachesBeyondNode } from "../../model/pod.js";
 import { amountOf, type Resources } from "../../model/resources.js";
 import type { Snapshot } from "../../model/snapshot.js";
 

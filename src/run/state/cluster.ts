@@ -23,8 +23,7 @@ import type { CapacityProvider, RemovalOptions, StateNode } from "../capacity-pr
 import { SYSTEM_NAMESPACE } from "../identity.js";
 import type { RunSettings } from "../settings.js";
 import { holdDeadline } from "../steering/marks.js";
-import type { Nomination } from "../steering/nominations.js";
-import { Nominations } from "../steering/nominations.js";
+import { type Nomination, Nominations } from "../steering/nominations.js";
 import { Caches } from "./caches.js";
 import { ClusterDevices } from "./devices.js";
 import { Observer } from "./observer.js";

@@ -3,8 +3,7 @@ import type { Quota } from "../pack/packing.js";
 import type { Assignment } from "../place/assignment.js";
 import type { ClassVariant } from "../problem/classes.js";
 import { type Constraint, PER_NODE, type PodCounter } from "../problem/constraint.js";
-import type { Problem } from "../problem/problem.js";
-import { podCountOf } from "../problem/problem.js";
+import { type Problem, podCountOf } from "../problem/problem.js";
 import { domainAt, type TopologySite } from "../problem/sites.js";
 
 /** The counters over zones and the like that count the pod or that its rules read. */
