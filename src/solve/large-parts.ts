@@ -29,7 +29,8 @@ export class LargeParts {
 
   constructor(drafted: readonly Drafted[], helpers?: PackingHelpers) {
     const large = drafted.filter(isLarge);
-    const parts = large.length > 1 ? large : [];
+    // A solve that is stopped keeps its drafts, and needs no packings.
+    const parts = large.length > 1 && !large[0]!.hooks.shouldStop?.() ? large : [];
     this.jobs = parts.map((part, at) => {
       const draft = squeezed(part.drafts[0]!, part.budget);
       const translation = new Translation(draft);
