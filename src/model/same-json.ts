@@ -1,8 +1,8 @@
 type Fields = Readonly<Record<string, unknown>>;
 
 /**
- * Equality of plain data, in which a field that is undefined counts as absent. It is several times quicker than
- * `isDeepStrictEqual` or a comparison of JSON text, and quicker still on parts that the two share.
+ * Equality of plain data, in which a field that is undefined counts as absent. It doesn't look inside the parts that the
+ * two share, nor inside a Map or a Set.
  */
 export function isSameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
