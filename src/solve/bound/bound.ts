@@ -2,6 +2,7 @@
  * Proves a lower bound on the cost or the price of any plan, from a relaxation of the problem. LPs suggest a value for each pod, and
  * `certify` works the bound out from those values alone. A toll is the dual price of a limit.
  */
+import { Aggregate } from "../pack/aggregate.js";
 import { Branching } from "../pack/branch.js";
 import { Cover, worthWhenFull } from "../pack/cover.js";
 import { Knapsack } from "../pack/knapsack.js";
@@ -28,7 +29,7 @@ export function lowerBound(assignment: Assignment, bounded: Bounded, budget: Ste
   const counted = (optimum ?? []).reduce((total, { bin }) => total + bin.cost * SAFETY, 0);
   // The table knows nothing of limits, so the LPs may prove more where its plan breaks one.
   if (optimum && keepsLimits(packing, optimum)) return counted;
-  const covered = Math.max(counted, coveringBound(packing, budget));
+  const covered = Math.max(counted, coveringBound(Aggregate.of(packing)?.packing ?? packing, budget));
   if (covered >= known * (1 - budget.limits.boundGap) || budget.stopped) return covered;
   return Math.max(covered, patternBound(relaxation, assignment.launched.length, known, budget));
 }

@@ -12,6 +12,8 @@ const MAX_WINDOW = 4096;
 /** How far the shares that are left of two dimensions may differ, against the larger. */
 const MAX_SKEW = 0.4;
 const SEEDING_PASSES = 4;
+/** In one pass, a node takes at most this many times its even share of an aggregate item. */
+const MAX_SHARES = 3;
 
 /** The items that suit a bin, hardest first. Those before `start` are used up. */
 interface ItemQueue {
@@ -33,7 +35,7 @@ export class Filler {
   private readonly queues = new Map<Bin | undefined, ItemQueue>();
 
   constructor(
-    packing: Packing,
+    private readonly packing: Packing,
     private readonly ranking: Ranking,
     private readonly left: Int32Array,
     private readonly budget: StepBudget,
@@ -108,15 +110,22 @@ export class Filler {
     return window;
   }
 
-  /** Takes items in their order for as long as the room that is left keeps its proportions. */
+  /**
+   * Takes items in their order for as long as the room that is left keeps its proportions. Of aggregate ones it takes a
+   * mix, or the first nodes would use up whole sizes, and the last have nothing to fill their gaps with.
+   */
   private seed(): void {
     const { knapsack, ranking } = this;
+    const share = this.packing.isAggregate ? MAX_SHARES * knapsack.shareThatFits() : undefined;
     let skew = 0;
     for (let pass = 0, added = true; added && pass < SEEDING_PASSES; pass++) {
       added = false;
       for (let index = 0; index < knapsack.count; index++) {
         const urgent = ranking.isUrgent(knapsack.items[index]!);
-        for (let most = knapsack.most(index); most > 0; most--) {
+        let most = knapsack.most(index);
+        if (share !== undefined && most > 1 && !urgent)
+          most = Math.min(most, Math.ceil(share * knapsack.stock[index]! * this.likeness(index)));
+        for (; most > 0; most--) {
           const after = this.skewWith(index);
           if (after > Math.max(skew, MAX_SKEW) && !urgent) break;
           knapsack.take(index, 1);
@@ -126,6 +135,20 @@ export class Filler {
       }
       this.budget.steps += knapsack.count * 4;
     }
+  }
+
+  /** How near the item's proportions are to those of the room that is to be used up, from 0 to 1. */
+  private likeness(index: number): number {
+    const { sizes, dimensions, bin } = this.knapsack;
+    let least = Infinity;
+    let most = 0;
+    for (let at = 0; at < dimensions; at++) {
+      if (this.aims[at] === 0 || bin.room[at] === 0) continue;
+      const share = sizes[index * dimensions + at]! / bin.room[at]! / this.aims[at]!;
+      least = Math.min(least, share);
+      most = Math.max(most, share);
+    }
+    return least > 0 && most > 0 ? least / most : 1;
   }
 
   /** With one more of the item, how far the scarcest dimension lags the one with most still to fill, from 0 to 1. */

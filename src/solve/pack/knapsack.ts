@@ -31,7 +31,7 @@ export class Knapsack {
   sizes = new Float64Array(0);
   values = new Float64Array(0);
   taken = new Int32Array(0);
-  private stock = new Int32Array(0);
+  stock = new Int32Array(0);
   private open = new Int32Array(0);
   /** For each size among the open items: its amounts in the two scarcest dimensions, and the most that one is worth. */
   private scarce = new Float64Array(0);
@@ -160,6 +160,18 @@ export class Knapsack {
       if (guard < 0 || counts[guard]! > 0) most = Math.min(most, capRoom(limit - counts[counter]!, own));
     }
     return devices && this.bin.devices ? this.bin.devices.most(this.devices, devices, most) : most;
+  }
+
+  /** The share of all that is on offer which the room that is left would hold. */
+  shareThatFits(): number {
+    const { dimensions, sizes, stock, room, count } = this;
+    let share = 1;
+    for (let at = 0; at < dimensions; at++) {
+      let total = 0;
+      for (let index = 0; index < count; index++) total += stock[index]! * sizes[index * dimensions + at]!;
+      if (total > 0) share = Math.min(share, room[at]! / total);
+    }
+    return share;
   }
 
   /** Adds an item to the choice. A negative amount takes it out. */

@@ -4,6 +4,7 @@
  */
 import { affords } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
+import { Aggregate } from "./aggregate.js";
 import { construct, fillRunning, type PackingTools } from "./construct.js";
 import { Cover, worthWhenFull } from "./cover.js";
 import { Knapsack, NOISE } from "./knapsack.js";
@@ -38,6 +39,11 @@ interface Estimate {
 
 /** Loads for the same items that cost no more than the draft's. `share` is its part of the effort's steps. */
 export function optimise(draft: PackingSolution, budget: StepBudget, share: number): Loads {
+  const aggregate = Aggregate.of(draft.packing);
+  return aggregate ? aggregate.dealt(packed(aggregate.joined(draft), budget, share)) : packed(draft, budget, share);
+}
+
+function packed(draft: PackingSolution, budget: StepBudget, share: number): Loads {
   const { packing } = draft;
   const pods = packing.items.reduce((total, { count }) => total + count, 0);
   const isSmall = suitsTable(packing, budget);

@@ -70,6 +70,8 @@ export interface Packing {
   readonly binTypes: readonly Bin[];
   readonly running: readonly Bin[];
   readonly headroom: readonly number[];
+  /** Whether an item may stand for the pods of many workloads. */
+  readonly isAggregate?: boolean;
 }
 
 const sizeIds = new WeakMap<readonly Item[], Int32Array>();
@@ -78,7 +80,8 @@ const sizeIds = new WeakMap<readonly Item[], Int32Array>();
 export function sizeIdsOf({ items }: Packing): Int32Array {
   return memo(sizeIds, items, () => {
     const ids = new Map<string, number>();
-    return Int32Array.from(items, ({ size }) => memo(ids, size.join(), () => ids.size));
+    const known = new Map<Float64Array, number>();
+    return new Int32Array(items.map(({ size }) => memo(known, size, () => memo(ids, size.join(), () => ids.size))));
   });
 }
 
