@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { checkSolution } from "../../src/check/check.js";
 import { DEFAULT_PLAN_SETTINGS as settings } from "../../src/model/plan.js";
 import { seededRandom } from "../../src/model/random.js";
@@ -55,6 +55,14 @@ test("a plan of several large parts is the same whichever thread packs each, and
     };
     expect({ ...(await loadSolver(helpers))(cluster, settings) }).toEqual({ ...alone });
   }
+});
+
+test("a solve that is stopped at once gives its drafts, and sets no thread to work", async () => {
+  const helpers = vi.fn();
+  const solution = (await loadSolver(helpers))(cluster, settings, { shouldStop: () => true });
+  expect(checkSolution(cluster, solution, settings)).toEqual([]);
+  expect(solution.unplaced).toEqual([]);
+  expect(helpers).not.toHaveBeenCalled();
 });
 
 test("the parts of a large plan share its steps, and those of a small one each have their own", () => {
