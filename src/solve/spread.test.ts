@@ -69,6 +69,12 @@ describe("new replicas", () => {
     expect(shares).toSatisfy(holds);
   });
 
+  test("of a large workload are at most a fifth over even in a zone, where that saves a node", () => {
+    const { nodes } = spreadOf({ pools: [pool("main", [large])], pods: service("web", 80, 1) });
+    const byZone = [...groupBy(nodes, ({ zone }) => zone).values()];
+    expect(byZone.map((own) => own.flatMap(({ pods }) => pods).length).sort()).toEqual([24, 24, 32]);
+  });
+
   test("get two zones, with at most half on a node", () => {
     const { most, zones, pricePerHour, lowerBoundPerHour } = spreadOf({ pods: service("web", 8, 1) });
     expect(most).toBeLessThanOrEqual(4);

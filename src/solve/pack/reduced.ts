@@ -2,7 +2,7 @@ import { addTo, groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, bitsWhere, has } from "../problem/bits.js";
 import { BinLoad, CapCounts } from "./load.js";
-import type { Bin, Item, Packing } from "./packing.js";
+import { type Bin, type Item, type Packing, sizeIdsOf } from "./packing.js";
 import { nodesNeededBy } from "./ranking.js";
 
 /** A cap is kept if its group needs this share of all nodes, or if keeping every cap still leaves few rows. */
@@ -37,10 +37,11 @@ export class ReducedPacking {
         const shapes = bitsWhere(binTypes.length, (id) => this.twins[id]!.some((twin) => has(bins, twin.id)));
         return memo(interned, shapes.join(), () => ({ id: interned.size, bins: shapes }));
       });
+    const sizeIds = sizeIdsOf(original);
     const needed = nodesNeededBy(original.items);
     const sortBy = (keeps: (item: Item) => boolean): Item[][] => {
       const keyOf = (item: Item): string =>
-        `${item.size} ${accepted(item).id} ${item.devices?.id}  ${keeps(item) ? JSON.stringify([item.caps, item.counts]) : ""}`;
+        `${sizeIds[item.id]} ${accepted(item).id} ${item.devices?.id}  ${keeps(item) ? capsKeyOf(item) : ""}`;
       return [...groupBy(original.items, keyOf).values()];
     };
     let keeps = ({ id }: Item): boolean => needed[id]! > 0;
@@ -96,6 +97,13 @@ export class ReducedPacking {
       return (Math.abs(gain) > 1e-9 * load.bin.cost ? gain : scoreOf(load) - scoreOf(best)) > 0 ? load : best;
     });
   }
+}
+
+function capsKeyOf({ caps, counts }: Item): string {
+  let key = "";
+  for (const { counter, limit, own, guard } of caps) key += ` ${counter},${limit},${own},${guard}`;
+  for (const { counter, amount } of counts) key += ` ${counter}+${amount}`;
+  return key;
 }
 
 function shapeOf({ cost, tier, room, counts, charges, devices }: Bin): string {

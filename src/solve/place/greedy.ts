@@ -25,6 +25,11 @@ type Destination =
   | { readonly host: PlanHost; readonly launch?: LaunchChoice }
   | { readonly host?: undefined; readonly launch: LaunchChoice };
 
+interface Choice {
+  readonly variant: ClassVariant;
+  readonly destination: Destination;
+}
+
 /** An option group with a type that holds the pod alone, and that type's cost. */
 interface Opening {
   readonly optionGroup: OptionGroup;
@@ -67,6 +72,7 @@ class Greedy {
   /** Hosts of pods that others must join by hostname. Their room is kept for those others while there is a choice. */
   private readonly reserved = new Set<PlanHost>();
   private readonly joined: ReadonlySet<PodCounter>;
+  private readonly allWantSpread: boolean;
   private readonly openings = new Map<ClassVariant, Opening[]>();
   /** For the class that is being placed, how many hosts at the start of each list are known to have no place for it. */
   private readonly cursors = new Map<ClassVariant, Map<unknown, number>>();
@@ -80,6 +86,7 @@ class Greedy {
     this.tiers = [...(assignment.running.length > 0 ? [RUNNING] : []), ...[...tiers].sort((a, b) => a - b)];
     this.running = groupBy(assignment.running, ({ site }) => site);
     this.launched = groupBy(assignment.launched, ({ optionGroup }) => optionGroup);
+    this.allWantSpread = this.problem.market.pools.every(wantsSpread);
     this.joined = new Set(this.problem.rules.filter(({ kind }) => kind === "join").map(({ counter }) => counter));
   }
 
@@ -98,22 +105,10 @@ class Greedy {
     return assignment.unplaced[podClass.id]! < before;
   }
 
-  /** Keeps each preference, heaviest first, that still leaves the pod a place in the tier. */
   private placePod(plain: ClassVariant, tier: number): boolean {
-    let variant = plain;
-    let destination = this.findDestination(plain, tier);
-    if (!destination) return false;
-    const kept: number[] = [];
-    const own = plain.of.preferences.filter(({ spreads }) => !spreads).length;
-    for (let index = 0; index < own; index++) {
-      const stricter = this.problem.variants.of(plain.of, [...kept, index]);
-      const better = this.findDestination(stricter, tier);
-      if (!better) continue;
-      kept.push(index);
-      [variant, destination] = [stricter, better];
-    }
-    if (own < plain.of.preferences.length && this.isSpreadAt(destination))
-      [variant, destination] = this.findSpread(variant, kept, own, tier) ?? [variant, destination];
+    const found = this.findBest(plain, tier);
+    if (!found) return false;
+    const { variant, destination } = found;
     if (destination.host && destination.launch)
       this.assignment.relaunchAs(destination.host as NewHost, destination.launch);
     const host = destination.host ?? this.open(destination.launch, variant);
@@ -122,17 +117,38 @@ class Greedy {
     return true;
   }
 
+  /** Keeps each preference, heaviest first, that still leaves the pod a place in the tier. */
+  private findBest(plain: ClassVariant, tier: number): Choice | undefined {
+    const { preferences } = plain.of;
+    const own = preferences.findLastIndex(({ spreads }) => !spreads) + 1;
+    // Nearly every replica has a place that keeps its spread, and then needs no search for one that doesn't.
+    if (own === 0 && preferences.length > 0 && tier !== RUNNING && this.allWantSpread) {
+      this.openingsOf(plain);
+      const spread = this.findSpread(plain, [], 0, tier);
+      const destination = spread ? undefined : this.findDestination(plain, tier);
+      return destination ? { variant: plain, destination } : spread;
+    }
+    let variant = plain;
+    let destination = this.findDestination(plain, tier);
+    if (!destination) return undefined;
+    const kept: number[] = [];
+    for (let index = 0; index < own; index++) {
+      const stricter = this.problem.variants.of(plain.of, [...kept, index]);
+      const better = this.findDestination(stricter, tier);
+      if (!better) continue;
+      kept.push(index);
+      [variant, destination] = [stricter, better];
+    }
+    const spread = own < preferences.length && this.isSpreadAt(destination);
+    return (spread && this.findSpread(variant, kept, own, tier)) || { variant, destination };
+  }
+
   /**
    * A place that also keeps the default spread, whose preferences start at index `first`: over both nodes and zones, or
    * else over one. Unlike a pod's own preference, it may take the pod from a running node to a new one, though only in
    * the tier that the pod would otherwise have.
    */
-  private findSpread(
-    variant: ClassVariant,
-    kept: readonly number[],
-    first: number,
-    tier: number,
-  ): [ClassVariant, Destination] | undefined {
+  private findSpread(variant: ClassVariant, kept: readonly number[], first: number, tier: number): Choice | undefined {
     const { of } = variant;
     const { variants, paysForSpread = () => true } = this.problem;
     const choices = first + 1 < of.preferences.length ? [[first, first + 1], [first], [first + 1]] : [[first]];
@@ -140,13 +156,14 @@ class Greedy {
       const stricter = variants.of(of, [...kept, ...choice]);
       let found = tier === RUNNING ? this.findRunning(stricter) : undefined;
       if (!found && choice.every((index) => paysForSpread(of, of.preferences[index]!))) {
-        const plain = variants.of(of);
         const next =
-          tier === RUNNING ? this.tiers.find((it) => it !== RUNNING && this.findDestination(plain, it)) : tier;
+          tier === RUNNING
+            ? this.tiers.find((it) => it !== RUNNING && this.findDestination(variants.of(of), it))
+            : tier;
         found = next === undefined ? undefined : this.findDestination(stricter, next);
         if (found && !this.isSpreadAt(found)) continue;
       }
-      if (found) return [stricter, found];
+      if (found) return { variant: stricter, destination: found };
     }
     return undefined;
   }

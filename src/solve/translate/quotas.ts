@@ -1,4 +1,5 @@
 import { groupBy } from "../../model/group-by.js";
+import { memo } from "../../model/memo.js";
 import type { Quota } from "../pack/packing.js";
 import type { Assignment } from "../place/assignment.js";
 import type { ClassVariant } from "../problem/classes.js";
@@ -13,8 +14,10 @@ export function watchedBy({ of, rules }: ClassVariant): PodCounter[] {
 
 /** As `watchedBy`, less the counters that only preferences which all these pods have given up would read. */
 export function watcherAmong(variants: readonly ClassVariant[]): (variant: ClassVariant) => PodCounter[] {
-  const read = new Set(variants.flatMap(({ rules }) => rules.map(({ counter }) => counter)));
-  return (variant) => watchedBy(variant).filter((counter) => read.has(counter));
+  const read = new Set<PodCounter>();
+  for (const { rules } of variants) for (const { counter } of rules) read.add(counter);
+  const known = new Map<ClassVariant, PodCounter[]>();
+  return (variant) => memo(known, variant, () => watchedBy(variant).filter((counter) => read.has(counter)));
 }
 
 export interface DomainRange {
@@ -32,16 +35,15 @@ export interface DomainRange {
 export function rangesOf(
   draft: Assignment,
   variants: readonly ClassVariant[],
+  watched: (variant: ClassVariant) => PodCounter[],
   fixed: ReadonlySet<ClassVariant>,
 ): Map<PodCounter, DomainRange> {
-  const { rules, sites, classes } = draft.problem;
+  const { rules, sites } = draft.problem;
   const rulesOn = groupBy(rules, ({ counter }) => counter);
-  const watched = watcherAmong(variants);
   const watchers = variants.flatMap((variant) =>
     watched(variant).map((counter, _, all) => ({ variant, counter, all })),
   );
-  const pods = podCountOf(draft.problem);
-  const isSparse = pods <= Math.min(MAX_PODS_TO_LOOSEN, MAX_PODS_PER_CLASS * classes.length);
+  const topOf = domainCeiling(draft.problem);
   const ranges = new Map<PodCounter, DomainRange>();
   for (const [counter, group] of groupBy(watchers, (watcher) => watcher.counter)) {
     const [rule, other] = rulesOn.get(counter) ?? [];
@@ -50,7 +52,7 @@ export function rangesOf(
     if (!rule || other || !group.every(isPlain)) continue;
     if (sites.all.some(({ uncounted, daemons }) => uncounted.has(counter) || daemons.has(counter))) continue;
     const range = rangeOf(draft, rule);
-    if (range) ranges.set(counter, isSparse ? loosened(draft.problem, counter, range) : range);
+    if (range) ranges.set(counter, topOf ? loosened(draft.problem, counter, range, topOf(range.quota.counts)) : range);
   }
   return ranges;
 }
@@ -68,14 +70,29 @@ function rangeOf({ problem, topology }: Assignment, rule: Constraint): DomainRan
 }
 
 /**
- * The default spread asks only that two replicas be in different zones. So a wide quota lets the search send pods to any
- * domain, until one could get `MAX_SHARE` of them. The exact table has the whole quota, and breaks ties towards even zones.
+ * From a group's counts in the draft, the most that one domain may come to have. The default spread asks only that two
+ * replicas be in different zones, but the draft's even spread is worth something too. So pods are set free only where a
+ * domain has too few of them, or too few sizes, to fill whole nodes.
  */
-function loosened({ running }: Problem, counter: PodCounter, { quota, sites }: DomainRange): DomainRange {
+function domainCeiling(problem: Problem): ((counts: readonly number[]) => number) | undefined {
+  const { length: classes } = problem.classes;
+  const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
+  if (podCountOf(problem) <= Math.min(FEW_PODS, FEW_PODS_PER_CLASS * classes))
+    return (counts) => Math.ceil(MAX_SHARE * sum(counts));
+  if (classes > FEW_CLASSES) return undefined;
+  return (counts) => (sum(counts) < LARGE_GROUP ? 0 : Math.floor((MAX_UNEVENNESS * sum(counts)) / counts.length));
+}
+
+/**
+ * A wide quota lets the search send pods to any domain, until one could get `ceiling` of them. The exact table has the whole
+ * quota, and breaks ties towards even zones.
+ */
+function loosened({ running }: Problem, counter: PodCounter, range: DomainRange, ceiling: number): DomainRange {
+  const { quota, sites } = range;
   const { least, most, counts: drafted } = quota;
   const before = sites.map((site) => running[counter.id]!.byDomain[domainAt(site, counter)]!);
   const counts = [...drafted];
-  const top = Math.min(most, Math.ceil(MAX_SHARE * counts.reduce((total, count) => total + count, 0)));
+  const top = Math.min(most, ceiling);
   let freed = 0;
   for (; most - least > 1; freed++) {
     let fullest = -1;
@@ -92,10 +109,13 @@ function loosened({ running }: Problem, counter: PodCounter, { quota, sites }: D
   };
 }
 
-/** The draft spreads pods evenly, which is worth something too. */
+/** Among so few pods, in all and for each class, one domain may get `MAX_SHARE` of a group. */
+const FEW_PODS = 200;
+const FEW_PODS_PER_CLASS = 20;
 const MAX_SHARE = 2 / 3;
-/** With more pods, in all or for each class, every domain has enough to pack well, and the even spread stays. */
-const MAX_PODS_TO_LOOSEN = 200;
-const MAX_PODS_PER_CLASS = 20;
+/** Among more pods of so few classes, one domain may get `MAX_UNEVENNESS` times its even share of a large group. */
+const FEW_CLASSES = 200;
+const LARGE_GROUP = 30;
+const MAX_UNEVENNESS = 1.2;
 /** With more domains than this, pods keep the draft's, since each domain adds an item for each class. */
 const MAX_DOMAINS = 8;

@@ -26,6 +26,14 @@ const NO_TIER = -1;
 type ItemNeeds = Pick<Item, "size" | "counts" | "caps" | "devices">;
 type Growing = { -readonly [Key in keyof Item]: Item[Key] };
 
+/** The items of one pod of a variant: by its tier and site in the draft, and by its tier and watched domains. */
+interface Singles {
+  readonly unit: PackingUnit;
+  readonly needs: ItemNeeds;
+  readonly bySite: Map<number, Growing>;
+  readonly byDomains: Map<string, Growing>;
+}
+
 /**
  * A draft as a packing. The draft has settled which pods are placed, in which tier of pools, with which preferences
  * and in which domains. Any solution of the packing keeps all of that, and so keeps every rule.
@@ -40,8 +48,8 @@ export class Translation {
   private readonly items: Growing[] = [];
   private readonly ranges: ReadonlyMap<PodCounter, DomainRange>;
   private readonly watchedBy: (variant: ClassVariant) => PodCounter[];
-  private readonly byKey = new Map<string, Growing>();
-  private readonly singles = new Map<ClassVariant, Map<number, Growing>>();
+  private readonly bundles = new Map<string, Growing>();
+  private readonly singles = new Map<ClassVariant, Singles>();
   private readonly binSets = new Map<string, Bits>();
 
   /** `tolls` add to a node's cost for what it takes of each limit. */
@@ -55,7 +63,7 @@ export class Translation {
     this.problem = problem;
     this.watchedBy = watcherAmong([...variants]);
     this.binTypes = new BinTypes(problem, binTypesInputFor(draft, [...variants], tolls));
-    this.ranges = rangesOf(draft, [...variants], new Set(bundles.flat().map(([variant]) => variant)));
+    this.ranges = rangesOf(draft, [...variants], this.watchedBy, new Set(bundles.flat().map(([variant]) => variant)));
     const loads = hosts.map((host, index) => {
       const bin = host.existing ? this.binTypes.running[index]! : this.binTypes.binFor(host.launch);
       return this.loadOf(host, bin, bundles[index]!);
@@ -99,16 +107,18 @@ export class Translation {
 
   /** The item of one pod that the draft has at this site, in this tier or on a running node. */
   private single(variant: ClassVariant, site: TopologySite, drafted: number): Growing {
-    const known = memo(this.singles, variant, () => new Map());
-    return memo(known, (drafted + 1) * this.problem.sites.all.length + site.id, () => {
+    const known = memo(this.singles, variant, () => {
+      const unit: PackingUnit = [[variant, 1]];
+      return { unit, needs: needsOf(this.problem, unit), bySite: new Map(), byDomains: new Map() };
+    });
+    return memo(known.bySite, (drafted + 1) * this.problem.sites.all.length + site.id, () => {
+      const { unit, needs, byDomains } = known;
       const watched = this.watchedBy(variant);
       const tier = drafted === NO_TIER ? this.tierFor(variant) : drafted;
-      const unit: PackingUnit = [[variant, 1]];
-      const needs = needsOf(this.problem, unit);
-      const at = (place: TopologySite): Growing => {
-        const key = `${variant.id} ${tier} ${watched.map((counter) => domainAt(place, counter))}`;
-        return memo(this.byKey, key, () => this.add(unit, needs, this.binsLike(variant, watched, [place], tier)));
-      };
+      const at = (place: TopologySite): Growing =>
+        memo(byDomains, `${tier} ${domainsAt(place, watched)}`, () =>
+          this.add(unit, needs, this.binsLike(variant, watched, [place], tier)),
+        );
       const item = at(site);
       const range = watched[0] && this.ranges.get(watched[0]);
       if (!range || item.domainChoice) return item;
@@ -125,7 +135,7 @@ export class Translation {
   /** A bundle on a running node may rest on that node's pods or volumes, so it stays there. */
   private bundled(unit: PackingUnit, { site, existing }: PlanHost, bin: Bin): Growing {
     const contents = unit.map(([{ id }, pods]) => `${id}x${pods}`).sort();
-    return memo(this.byKey, `${contents} ${existing ? `on ${bin.id}` : `at ${site.id} ${bin.tier}`}`, () => {
+    return memo(this.bundles, `${contents} ${existing ? `on ${bin.id}` : `at ${site.id} ${bin.tier}`}`, () => {
       const eligibleSets = [...new Set(unit.map(([{ eligible }]) => eligible))];
       const suits = (other: Bin): boolean =>
         existing ? other === bin : other.site === site.id && other.tier === bin.tier;
@@ -151,12 +161,11 @@ export class Translation {
     sites: readonly TopologySite[],
     tier: number,
   ): Bits {
-    const alike = this.problem.sites.all.map((other) =>
-      sites.some((site) => watched.every((counter) => domainAt(other, counter) === domainAt(site, counter))),
-    );
-    return memo(this.binSets, `${eligible.id} ${tier} ${alike}`, () =>
-      this.binTypes.binsWhere([eligible], (bin) => alike[bin.site]! && (bin.running || bin.tier === tier)),
-    );
+    const places = sites.map((site) => domainsAt(site, watched));
+    return memo(this.binSets, `${eligible.id} ${tier} ${places}`, () => {
+      const alike = this.problem.sites.all.map((other) => places.includes(domainsAt(other, watched)));
+      return this.binTypes.binsWhere([eligible], (bin) => alike[bin.site]! && (bin.running || bin.tier === tier));
+    });
   }
 
   /** The tier to which a pod may go if another makes better use of its running node: the first that has a type for it. */
@@ -165,6 +174,13 @@ export class Translation {
       ? NO_TIER
       : (firstTier(this.problem, { size: of.size, eligibleSets: [eligible] }) ?? NO_TIER);
   }
+}
+
+/** Equal for sites at which the counters count a pod alike. */
+function domainsAt(site: TopologySite, counters: readonly PodCounter[]): string {
+  let key = "";
+  for (const counter of counters) key += ` ${counter.axis}:${domainAt(site, counter)}`;
+  return key;
 }
 
 function needsOf(problem: Problem, unit: PackingUnit, attached?: ReadonlySet<string>): ItemNeeds {

@@ -44,10 +44,12 @@ export function hostRulesOf(unit: PackingUnit): Pick<Item, "counts" | "caps"> {
   const amounts = new Map<number, number>();
   for (const [{ of }, pods] of unit)
     for (const { id, axis } of of.counters) if (axis === PER_NODE) addTo(amounts, id, pods);
-  const caps = [...new Set(unit.flatMap(([{ rules }]) => rules))].flatMap((rule): ItemCap[] => {
-    if (rule.kind !== "cap") return [];
-    const own = amounts.get(rule.counter.id) ?? 0;
-    return [{ counter: rule.counter.id, limit: rule.limit, own, guard: rule.guard?.id ?? -1 }];
-  });
-  return { counts: [...amounts].map(([counter, amount]) => ({ counter, amount })), caps };
+  const caps = new Map<Constraint, ItemCap>();
+  for (const [{ rules }] of unit)
+    for (const rule of rules) {
+      if (rule.kind !== "cap") continue;
+      const { counter, limit, guard } = rule;
+      caps.set(rule, { counter: counter.id, limit, own: amounts.get(counter.id) ?? 0, guard: guard?.id ?? -1 });
+    }
+  return { counts: Array.from(amounts, ([counter, amount]) => ({ counter, amount })), caps: [...caps.values()] };
 }
