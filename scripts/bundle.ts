@@ -8,6 +8,7 @@ const ENTRY_POINTS = {
   index: "src/index.ts",
   worker: "src/run/decider/worker.ts",
   packing: "src/preview/packing-worker.ts",
+  yaml: "src/preview/files/yaml-worker.ts",
   shadow: "src/preview/replay/shadow-worker.ts",
   "run/decider/workers": "src/run/decider/workers.ts",
   "run/controller": "src/run/controller.ts",

@@ -85,15 +85,23 @@ async function readFile(path: string, sink: Sink): Promise<boolean> {
   const source = sourceOf(path);
   let batch = "";
   let reader: Reader | undefined;
-  for await (const text of streamText(path, MAX_FILE_BYTES)) {
-    batch += text;
-    if (batch.length <= BATCH_LENGTH) continue;
-    reader ??= startsAsJson(batch) ? new JsonReader(sink) : new YamlReader(sink);
-    naming(source, () => reader?.push(batch));
-    batch = "";
+  try {
+    for await (const text of streamText(path, MAX_FILE_BYTES)) {
+      batch += text;
+      if (batch.length <= BATCH_LENGTH) continue;
+      reader ??= startsAsJson(batch) ? new JsonReader(sink) : new YamlReader(sink);
+      naming(source, () => reader?.push(batch));
+      batch = "";
+    }
+    const hasText = reader !== undefined || batch.trim() !== "";
+    naming(source, () => {
+      reader ??= isJson(batch) ? new JsonReader(sink) : new YamlReader(sink);
+      finish(reader, batch);
+    });
+    return hasText;
+  } finally {
+    naming(source, () => reader?.close?.());
   }
-  naming(source, () => finish(reader ?? (isJson(batch) ? new JsonReader(sink) : new YamlReader(sink)), batch));
-  return reader !== undefined || batch.trim() !== "";
 }
 
 function finish(reader: Reader, text: string): void {

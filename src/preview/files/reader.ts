@@ -13,6 +13,8 @@ export interface Sink {
 export interface Reader {
   push(text: string): void;
   end(): void;
+  /** Comes last, even after an error. It hands over what it was holding back, so it may throw an earlier fault. */
+  close?(): void;
 }
 
 export function refuseIfTooLong(pending: number, line: number): void {

@@ -19,12 +19,61 @@ interface Extent {
   readonly depth: number;
 }
 
+/** A piece of a file that means the same whatever came before it, and that nothing after it can refer to. */
+export interface StandalonePiece {
+  /** Its documents. JSON passes between threads in half the time that objects do. */
+  readonly json: string;
+  /** What it adds to the values that aliases may stand for. */
+  readonly allowance: number;
+}
+
+/** Null if the piece has a fault, an anchor, an alias, or a number that JSON lacks. */
+export function parseAlone(text: string): StandalonePiece | null {
+  const parser = new YamlParser(0);
+  try {
+    const documents = parser.parse(text, 1);
+    return parser.hasAnchors || !isJson(documents)
+      ? null
+      : { json: JSON.stringify(documents), allowance: parser.allowance };
+  } catch {
+    return null;
+  }
+}
+
+function isJson(value: unknown): boolean {
+  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== "object" || value === null) return true;
+  if (Array.isArray(value)) return value.every(isJson);
+  for (const key in value) if (!isJson((value as Record<string, unknown>)[key])) return false;
+  return true;
+}
+
 /** Parses one file, in pieces if need be. Its errors quote nothing, since the file may hold secrets. */
 export class YamlParser {
   /** Carried from piece to piece, since an item of a list may refer to an earlier one. */
   readonly #anchors: Record<string, unknown> = Object.create(null);
   readonly #extents = new WeakMap<object, Extent>();
-  #allowance = MAX_ALIASED_VALUES;
+  #allowance: number;
+
+  constructor(allowance = MAX_ALIASED_VALUES) {
+    this.#allowance = allowance;
+  }
+
+  /** How many more values aliases may stand for. */
+  get allowance(): number {
+    return this.#allowance;
+  }
+
+  get hasAnchors(): boolean {
+    for (const _ in this.#anchors) return true;
+    return false;
+  }
+
+  /** In place of `parse`, for a piece that was parsed ahead of its turn. */
+  accept({ json, allowance }: StandalonePiece): unknown[] {
+    this.#allowance += allowance;
+    return JSON.parse(json);
+  }
 
   parse(text: string, firstLine: number): unknown[] {
     const hasAliases = /[\s[{,]\*[^\s*]/.test(text);

@@ -2,7 +2,8 @@ import { InputError } from "../../model/errors.js";
 import { BATCH_LENGTH } from "./limits.js";
 import { type Reader, refuseIfTooLong, type Sink } from "./reader.js";
 import { countLines } from "./text.js";
-import { YamlParser } from "./yaml-parser.js";
+import { type YamlHelper, YamlQueue } from "./yaml-queue.js";
+import { yamlThreads } from "./yaml-threads.js";
 
 const SEPARATOR = /^---(?=\s)/gm;
 const ITEMS = /^items:[ \t]*(?:#.*)?\r?\n(?:[ \t]*(?:#.*)?\r?\n)*(?=( *)-\s)/m;
@@ -11,10 +12,12 @@ const AFTER_ITEMS = /^(?:[^\s#-]|-\S)/m;
 /** The first word of a line that starts in the first column, unless it is a comment. */
 const UNINDENTED = /^\ufeff?([^\s#][^\s:]*:?)/gm;
 const FIRST_KEYS = ["apiVersion:", "kind:"];
+/** In characters. The items of a piece this short are dropped before the collector has to copy them. */
+const PIECE_LENGTH = BATCH_LENGTH / 16;
 
 /** Cuts long text between documents, and between the items of a list in block style. */
 export class YamlReader implements Reader {
-  readonly #parser = new YamlParser();
+  readonly #queue: YamlQueue;
   #text = "";
   #line = 1;
   /** The last line, until its end has come. */
@@ -24,7 +27,12 @@ export class YamlReader implements Reader {
   /** Set within `items`: the document's text before it, and how each item's line starts. */
   #list?: { readonly head: string; readonly indent: string };
 
-  constructor(private readonly sink: Sink) {}
+  constructor(
+    private readonly sink: Sink,
+    startHelpers: () => readonly YamlHelper[] = yamlThreads,
+  ) {
+    this.#queue = new YamlQueue(startHelpers);
+  }
 
   push(text: string): void {
     const all = this.#unfinished + text;
@@ -37,6 +45,10 @@ export class YamlReader implements Reader {
   end(): void {
     this.#pushLines(this.#unfinished);
     this.#flush();
+  }
+
+  close(): void {
+    this.#queue.close();
   }
 
   /** Files that were joined with no `---` are cut apart where a document's first key comes again. */
@@ -78,7 +90,7 @@ export class YamlReader implements Reader {
     if (!items) return false;
     this.#list = { head: this.#text.slice(0, items.index), indent: items[1] ?? "" };
     // For the anchors that the items may refer to.
-    this.#parser.parse(this.#list.head, this.#line);
+    this.#queue.add(this.#list.head, this.#line, () => {});
     this.#drop(items.index + items[0].length);
     return true;
   }
@@ -88,16 +100,24 @@ export class YamlReader implements Reader {
   }
 
   #takeDocuments(length: number): void {
-    for (const document of this.#parser.parse(this.#text.slice(0, length), this.#line)) this.sink.document(document);
+    this.#queue.add(this.#text.slice(0, length), this.#line, (documents) => {
+      for (const document of documents) this.sink.document(document);
+    });
     this.#drop(length);
   }
 
   #takeItems(length: number): void {
-    if (length === 0) return;
-    const [items] = this.#parser.parse(this.#text.slice(0, length), this.#line);
-    if (!Array.isArray(items)) throw new InputError(`line ${this.#line}: items must be a list`);
-    this.sink.items(items, this.#list?.head ?? "");
-    this.#drop(length);
+    const { head = "", indent = "" } = this.#list ?? {};
+    for (let left = length; left > 0; ) {
+      const line = this.#line;
+      const end = Math.min(this.#text.indexOf(`\n${indent}- `, PIECE_LENGTH) + 1 || left, left);
+      this.#queue.add(this.#text.slice(0, end), line, ([items]) => {
+        if (!Array.isArray(items)) throw new InputError(`line ${line}: items must be a list`);
+        this.sink.items(items, head);
+      });
+      this.#drop(end);
+      left -= end;
+    }
   }
 
   /** What remains of the document is then read as a list with no items. */
