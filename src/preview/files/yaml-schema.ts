@@ -24,22 +24,36 @@ function readInteger(text: string): number {
   return text.startsWith("-") ? -magnitude : magnitude;
 }
 
+const SCALARS = [
+  scalar(
+    "null",
+    (text) => /^(?:~|null|Null|NULL|)$/.test(text),
+    () => null,
+  ),
+  scalar(
+    "bool",
+    (text) => text.length < 6 && (TRUE.test(text) || FALSE.test(text)),
+    (text) => TRUE.test(text),
+  ),
+  number("int", INTEGER, readInteger),
+  number("float", FLOAT, Number),
+];
+
+/** The parser tries each implicit type on every key and plain value, and one test shows most of them to be text. */
+const MAY_NOT_BE_TEXT = /^(?:[-+.\d~]|(?:null|true|false|yes|no|on|off|y|n|)$)/i;
+
 export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
   implicit: [
     scalar(
-      "null",
-      (text) => /^(?:~|null|Null|NULL|)$/.test(text),
-      () => null,
+      "plain",
+      (text) => MAY_NOT_BE_TEXT.test(text) && SCALARS.some((type) => type.resolve(text)),
+      (text) => SCALARS.find((type) => type.resolve(text))?.construct(text),
     ),
-    scalar(
-      "bool",
-      (text) => text.length < 6 && (TRUE.test(text) || FALSE.test(text)),
-      (text) => TRUE.test(text),
-    ),
-    number("int", INTEGER, readInteger),
-    number("float", FLOAT, Number),
     scalar("merge", (text) => text === "<<", String),
   ],
   // Any other tag leaves its value as it is.
-  explicit: (["scalar", "sequence", "mapping"] as const).map((kind) => new Type("", { kind, multi: true })),
+  explicit: [
+    ...SCALARS,
+    ...(["scalar", "sequence", "mapping"] as const).map((kind) => new Type("", { kind, multi: true })),
+  ],
 });
