@@ -20,11 +20,15 @@ export class Host {
   readonly volumeLimits: Resources;
   readonly devices: readonly Device[];
   readonly deviceAllocations?: readonly DeviceAllocation[];
-  readonly pods = new Set<Pod>();
+  private bound?: Set<Pod>;
   private requested?: Record<string, number>;
 
-  /** `expected` are its devices unless `facts` has them. */
-  constructor(facts: HostFacts, expected = NO_DEVICES) {
+  /** `expected` are its devices unless `facts` has them, and `first` are the pods that it starts with. */
+  constructor(
+    facts: HostFacts,
+    expected = NO_DEVICES,
+    private readonly first: readonly Pod[] = [],
+  ) {
     this.name = facts.name;
     this.labels = withLabel(facts.labels, NODE_NAME_FIELD, facts.name);
     this.taints = facts.taints;
@@ -34,7 +38,12 @@ export class Host {
     this.deviceAllocations = facts.deviceAllocations;
   }
 
-  /** It is added up on first use, since a check looks at few of a cluster's nodes. */
+  /** This and `used` are made on first use, since a check looks at few of a cluster's nodes. */
+  get pods(): Set<Pod> {
+    this.bound ??= new Set(this.first);
+    return this.bound;
+  }
+
   get used(): Resources {
     this.requested ??= sum([...this.pods].map(({ shape }) => shape.requests));
     return this.requested;

@@ -2,7 +2,7 @@ import { expectedDevices } from "../model/device.js";
 import { memo } from "../model/memo.js";
 import { type NodeOption, type NodeTemplate, nodeOptions, nodeTemplates } from "../model/node-option.js";
 import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
-import { pendingPods } from "../model/pods-by-node.js";
+import { pendingPods, podsOn } from "../model/pods-by-node.js";
 import type { Pool } from "../model/pool.js";
 import { namespaceLabels, type Snapshot } from "../model/snapshot.js";
 import { Host, type HostFacts } from "./host.js";
@@ -24,19 +24,16 @@ export class Layout {
     readonly snapshot: Snapshot,
     readonly view: "planner" | "scheduler" = "planner",
   ) {
-    this.podIndex = new PodIndex((namespace) => namespaceLabels(snapshot, namespace));
-    for (const node of snapshot.nodes) this.addNode(node);
-    for (const pod of snapshot.pods) {
-      const host = pod.nodeName === undefined ? undefined : this.hosts.get(pod.nodeName);
-      if (host) this.bind(pod, host);
-    }
+    for (const node of snapshot.nodes) this.addHost(node, podsOn(snapshot, node.name));
+    this.podIndex = new PodIndex(
+      (namespace) => namespaceLabels(snapshot, namespace),
+      snapshot.pods,
+      new Map(this.hosts),
+    );
   }
 
   addNode(facts: HostFacts): Host {
-    const host = new Host(facts, expectedDevices(this.snapshot.deviceTemplates, facts.labels));
-    this.hosts.set(host.name, host);
-    this.nodesEpoch = this.epoch = {};
-    return host;
+    return this.addHost(facts, []);
   }
 
   /** Adds a node that is yet to be launched, with the DaemonSet pods that it will get. */
@@ -70,6 +67,13 @@ export class Layout {
 
   templatesOf(pool: Pool): readonly NodeTemplate[] {
     return memo(this.templates, pool, () => nodeTemplates(pool, this.pendingShapes()));
+  }
+
+  private addHost(facts: HostFacts, pods: readonly Pod[]): Host {
+    const host = new Host(facts, expectedDevices(this.snapshot.deviceTemplates, facts.labels), pods);
+    this.hosts.set(host.name, host);
+    this.nodesEpoch = this.epoch = {};
+    return host;
   }
 
   private pendingShapes(): ReadonlySet<PodShape> {

@@ -1,3 +1,4 @@
+import { groupBy } from "../model/group-by.js";
 import type { Labels } from "../model/labels.js";
 import { memo } from "../model/memo.js";
 import type { Pod, PodQuery, PodShape } from "../model/pod.js";
@@ -39,25 +40,32 @@ export class PodIndex {
   private readonly anchored = new LabelIndex<MatchingPods>();
   private readonly unanchored: MatchingPods[] = [];
   private readonly joined = new Map<PodShape, { readonly among: number; readonly found: readonly MatchingPods[] }>();
-  private readonly bound = new Map<PodShape, Map<Pod, Host>>();
+  /** The pods that were bound at the start. A cluster has many, and a check looks at few. */
+  private readonly first: ReadonlyMap<PodShape, readonly Pod[]>;
+  /** Those of `first` that have been unbound. */
+  private readonly gone = new Set<Pod>();
+  /** The pods that were bound later. It has every shape of `first` too. */
+  private readonly later = new Map<PodShape, Map<Pod, Host>>();
   private readonly shapes = new LabelIndex<PodShape>();
 
-  constructor(private readonly namespaceLabels: (namespace: string) => Labels) {}
+  /** It starts with those of `pods` that are on one of `hosts`, which must not change. */
+  constructor(
+    private readonly namespaceLabels: (namespace: string) => Labels,
+    pods: readonly Pod[],
+    private readonly hosts: ReadonlyMap<string | undefined, Host>,
+  ) {
+    this.first = groupBy(pods, ({ shape }) => shape);
+    for (const shape of this.first.keys()) this.laterOf(shape);
+    for (const shape of this.first.keys())
+      if (shape.antiAffinity.length > 0) this.eachBound(shape, (pod, host) => this.countTerms(pod, host, 1));
+  }
 
   count(pod: Pod, host: Host, change: 1 | -1): void {
-    for (const term of pod.shape.antiAffinity) {
-      memo(this.matching(term, [term]).antiAffinityOwners, term.topologyKey, () => new DomainCounts()).add(
-        host,
-        change,
-      );
-    }
+    this.countTerms(pod, host, change);
     for (const matching of this.selectionsOf(pod.shape)) countIn(matching, pod, host, change);
-    const pods = memo(this.bound, pod.shape, () => {
-      for (const [key, value] of Object.entries(pod.shape.labels)) this.shapes.at(key, value).add(pod.shape);
-      return new Map();
-    });
+    const pods = this.laterOf(pod.shape);
     if (change > 0) pods.set(pod, host);
-    else pods.delete(pod);
+    else if (!pods.delete(pod)) this.gone.add(pod);
   }
 
   /** `rule` is the object that the queries come from. Equal queries share one result. */
@@ -91,6 +99,30 @@ export class PodIndex {
     );
   }
 
+  private countTerms(pod: Pod, host: Host, change: 1 | -1): void {
+    for (const term of pod.shape.antiAffinity) {
+      memo(this.matching(term, [term]).antiAffinityOwners, term.topologyKey, () => new DomainCounts()).add(
+        host,
+        change,
+      );
+    }
+  }
+
+  private laterOf(shape: PodShape): Map<Pod, Host> {
+    return memo(this.later, shape, () => {
+      for (const [key, value] of Object.entries(shape.labels)) this.shapes.at(key, value).add(shape);
+      return new Map();
+    });
+  }
+
+  private eachBound(shape: PodShape, visit: (pod: Pod, host: Host) => void): void {
+    for (const pod of this.first.get(shape) ?? []) {
+      const host = this.hosts.get(pod.nodeName);
+      if (host && !this.gone.has(pod)) visit(pod, host);
+    }
+    for (const [pod, host] of this.laterOf(shape)) visit(pod, host);
+  }
+
   private found(queries: readonly PodQuery[]): MatchingPods {
     const matching = {
       queries,
@@ -102,8 +134,7 @@ export class PodIndex {
     if (anchor) for (const value of anchor.values) this.anchored.at(anchor.key, value).add(matching);
     else this.unanchored.push(matching);
     for (const shape of this.candidates(anchor)) {
-      if (!this.includes(matching, shape)) continue;
-      for (const [pod, host] of this.bound.get(shape) ?? []) countIn(matching, pod, host, 1);
+      if (this.includes(matching, shape)) this.eachBound(shape, (pod, host) => countIn(matching, pod, host, 1));
     }
     return matching;
   }
@@ -111,7 +142,7 @@ export class PodIndex {
   private candidates(anchor: Requirement | undefined): Iterable<PodShape> {
     return anchor
       ? new Set(anchor.values.flatMap((value) => [...this.shapes.find(anchor.key, value)]))
-      : this.bound.keys();
+      : this.later.keys();
   }
 }
 
