@@ -11,14 +11,34 @@ import type { PodDisruptionBudget, Snapshot } from "../../model/snapshot.js";
 import { DISRUPTED_TAINT, tolerates } from "../../model/taint.js";
 import { isVirtual } from "./headroom.js";
 
-/** A snapshot's pods by service. A move that waits checks its pods against the same snapshot many times. */
-const servicesOf = new WeakMap<readonly Pod[], ReadonlyMap<string | undefined, readonly Pod[]>>();
+/** The pods that are not terminating. */
+interface Replicas {
+  readonly byOwner: ReadonlyMap<string, readonly Pod[]>;
+  readonly byService: ReadonlyMap<string | undefined, readonly Pod[]>;
+}
+
+/** A move that waits checks its pods against the same snapshot many times. */
+const knownReplicas = new WeakMap<readonly Pod[], Replicas>();
+
+function replicasIn({ pods }: Snapshot): Replicas {
+  return memo(knownReplicas, pods, () => {
+    const byOwner = groupBy(
+      pods.filter(({ deletedAt }) => deletedAt === undefined),
+      ownerKeyOf,
+    );
+    const owners = groupBy(byOwner.values(), ([first]) => first && serviceKeyOf(first));
+    owners.delete(undefined);
+    return {
+      byOwner,
+      byService: new Map([...owners].map(([service, own]) => [service, ([] as Pod[]).concat(...own)])),
+    };
+  });
+}
 
 export class PodBlockers {
   private readonly byNamespace: ReadonlyMap<string, readonly PodDisruptionBudget[]>;
   private readonly covering = new Map<PodShape, readonly PodDisruptionBudget[]>();
   private gangs?: ReadonlyMap<string | undefined, readonly Pod[]>;
-  private replicas?: ReadonlyMap<string, readonly Pod[]>;
 
   constructor(
     private readonly snapshot: Snapshot,
@@ -45,11 +65,7 @@ export class PodBlockers {
 
   /** How many pods its controller has. */
   replicasOf(pod: Pod): number {
-    this.replicas ??= groupBy(
-      this.snapshot.pods.filter(({ deletedAt }) => deletedAt === undefined),
-      ownerKeyOf,
-    );
-    return this.replicas.get(ownerKeyOf(pod))?.length ?? 0;
+    return replicasIn(this.snapshot).byOwner.get(ownerKeyOf(pod))?.length ?? 0;
   }
 
   /** Evicting one pod of a gang would idle or restart all the others. */
@@ -66,15 +82,7 @@ export class PodBlockers {
   }
 
   private lastReadyBlocker(pod: Pod): Blocker | undefined {
-    const service = serviceKeyOf(pod);
-    const { pods } = this.snapshot;
-    const services = memo(servicesOf, pods, () =>
-      groupBy(
-        pods.filter(({ deletedAt }) => deletedAt === undefined),
-        serviceKeyOf,
-      ),
-    );
-    const replicas = (service !== undefined && services.get(service)) || [];
+    const replicas = replicasIn(this.snapshot).byService.get(serviceKeyOf(pod)) ?? [];
     if (!isLastReadyReplica(pod, replicas)) return undefined;
     return { rule: "last replica", pod: pod.id, message: `pod ${pod.id} is the only ready replica of its workload` };
   }

@@ -1,3 +1,4 @@
+import { memo } from "../../model/memo.js";
 import { karpenterEvictionCost } from "../../model/move-cost.js";
 import type { Node } from "../../model/node.js";
 import { belongsToNode, type Pod } from "../../model/pod.js";
@@ -18,6 +19,9 @@ export interface Candidate {
   readonly price: number;
 }
 
+/** A node's list of pods outlasts a pass, unless a pod comes or goes. */
+const movableOfLists = new WeakMap<readonly Pod[], Pick<Candidate, "movable" | "evictions">>();
+
 export function candidatesOf(snapshot: Snapshot): Candidate[] {
   const pools = new Map(snapshot.pools.map((pool) => [pool.name, pool]));
   const podsOn = podsByNode(snapshot);
@@ -28,8 +32,10 @@ export function candidatesOf(snapshot: Snapshot): Candidate[] {
 }
 
 export function candidateOf(node: Node, pool: Pool, pods: readonly Pod[]): Candidate {
-  const movable = pods.filter(isMovable);
-  const evictions = movable.filter((pod) => !isVirtual(pod)).length;
+  const { movable, evictions } = memo(movableOfLists, pods, () => {
+    const own = pods.filter(isMovable);
+    return { movable: own, evictions: own.filter((pod) => !isVirtual(pod)).length };
+  });
   return { node, pool, pods, movable, evictions, price: node.pricePerHour ?? 0 };
 }
 

@@ -1,6 +1,8 @@
 /** A CapacityBuffer's virtual pods are bound to no node, so each pass fits them into the room that real pods leave. */
+import { groupBy } from "../../model/group-by.js";
 import type { PlanSettings } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
+import { podsOn, withPodsOn } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Solver } from "../../model/solver.js";
 import { destinationsOf } from "./apply.js";
@@ -29,4 +31,11 @@ export function placeHeadroom(
   const real = snapshot.pods.filter((pod) => pod.nodeName !== undefined && !isVirtual(pod));
   const destinations = destinationsOf(solve({ ...snapshot, pods: [...real, ...headroom] }, settings).existingNodes);
   return headroom.flatMap((pod) => (destinations.has(pod.id) ? [{ ...pod, nodeName: destinations.get(pod.id) }] : []));
+}
+
+/** With the placed virtual pods, and no pending pod. Any other node keeps its list, and what was worked out from it. */
+export function withHeadroom(snapshot: Snapshot, placed: readonly Pod[]): Snapshot {
+  const changed = groupBy(placed, ({ nodeName }) => nodeName);
+  for (const [name, pods] of changed) changed.set(name, [...podsOn(snapshot, name), ...pods]);
+  return withPodsOn(snapshot, changed.set(undefined, []));
 }

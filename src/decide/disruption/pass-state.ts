@@ -18,7 +18,7 @@ import { PodBlockers } from "./blockers.js";
 import { allowedDisruptions, type Budgets, budgetsAt } from "./budgets/budgets.js";
 import type { Candidate } from "./candidate.js";
 import { GpuModels } from "./gpu-model.js";
-import { placeHeadroom } from "./headroom.js";
+import { placeHeadroom, withHeadroom } from "./headroom.js";
 import type { DisruptionInput, DisruptionSettings } from "./input.js";
 import { pin } from "./pins.js";
 import { MetPreferences } from "./preferences.js";
@@ -64,8 +64,7 @@ export class PassState {
     this.settings = settings;
     this.budgets = new Map(snapshot.pools.map((pool) => [pool.name, budgetsAt(pool, now)]));
     this.placedHeadroom = placeHeadroom(solver, snapshot, headroom, settings.plan);
-    const bound = snapshot.pods.filter(({ nodeName }) => nodeName !== undefined);
-    this.snapshot = this.before = { ...snapshot, pods: bound.concat(this.placedHeadroom) };
+    this.snapshot = this.before = withHeadroom(snapshot, this.placedHeadroom);
     this.now = now;
     this.quietMs = Math.min(quietMs, AT_REST_MS);
     this.moved = moved;

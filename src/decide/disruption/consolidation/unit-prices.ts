@@ -8,7 +8,7 @@ import { creditsOf, extrasOf } from "../../../model/objective.js";
 import type { Offer } from "../../../model/offers.js";
 import type { Pod, PodShape } from "../../../model/pod.js";
 import type { Pool } from "../../../model/pool.js";
-import { amountOf, sum } from "../../../model/resources.js";
+import { amountOf, type Resources, sum } from "../../../model/resources.js";
 
 /** What one unit of money buys. */
 interface Yield {
@@ -29,9 +29,19 @@ interface Market {
 const markets = new Map<string, Market>();
 const MAX_MARKETS = 1000;
 
+/** What some pods ask for. */
+interface Demand {
+  readonly load: Resources;
+  /** A shape of each kind. Pods of one kind accept the same nodes. */
+  readonly kinds: ReadonlyMap<string, PodShape>;
+}
+
+/** A node's list of pods outlasts a pass too. */
+const demands = new WeakMap<readonly Pod[], Demand>();
+const kindsOfShapes = new WeakMap<PodShape, string>();
+
 export class UnitPrices {
   private readonly templates: readonly NodeTemplate[];
-  private readonly kinds = new Map<PodShape, string>();
   /** For each kind of pod, the lists of offers that it accepts. Alike pools have one list. */
   private readonly accepted = new Map<string, ReadonlySet<readonly Offer[]>>();
 
@@ -43,7 +53,7 @@ export class UnitPrices {
   valueOf(pods: readonly Pod[]): number {
     if (pods.length === 0) return 0;
     const { frontier, best } = this.marketOf(pods);
-    const load = sum(pods.map(({ shape }) => shape.requests));
+    const { load } = demandOf(pods);
     let value = Math.max(
       ...Object.entries(load).map(([name, amount]) => (amount > 0 ? amount / (best.get(name) ?? 0) : 0)),
     );
@@ -63,23 +73,31 @@ export class UnitPrices {
   }
 
   private marketOf(pods: readonly Pod[]): Market {
-    const kinds = [...new Set(pods.map(({ shape }) => this.kindOf(shape)))];
-    const lists = [...new Set(kinds.flatMap((kind) => [...(this.accepted.get(kind) ?? [])]))];
+    const lists = [...new Set([...demandOf(pods).kinds].flatMap(([kind, shape]) => [...this.acceptedBy(kind, shape)]))];
     return memoRecent(markets, lists.map(idOf).sort().join(), MAX_MARKETS, () =>
       market(lists.flatMap((offers) => offers.filter(({ offering }) => isOnSale(offering)))),
     );
   }
 
-  private kindOf(shape: PodShape): string {
-    return memo(this.kinds, shape, () => {
-      const kind = JSON.stringify([shape.nodeSelector, shape.nodeAffinity, shape.volumeTopology, shape.tolerations]);
-      memo(this.accepted, kind, () => {
-        const tolerated = this.templates.filter(({ pool }) => !taintRefusal(shape, pool.taints));
-        return new Set(tolerated.map((template) => offersFor(shape, template)).filter(({ length }) => length > 0));
-      });
-      return kind;
+  private acceptedBy(kind: string, shape: PodShape): ReadonlySet<readonly Offer[]> {
+    return memo(this.accepted, kind, () => {
+      const tolerated = this.templates.filter(({ pool }) => !taintRefusal(shape, pool.taints));
+      return new Set(tolerated.map((template) => offersFor(shape, template)).filter(({ length }) => length > 0));
     });
   }
+}
+
+function demandOf(pods: readonly Pod[]): Demand {
+  return memo(demands, pods, () => ({
+    load: sum(pods.map(({ shape }) => shape.requests)),
+    kinds: new Map(pods.map(({ shape }) => [kindOf(shape), shape])),
+  }));
+}
+
+function kindOf(shape: PodShape): string {
+  return memo(kindsOfShapes, shape, () =>
+    JSON.stringify([shape.nodeSelector, shape.nodeAffinity, shape.volumeTopology, shape.tolerations]),
+  );
 }
 
 /** Keeps what a free offering yields finite. */

@@ -14,6 +14,12 @@ import { UnitPrices } from "./unit-prices.js";
 /** The share of its price that a full node's resources should be worth. */
 const FAIR_VALUE = 0.85;
 
+interface Room {
+  readonly host: Host;
+  readonly cpu: number;
+  readonly memory: number;
+}
+
 export class WasteEstimates {
   private readonly values = new Map<Node, number>();
   private readonly charges = new Map<Node, number>();
@@ -23,18 +29,14 @@ export class WasteEstimates {
   private readonly byWeight = new Map<number, UnitPrices>();
   private readonly hostsByShape = new Map<PodShape, readonly Host[]>();
   private readonly shapes: readonly PodShape[];
-  private readonly rooms: readonly { host: Host; cpu: number; memory: number }[];
+  private rooms?: readonly Room[];
 
   constructor(private readonly pass: PassState) {
-    const { pods, nodes } = pass.before;
+    const { pods } = pass.before;
     const { commitments } = pass.settings.plan;
     const unused = commitments.length > 0 ? pass.billing().unusedCommitments() : [];
     this.hasUnusedCommitment = commitments.some((each, at) => (unused[at] ?? 0) > amountCommitted(each) * 1e-6);
     this.shapes = [...new Set(pods.map(({ shape }) => shape))];
-    const hosts = nodes.flatMap(({ name, phase }) => (phase !== "leaving" && pass.layout().hosts.get(name)) || []);
-    const free = ({ allocatable, used }: Host, name: string): number =>
-      amountOf(allocatable, name) - amountOf(used, name);
-    this.rooms = hosts.map((host) => ({ host, cpu: free(host, "cpu"), memory: free(host, "memory") }));
   }
 
   /** Its price, and what is billed beside that. */
@@ -93,10 +95,20 @@ export class WasteEstimates {
     const [cpu, memory] = [amountOf(pod.shape.requests, "cpu"), amountOf(pod.shape.requests, "memory")];
     const replica = { ...pod, volumes: [] };
     const found: Host[] = [];
+    this.rooms ??= roomsOf(this.pass);
     for (const room of this.rooms) {
       if (room.cpu < cpu || room.memory < memory || lastingRefusal(this.pass.layout(), replica, room.host)) continue;
       if (found.push(room.host) === 2) break;
     }
     return found;
   }
+}
+
+function roomsOf(pass: PassState): Room[] {
+  const hosts = pass.before.nodes.flatMap(
+    ({ name, phase }) => (phase !== "leaving" && pass.layout().hosts.get(name)) || [],
+  );
+  const free = ({ allocatable, used }: Host, name: string): number =>
+    amountOf(allocatable, name) - amountOf(used, name);
+  return hosts.map((host) => ({ host, cpu: free(host, "cpu"), memory: free(host, "memory") }));
 }
