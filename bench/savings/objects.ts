@@ -4,6 +4,10 @@ import type { InstanceType } from "../../src/model/instance-type.js";
 import { formatResources } from "../../src/model/resources.js";
 
 const SINCE = "2026-01-05T12:00:00Z";
+const PENDING = {
+  conditions: [{ lastTransitionTime: SINCE, reason: "Unschedulable", status: "False", type: "PodScheduled" }],
+  phase: "Pending",
+};
 
 export interface Workload {
   readonly kind: "ReplicaSet" | "DaemonSet";
@@ -66,7 +70,8 @@ export function nodeObject(name: string, serial: number, type: InstanceType, zon
   };
 }
 
-export function podObject(workload: Workload, serial: number, nodeName: string): Record<string, object | string> {
+/** With no `nodeName` it is pending. */
+export function podObject(workload: Workload, serial: number, nodeName?: string): object {
   const { kind, namespace, name, cpu, memory } = workload;
   const owner = kind === "ReplicaSet" ? `${name}-6d4b75cb6d` : name;
   const image = `registry.example/${name}:1.4.2`;
@@ -141,19 +146,34 @@ export function podObject(workload: Workload, serial: number, nodeName: string):
       volumes: [{ name: mount.name, projected: { defaultMode: 420, sources } }],
       ...workload.spec,
     },
-    status: {
-      conditions: ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"].map(
-        (type) => ({ lastProbeTime: null, lastTransitionTime: SINCE, status: "True", type }),
-      ),
-      containerStatuses: [
-        {
-          ...{ allocatedResources: resources.requests, containerID: `containerd://${"9e".repeat(32)}`, image },
-          ...{ imageID: `${image}@sha256:${"5d".repeat(32)}`, lastState: {}, name: "main", ready: true, resources },
-          ...{ restartCount: 0, started: true, state: { running: { startedAt: SINCE } }, volumeMounts: [mount] },
-        },
-      ],
-      ...{ hostIP: address, hostIPs: [{ ip: address }], phase: "Running", podIP: address, podIPs: [{ ip: address }] },
-      ...{ qosClass: "Burstable", startTime: SINCE },
-    },
+    status:
+      nodeName === undefined
+        ? PENDING
+        : {
+            conditions: ["PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"].map(
+              (type) => ({ lastProbeTime: null, lastTransitionTime: SINCE, status: "True", type }),
+            ),
+            containerStatuses: [
+              {
+                ...{ allocatedResources: resources.requests, containerID: `containerd://${"9e".repeat(32)}`, image },
+                ...{
+                  imageID: `${image}@sha256:${"5d".repeat(32)}`,
+                  lastState: {},
+                  name: "main",
+                  ready: true,
+                  resources,
+                },
+                ...{ restartCount: 0, started: true, state: { running: { startedAt: SINCE } }, volumeMounts: [mount] },
+              },
+            ],
+            ...{
+              hostIP: address,
+              hostIPs: [{ ip: address }],
+              phase: "Running",
+              podIP: address,
+              podIPs: [{ ip: address }],
+            },
+            ...{ qosClass: "Burstable", startTime: SINCE },
+          },
   };
 }

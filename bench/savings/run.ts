@@ -1,39 +1,42 @@
-/** Times `dovetail savings` on a full dump, as a whole process, in a few runs. Give it a folder to keep the dumps in. */
+/**
+ * Times `dovetail savings` and `dovetail plan` on a full dump, as whole processes, and on one of a tenth of the size.
+ * `--nodes` sets the larger size, and `--keep` names a folder to keep the dumps in.
+ */
 import { spawnSync } from "node:child_process";
-import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { dump } from "js-yaml";
+import { parseArgs } from "node:util";
 import { median } from "../median.js";
-import { clusterObjects } from "./cluster.js";
+import { clusterObjects, pendingObjects } from "./cluster.js";
+import { type Format, writeDump } from "./dump.js";
 
-const [NODES, PODS] = [1000, 20_000];
-const MAX_SECONDS = 20;
+const PODS_PER_NODE = 20;
+const TARGET = { nodes: 1000, seconds: 20 };
+/** The larger cluster has this many times the nodes, and may take this many times the time and the memory. */
+const FACTOR = 10;
 const RUNS = 3;
 
-/** As kubectl prints a list: what comes before its items, each item, and what comes after. */
-const FORMATS: Readonly<Record<string, readonly [string, (item: object, index: number) => string, string]>> = {
-  yaml: [
-    "apiVersion: v1\nitems:\n",
-    (item) =>
-      dump(item, { noArrayIndent: true, noRefs: true, quotingType: '"', sortKeys: true, lineWidth: -1 })
-        .replace(/^(?=.)/gm, "  ")
-        .replace(" ", "-"),
-    'kind: List\nmetadata:\n  resourceVersion: ""\n',
-  ],
-  json: [
-    '{\n    "apiVersion": "v1",\n    "items": [\n',
-    (item, index) => (index > 0 ? ",\n" : "") + JSON.stringify(item, null, 4).replace(/^/gm, "        "),
-    '\n    ],\n    "kind": "List"\n}\n',
-  ],
-};
+const CASES: readonly { readonly command: "savings" | "plan"; readonly format: Format }[] = [
+  { command: "savings", format: "yaml" },
+  { command: "savings", format: "json" },
+  { command: "plan", format: "json" },
+];
+
+interface Run {
+  readonly report: string;
+  readonly seconds: number;
+  readonly cpuSeconds: number;
+  readonly mib: number;
+}
+
 const REPORTS_USAGE =
   'data:text/javascript,process.on("exit",()=>process.getBuiltinModule("fs").writeSync(3,JSON.stringify(process.resourceUsage())))';
 
-function savingsOf(file: string): { report: string; seconds: number; cpuSeconds: number; mib: number } {
+function run(args: readonly string[]): Run {
   const start = performance.now();
-  const args = ["--import", REPORTS_USAGE, "bin/dovetail.js", "savings", "-f", file, "-o", "json"];
-  const { status, output } = spawnSync(process.execPath, args, {
+  const all = ["--import", REPORTS_USAGE, "bin/dovetail.js", ...args, "-o", "json"];
+  const { status, output } = spawnSync(process.execPath, all, {
     stdio: Array(4).fill("pipe"),
     maxBuffer: 2 ** 30,
     encoding: "utf8",
@@ -41,40 +44,61 @@ function savingsOf(file: string): { report: string; seconds: number; cpuSeconds:
   const seconds = (performance.now() - start) / 1000;
   if (status !== 0) throw new Error(output[2] ?? "");
   const { userCPUTime, systemCPUTime, maxRSS }: NodeJS.ResourceUsage = JSON.parse(output[3] ?? "");
-  return { report: output[1] ?? "", seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, mib: maxRSS / 1024 };
+  // A plan says how long it took.
+  const report = (output[1] ?? "").replace(/"solveMs": \d+/, '"solveMs": 0');
+  return { report, seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, mib: maxRSS / 1024 };
 }
 
-const [kept] = process.argv.slice(2);
-const folder = kept ?? mkdtempSync(join(tmpdir(), "dovetail-bench-"));
-console.log(
-  "| Dump | Size | Time | CPU time | Peak memory | Today | After | Bound | Moves | Search finished | Same each time |",
-);
-console.log(`|${" --- |".repeat(11)}`);
-for (const [format, [head, print, tail]] of Object.entries(FORMATS)) {
-  const file = join(folder, `dump.${format}`);
-  writeFileSync(file, head);
-  let index = 0;
-  for await (const object of clusterObjects(NODES, PODS)) appendFileSync(file, print(object, index++));
-  appendFileSync(file, tail);
+function resultOf(report: string): string {
+  const { summary, moves, nodes } = JSON.parse(report);
+  const money = (price: number): string => `$${price.toFixed(2)}`;
+  const found = `${money(summary.pricePerHour)}, bound ${money(summary.lowerBoundPerHour)}`;
+  if (!moves) return `${summary.pods} pods, ${nodes.length} new nodes: ${found}`;
+  return `${moves.length} moves${summary.complete ? "" : ", unfinished"}: ${money(summary.currentPricePerHour)} to ${found}`;
+}
 
-  const runs = Array.from({ length: RUNS }, () => savingsOf(file));
-  const of = (measure: "seconds" | "cpuSeconds" | "mib"): number => median(runs.map((run) => run[measure]));
-  const reports = new Set(runs.map(({ report }) => report));
-  const { summary, moves } = JSON.parse(runs[0]?.report ?? "");
-  const cells = [
-    `\`-o ${format}\``,
-    `${Math.round(statSync(file).size / 2 ** 20)} MiB`,
-    `${of("seconds").toFixed(1)} s`,
-    `${of("cpuSeconds").toFixed(1)} s`,
-    `${Math.round(of("mib"))} MiB`,
-    ...[summary.currentPricePerHour, summary.pricePerHour, summary.lowerBoundPerHour].map(
-      (price) => `$${price.toFixed(2)}`,
-    ),
-    moves.length,
-    summary.complete ? "yes" : "no",
-    reports.size === 1 ? "yes" : "no",
+const { values } = parseArgs({ options: { nodes: { type: "string" }, keep: { type: "string" } } });
+const largest = Number(values.nodes ?? TARGET.nodes);
+const sizes = [Math.round(largest / FACTOR), largest];
+const folder = values.keep ?? mkdtempSync(join(tmpdir(), "dovetail-bench-"));
+const dumpOf = (nodes: number, format: Format): string => join(folder, `dump-${nodes}.${format}`);
+const pendingOf = (nodes: number): string => join(folder, `pending-${nodes}.json`);
+for (const nodes of sizes) {
+  for (const format of ["yaml", "json"] as const)
+    await writeDump(dumpOf(nodes, format), format, clusterObjects(nodes, nodes * PODS_PER_NODE));
+  await writeDump(pendingOf(nodes), "json", pendingObjects(nodes * PODS_PER_NODE));
+}
+
+console.log("| Command | Nodes | Dump | Time | CPU time | Peak memory | Result | Same each time |");
+console.log(`|${" --- |".repeat(8)}`);
+for (const { command, format } of CASES) {
+  const argsOf = (nodes: number): string[] => [
+    command,
+    "-f",
+    dumpOf(nodes, format),
+    ...(command === "plan" ? ["-f", pendingOf(nodes)] : []),
   ];
-  console.log(`| ${cells.join(" | ")} |`);
-  if (of("seconds") > MAX_SECONDS || reports.size > 1) process.exitCode = 1;
+  // The sizes take turns, so that a slow minute of the machine's falls on both.
+  const rounds = Array.from({ length: RUNS }, () => sizes.map((nodes) => run(argsOf(nodes))));
+  for (const [at, nodes] of sizes.entries()) {
+    const of = (measure: Exclude<keyof Run, "report">, size = at): number =>
+      median(rounds.flatMap((round) => round[size]?.[measure] ?? []));
+    const growth = (measure: "seconds" | "mib"): number => of(measure) / of(measure, 0);
+    const times = (measure: "seconds" | "mib"): string => (at > 0 ? ` (${growth(measure).toFixed(1)}×)` : "");
+    const [report = "", other] = new Set(rounds.map((round) => round[at]?.report));
+    const cells = [
+      `\`${command}\``,
+      nodes.toLocaleString("en"),
+      `${format.toUpperCase()}, ${Math.round(statSync(dumpOf(nodes, format)).size / 2 ** 20)} MiB`,
+      `${of("seconds").toFixed(1)} s${times("seconds")}`,
+      `${of("cpuSeconds").toFixed(1)} s`,
+      `${Math.round(of("mib"))} MiB${times("mib")}`,
+      resultOf(report),
+      other ? "no" : "yes",
+    ];
+    console.log(`| ${cells.join(" | ")} |`);
+    const isLate = nodes <= TARGET.nodes && of("seconds") > TARGET.seconds;
+    if (isLate || other || Math.max(growth("seconds"), growth("mib")) > FACTOR) process.exitCode = 1;
+  }
 }
-if (!kept) rmSync(folder, { recursive: true });
+if (!values.keep) rmSync(folder, { recursive: true });
