@@ -11,7 +11,7 @@ import { Knapsack, NOISE } from "./knapsack.js";
 import type { BinLoad } from "./load.js";
 import { fixedLots, freeLots, type Lot } from "./lots.js";
 import { merged } from "./merge.js";
-import { type Bin, type Item, tollOn } from "./packing.js";
+import { type Bin, tollOn } from "./packing.js";
 import { PatternLp } from "./patterns.js";
 import { Ranking } from "./ranking.js";
 import { ReducedPacking } from "./reduced.js";
@@ -175,8 +175,8 @@ function roundPatterns(
   { ranking, budget }: PackingTools,
   until: number,
 ): void {
-  const difficulty = (item: Item): number => 1 - ranking.breadth[item.id]! + item.caps.length;
   const { left, packing } = solution;
+  const difficulty = ranking.breadth.map((breadth, id) => 1 - breadth + packing.items[id]!.caps.length);
   const values = reduced.originalValues(first.prices.values);
   const fillValues = ranking.fillValues(values);
   const knapsack = new Knapsack(packing, budget);

@@ -81,17 +81,17 @@ export class ReducedPacking {
    * A load of the items that are `left` which follows the pattern as far as it can, at the site where it has most of
    * them, and then the most of those that are hard to place.
    */
-  realise(pattern: BinLoad, left: Int32Array, values: Float64Array, difficulty: (item: Item) => number): BinLoad {
+  realise(pattern: BinLoad, left: Int32Array, values: Float64Array, difficulty: Float64Array): BinLoad {
     const twins = this.twins[pattern.bin.id]!;
     const rows = pattern.items.map(({ id }) =>
       this.members[id]!.filter((item) => left[item.id]! > 0).sort(
-        (a, b) => difficulty(b) - difficulty(a) || left[b.id]! - left[a.id]!,
+        (a, b) => difficulty[b.id]! - difficulty[a.id]! || left[b.id]! - left[a.id]!,
       ),
     );
     const loads = twins.map((_, at) => assemble(twins[(this.turn + at) % twins.length]!, rows, pattern.amounts, left));
     this.turn++;
     const scoreOf = (load: BinLoad): number =>
-      load.items.reduce((total, item, at) => total + difficulty(item) * load.amounts[at]!, 0);
+      load.items.reduce((total, item, at) => total + difficulty[item.id]! * load.amounts[at]!, 0);
     return loads.reduce((best, load) => {
       const gain = load.worth(values) - best.worth(values);
       return (Math.abs(gain) > 1e-9 * load.bin.cost ? gain : scoreOf(load) - scoreOf(best)) > 0 ? load : best;
