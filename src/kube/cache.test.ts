@@ -226,3 +226,41 @@ test("listeners don't pile up on the signal, and it stops when that aborts", asy
   stop.abort();
   await clock.finish(done, 0);
 });
+
+test("a second run is not synced until its own listing is complete, and reads only what has changed", async () => {
+  const read = [];
+  const reduce = ({ value }) => read.push(value) && value;
+  const { cache, clock, server, stop } = await start([page(5, node("a", 1), node("b", 2), node("c", 3))], { reduce });
+  stop.abort();
+  server.pages = [clock.sleep(1000).then(() => page(9, node("a", 1), node("b", 8)))];
+  void cache.run(new AbortController().signal);
+  await clock.advance(999);
+  expect(cache.synced).toBe(false);
+  await clock.advance(2);
+  expect([cache.synced, [...cache.values()], read]).toEqual([true, ["v1", "v8"], ["v1", "v2", "v3", "v8"]]);
+  expect(server.watchedFrom).toEqual(["5", "9"]);
+});
+
+test.each([
+  ["listing", (clock) => clock.sleep(1000)],
+  ["refusal", (clock) => clock.sleep(1000).then(() => Promise.reject(new ApiError(404, "absent")))],
+])("the late %s of a run that has ended does not count for the next", async (_what, end) => {
+  const clock = new VirtualClock();
+  let lists = 0;
+  const api = {
+    async *list() {
+      if (lists++ > 0) await new Promise(() => {});
+      yield page(5, node("a", 1));
+      await end(clock);
+    },
+    async *watch() {},
+  };
+  const cache = new WatchCache({ api, clock, log: silentLog }, NODE, { optional: true });
+  const first = new AbortController();
+  void cache.run(first.signal);
+  await clock.advance(1);
+  first.abort();
+  void cache.run(new AbortController().signal);
+  await clock.advance(2000);
+  expect([cache.synced, cache.size, cache.unavailable]).toEqual([false, 0, undefined]);
+});

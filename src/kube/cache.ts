@@ -41,8 +41,8 @@ export class WatchCache<T extends KubeObject, R = T> {
   private seen = 0n;
   private readonly indexed: Indexed<R>;
   private readonly listeners = new Set<Listener<R>>();
-  private readonly watcher: Watcher<T>;
-  private readonly filled = new AbortController();
+  private watcher: Watcher<T> | undefined;
+  private filled = new AbortController();
 
   constructor(
     private readonly services: Services,
@@ -50,17 +50,22 @@ export class WatchCache<T extends KubeObject, R = T> {
     private readonly options: CacheOptions<T, R> = {},
   ) {
     this.indexed = new Indexed(options.indexes ?? {});
-    this.watcher = new Watcher<T>(services, kind, options, {
-      replace: (pages) => this.replace(pages),
-      apply: (event) => this.apply(event),
-    });
   }
 
+  /**
+   * Lists the kind and then follows it. Once `signal` aborts, this run changes nothing more, and another may begin at
+   * once. That one is not `synced` until its own listing is complete, but reads only the objects that have changed.
+   */
   run(signal: AbortSignal): Promise<void> {
+    if (this.synced) this.filled = new AbortController();
+    this.watcher = new Watcher<T>(this.services, this.kind, this.options, {
+      replace: (pages) => this.replace(pages, signal),
+      apply: (event) => void (signal.aborted || this.apply(event)),
+    });
     return this.watcher.run(signal);
   }
 
-  /** Whether a first listing is complete. Until then, an object's absence means nothing. */
+  /** Whether the run's first listing is complete. Until then, an object's absence means nothing. */
   get synced(): boolean {
     return this.filled.signal.aborted;
   }
@@ -74,12 +79,12 @@ export class WatchCache<T extends KubeObject, R = T> {
 
   /** Why the cache may be out of date. An optional kind that is unavailable is no problem. */
   get problem(): string | undefined {
-    return this.unavailable ? undefined : this.watcher.problem;
+    return this.unavailable ? undefined : this.watcher?.problem;
   }
 
   /** Why an optional kind is empty. */
   get unavailable(): "absent" | "denied" | undefined {
-    return this.watcher.unavailable;
+    return this.watcher?.unavailable;
   }
 
   get size(): number {
@@ -151,7 +156,7 @@ export class WatchCache<T extends KubeObject, R = T> {
     return entry.version < versionOf(metadata.resourceVersion) && !(entry.gone && entry.uid === metadata.uid);
   }
 
-  private async replace(pages: AsyncIterable<Page<T>> | Iterable<Page<T>>): Promise<string> {
+  private async replace(pages: AsyncIterable<Page<T>> | Iterable<Page<T>>, signal: AbortSignal): Promise<string> {
     const trustedSince = this.services.clock.now() - TRUST_WRITE_MS;
     const next = new Map<string, CacheEntry<R>>();
     let resourceVersion = "0";
@@ -163,6 +168,7 @@ export class WatchCache<T extends KubeObject, R = T> {
         await this.services.clock.yieldToEventLoop?.();
       }
     }
+    if (signal.aborted) return resourceVersion;
     this.seen = versionOf(resourceVersion);
     for (const [key, entry] of this.entries) {
       if (entry.writtenAt === undefined || entry.writtenAt < trustedSince) continue;

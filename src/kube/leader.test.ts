@@ -34,8 +34,8 @@ function setUp() {
 
 const hang = () => new Promise(() => {});
 
-test.each([0, 500, 1999])(
-  "a standby %i ms out of step leads within 17 s of the leader's last word",
+test.each([0, 1, 500, 1999])(
+  "a standby %i ms out of step leads within 15.5 s of the leader's last word",
   async (offsetMs) => {
     const { clock, stand } = setUp();
     const a = stand("a");
@@ -45,7 +45,7 @@ test.each([0, 500, 1999])(
     a.network = hang;
     expect(await clock.finish(a.ended, 10_000)).toBe("lost");
     expect(await clock.until(b.leads, 4900)).toBe(false);
-    expect(await clock.until(b.leads, 2100)).toBe(true);
+    expect(await clock.until(b.leads, 600)).toBe(true);
   },
 );
 

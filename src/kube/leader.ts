@@ -7,6 +7,8 @@ import type { Services } from "./services.js";
 /** A leader stops this long after its last renewal, 5 s before any standby may start. */
 const RENEW_DEADLINE_MS = 10_000;
 const RETRY_MS = 2000;
+/** A standby counts a Lease's time from when it sees the last renewal, so this much may be added to a failover. */
+const STANDBY_POLL_MS = 500;
 /** Short enough that one lost request leaves time for another within the deadline. */
 const ATTEMPT_MS = 4000;
 
@@ -60,10 +62,11 @@ export class LeaderElection {
     const { clock } = this.services;
     while (!signal.aborted) {
       const startedAt = clock.now();
-      if (await this.within(ATTEMPT_MS, this.holdAll())) this.leadsUntil = startedAt + RENEW_DEADLINE_MS;
+      const held = await this.within(ATTEMPT_MS, this.holdAll());
+      if (held) this.leadsUntil = startedAt + RENEW_DEADLINE_MS;
       if (this.isLeader()) return;
       const untilFree = this.locks.map((lock) => lock.freeAt - clock.now()).filter((ms) => ms > 0);
-      await clock.sleep(Math.min(RETRY_MS, ...untilFree), signal);
+      await clock.sleep(Math.min(held === false ? STANDBY_POLL_MS : RETRY_MS, ...untilFree), signal);
     }
   }
 

@@ -210,13 +210,19 @@ export class Controller {
     return [...this.loops].find((loop) => loop.longestRunningMs() > STUCK_MS)?.name;
   }
 
-  /** A standby already watches the pods, since listing them is most of the time that a takeover would take. */
+  /** A standby already fills the caches, since reading the objects is most of the time that a takeover would take. */
   private async run(): Promise<void> {
     const { signal, abort } = linkedAbort(this.stopping.signal);
     const podWatch = this.cluster.pods.run(signal);
+    const standby = linkedAbort(signal);
+    const lead = (term: AbortSignal): Promise<void> => {
+      standby.abort();
+      return this.lead(term);
+    };
+    if (this.election) void this.watchAllButPods(standby.signal);
     try {
-      if (!this.election) await this.lead(signal);
-      else if ((await this.election.run(signal, (term) => this.lead(term))) === "lost")
+      if (!this.election) await lead(signal);
+      else if ((await this.election.run(signal, lead)) === "lost")
         throw new LeaseLostError("lost the lease to another process, or could not renew it in time");
     } finally {
       abort();
@@ -224,7 +230,15 @@ export class Controller {
     }
   }
 
-  /** The other kinds are listed only now, so that they hold every NodeClaim, taint and move of the last leader. */
+  private watchAllButPods(signal: AbortSignal): Promise<unknown> {
+    const { all, pods } = this.cluster;
+    return Promise.all(all.filter(({ kind }) => kind !== pods.kind).map((cache) => cache.run(signal)));
+  }
+
+  /**
+   * A watch may lag by any amount, so all kinds but pods are listed again. A listing shows the most recent state, and so
+   * every NodeClaim, taint and move of the last leader.
+   */
   private async lead(term: AbortSignal): Promise<void> {
     const { cluster } = this;
     const { clock, log, settings } = this.parts;
@@ -241,8 +255,7 @@ export class Controller {
     const events = settings.dryRun ? { record() {} } : recorder;
     this.isInTerm = true;
     this.watchSync(cluster);
-    const others = cluster.all.filter(({ kind }) => kind !== cluster.pods.kind);
-    const running: Promise<unknown>[] = [recorder.run(signal), ...others.map((cache) => cache.run(signal))];
+    const running: Promise<unknown>[] = [recorder.run(signal), this.watchAllButPods(signal)];
     try {
       await Promise.all(cluster.all.map((cache) => cache.whenSynced(signal)));
       if (signal.aborted) return;

@@ -116,7 +116,7 @@ test("a standby takes over within 20 s of a crash, and within 3 s of a stop", as
   expect(await world.clock.until(() => holder() === third.name, 3 * SECOND)).toBe(true);
 });
 
-test("a standby has listed the pods before it leads, and lists the NodeClaims only then", async () => {
+test("a standby has listed every kind before it leads, and then lists all but the pods again", async () => {
   const world = await served([nodePool("default")]);
   const listed: string[] = [];
   world.intercept = (call, proceed) => {
@@ -125,10 +125,30 @@ test("a standby has listed the pods before it leads, and lists the NodeClaims on
   };
   world.start();
   await world.clock.advance(MINUTE);
-  expect(new Set(listed.splice(0))).toEqual(new Set(["Pod"]));
+  const before = new Set(listed.splice(0));
+  expect([...before]).toEqual(expect.arrayContaining(["Pod", "Node", "NodeClaim"]));
   world.processes[0]?.crash();
   await world.clock.advance(20 * SECOND);
-  expect([listed.includes("NodeClaim"), listed.includes("Pod")]).toEqual([true, false]);
+  expect([...before].filter((kind) => !listed.includes(kind))).toEqual(["Pod"]);
+});
+
+test("a standby whose watches missed the last leader's NodeClaims waits for its listing, and launches nothing", async () => {
+  const world = await served([nodePool("default")]);
+  const standby = world.start();
+  let writes = 0;
+  world.intercept = async (call, proceed) => {
+    if (call.process !== standby || call.kind !== "NodeClaim") return proceed();
+    if (call.verb === "create") writes++;
+    if (call.verb === "list") await world.clock.sleep(20 * SECOND);
+    return proceed();
+  };
+  await world.clock.advance(MINUTE);
+  world.watchDelay = (kind) => (kind === "NodeClaim" ? 2 * MINUTE : 0);
+  world.cluster.apply(deployment("web", 3, { cpu: "1" }, onePerNode("web")));
+  await world.clock.until(() => claims(world).length === 3, MINUTE);
+  world.processes[0]?.crash();
+  await podsRun(world, 10 * MINUTE);
+  expect([writes, claims(world).length, world.cloud.instances().length]).toEqual([0, 3, 3]);
 });
 
 test("a zonal shift is told once to each pool that could launch in the zone, and so is its end", async () => {
