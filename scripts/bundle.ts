@@ -44,6 +44,10 @@ export async function bundle(): Promise<Metafile> {
     mainFields: ["module", "main"],
     // CommonJS libraries require Node's own modules.
     banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+    // V8 keeps the source of all that it loads, at two bytes a character if even a comment needs them. Names stay, for
+    // stack traces, and lines are short, since Node prints the one that crashed.
+    minifyWhitespace: true,
+    lineLimit: 160,
     metafile: true,
     logLevel: "silent",
     plugins: [relocate],

@@ -13,7 +13,9 @@ const write = scratch();
 test("no CommonJS module is loaded by import(), which would find none of its named exports", () => {
   const files = readdirSync("dist").filter((file) => file.endsWith(".js"));
   expect(files).toContain("main.js");
-  expect(files.filter((file) => /^export default require_/m.test(readFileSync(`dist/${file}`, "utf8")))).toEqual([]);
+  expect(files.filter((file) => /\bexport\s+default\s+require_/.test(readFileSync(`dist/${file}`, "utf8")))).toEqual(
+    [],
+  );
 });
 
 test("the command assumes an AWS role, with the parts of the SDK that load on demand", async () => {

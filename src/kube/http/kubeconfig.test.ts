@@ -61,6 +61,7 @@ test("KUBECONFIG's files merge, the first to set a thing wins, and paths are rel
 test.each([
   ["CRLF and a byte order mark", `\uFEFF${config().replaceAll("\n", "\r\n")}`],
   ["UTF-16", Buffer.from(`\uFEFF${config()}`, "utf16le")],
+  ["big-endian UTF-16", Buffer.from(`\uFEFF${config()}`, "utf16le").swap16()],
 ])("%s changes nothing", (_name, content) => {
   expect(loadAccess({ kubeconfig: save("odd", content) })).toEqual(loadAccess({ kubeconfig: save("clean", config()) }));
 });
