@@ -12,7 +12,7 @@ import { proxyFor } from "./proxy.js";
 interface Route {
   /** Overrides the environment's proxy. */
   readonly proxyUrl?: string;
-  readonly tls?: Pick<ConnectionOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
+  readonly tls?: Pick<ConnectionOptions, "secureContext" | "servername" | "rejectUnauthorized">;
 }
 
 /** For undici's calls to one origin. */

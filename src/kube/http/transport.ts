@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { createSecureContext } from "node:tls";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import type { Dispatcher } from "undici";
@@ -165,8 +166,10 @@ export class Transport {
     if (this.current && this.current.cert === cert) return this.current.dispatcher;
     const { ca, insecure, serverName, proxyUrl } = this.access;
     // As for kubectl, any certificate in the kubeconfig is trusted, whether it is a root or an intermediate.
-    const trust = { ca, allowPartialTrustChain: true, rejectUnauthorized: !insecure };
-    const tls = { ...trust, cert, key, servername: serverName };
+    const trust = { ca, allowPartialTrustChain: true };
+    // Each connection would otherwise parse the certificates and keep a copy.
+    const secureContext = createSecureContext({ ...trust, cert, key });
+    const tls = { secureContext, rejectUnauthorized: !insecure, servername: serverName };
     const dispatcher = dispatcherFor(this.origin, { proxyUrl, tls });
     const old = this.current?.dispatcher;
     old?.close(() => this.dispatchers.delete(old));
