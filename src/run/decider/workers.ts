@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import { limitYoungGeneration } from "../../host/heap.js";
 import type { Decider, JobInput, JobName, JobOutput } from "./decider.js";
 import { MirrorWriter } from "./mirror.js";
 import type { Message } from "./worker.js";
@@ -67,6 +68,7 @@ export class WorkerDecider implements Decider {
     // V8's default young generation would add about 40 MiB to each thread.
     const resourceLimits = { maxYoungGenerationSizeMb: 12 };
     const worker = new Worker(new URL("worker.js", import.meta.url), { resourceLimits, workerData: thread });
+    worker.once("online", limitYoungGeneration);
     worker.on("error", () => this.workers.delete(thread));
     worker.unref();
     const started = { worker, mirror: new MirrorWriter() };
