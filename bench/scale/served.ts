@@ -1,8 +1,8 @@
-/** A half-empty cluster whose objects are made a page at a time, so that they add nothing to the process's memory. */
-import { KWOK_NODE_CLASS_KIND } from "../../src/api/schema/kinds.js";
-import type { Cloud } from "../../src/cloud/cloud.js";
-import { aborted } from "../../src/host/abort.js";
-import type { KubeApi } from "../../src/kube/api.js";
+/** An API server for a half-empty cluster in which nothing changes. Its pages are ready before they are asked for. */
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { basename } from "node:path";
+import { SECOND } from "../../src/model/duration.js";
 import type { Catalog } from "../../src/model/instance-type.js";
 import { nodePool } from "../../test/objects.js";
 import { nodeObject, podObject } from "../savings/objects.js";
@@ -11,10 +11,23 @@ import { requirements, services, ZONES } from "./services.js";
 export const [NODES, PODS, PENDING] = [5000, 150_000, 1000];
 const PAGE = 500;
 const REPLICAS = 50;
-/** The time that went into what would be the API server's work. */
-export const serving = { ms: 0 };
+const EMPTY = JSON.stringify({ metadata: { resourceVersion: "1" }, items: [] });
 
-export function servedCluster(catalog: Catalog): { kube: KubeApi; cloud: Cloud } {
+/** Listens on a free port of 127.0.0.1. */
+export async function serveCluster(catalog: Catalog): Promise<Server> {
+  const pages = pagesByPlural(catalog);
+  const server = createServer((request, response) => {
+    const { pathname, searchParams: query } = new URL(request.url ?? "", "http://localhost");
+    if (query.has("watch")) {
+      response.flushHeaders();
+      setTimeout(() => response.end(), Number(query.get("timeoutSeconds")) * SECOND).unref();
+    } else response.end(pages.get(basename(pathname))?.[Number(query.get("continue"))] ?? EMPTY);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return server;
+}
+
+function pagesByPlural(catalog: Catalog): Map<string, Buffer[]> {
   const types = catalog.types.filter(({ name }) => ["r6i.12xlarge", "r5.12xlarge"].includes(name));
   const workloads = services("service", PODS / REPLICAS);
   const pool = nodePool("default", {}, { requirements: requirements() });
@@ -40,29 +53,21 @@ export function servedCluster(catalog: Catalog): { kube: KubeApi; cloud: Cloud }
     };
     return { ...podObject({ ...workload, cpu: 40_000 + workload.cpu }, index, undefined), status };
   };
-  const kinds: Record<string, [count: number, make: (index: number) => object]> = {
-    Pod: [PODS, pod],
-    Node: [NODES, node],
-    NodeClaim: [NODES, claim],
-    NodePool: [1, () => pool],
-    KWOKNodeClass: [1, () => ({ metadata: { name: "default" } })],
-  };
-  const kube = {
-    async *list({ kind }) {
-      const [count, make] = kinds[kind] ?? [0];
-      for (let from = 0; from === 0 || from < count; from += PAGE) {
-        const start = performance.now();
-        const text = JSON.stringify(Array.from({ length: Math.min(PAGE, count - from) }, (_, at) => make(from + at)));
-        serving.ms += performance.now() - start;
-        yield { items: JSON.parse(text), resourceVersion: "1" };
-        await new Promise(setImmediate);
-      }
-    },
-    async *watch(_kind, _query, _version, signal) {
-      await aborted(signal);
-      yield* [];
-    },
-  };
-  const cloud = { nodeClassKind: KWOK_NODE_CLASS_KIND, conditionRules: [], catalog: async () => catalog };
-  return { kube: kube as KubeApi, cloud: cloud as Cloud };
+  return new Map([
+    ["pods", pagesOf(PODS, pod)],
+    ["nodes", pagesOf(NODES, node)],
+    ["nodeclaims", pagesOf(NODES, claim)],
+    ["nodepools", pagesOf(1, () => pool)],
+    ["kwoknodeclasses", pagesOf(1, () => ({ metadata: { name: "default" } }))],
+  ]);
+}
+
+/** A page's token is its number. */
+function pagesOf(count: number, make: (index: number) => object): Buffer[] {
+  return Array.from({ length: Math.ceil(count / PAGE) }, (_, page) => {
+    const left = count - page * PAGE;
+    const metadata = { resourceVersion: "1", continue: left > PAGE ? `${page + 1}` : undefined };
+    const items = Array.from({ length: Math.min(PAGE, left) }, (_, at) => make(page * PAGE + at));
+    return Buffer.from(JSON.stringify({ metadata, items }));
+  });
 }
