@@ -32,15 +32,13 @@ export class ReplicaSpread {
   /** The replicas that are spread, running or pending, by `ownerKeyOf`. */
   readonly workloads: ReadonlyMap<string, readonly Pod[]>;
   private readonly nodes: ReadonlyMap<string, Node>;
+  private readonly optedOut: ReadonlySet<string>;
   private readonly kept = new Map<readonly Pod[], { readonly limits: SpreadLimits; readonly slack: number }>();
-  private byId?: ReadonlyMap<string, Pod>;
 
   constructor({ pods, nodes, pools }: Snapshot, { spreadCostPercent }: Pick<PlanSettings, "spreadCostPercent">) {
-    const optedOut = new Set(pools.filter((pool) => !wantsSpread(pool)).map(({ name }) => name));
+    this.optedOut = new Set(pools.filter((pool) => !wantsSpread(pool)).map(({ name }) => name));
     this.nodes = new Map(nodes.map((node) => [node.name, node]));
-    const isSpread = (pod: Pod): boolean =>
-      isReplica(pod) && wantsSpread(pod) && !optedOut.has(this.nodeOf(pod)?.pool ?? "");
-    this.workloads = groupBy(spreadCostPercent > 0 ? pods.filter(isSpread) : [], ownerKeyOf);
+    this.workloads = groupBy(spreadCostPercent > 0 ? pods.filter((pod) => this.isSpread(pod)) : [], ownerKeyOf);
   }
 
   /** The most of these replicas that share a node, and a zone, now. Pending ones are not counted. */
@@ -62,13 +60,15 @@ export class ReplicaSpread {
     return pods.map((pod) => (limits.has(pod) ? { spreadLimits: limits.get(pod), ...pod } : pod));
   }
 
-  /** The id of a pod whose workload would be spread worse if running pods went to these places, if there is one. */
-  worsenedBy({ nodes, existingNodes }: Pick<Solution, "nodes" | "existingNodes">): string | undefined {
-    this.byId ??= new Map([...this.workloads.values()].flat().map((pod) => [pod.id, pod]));
+  /** The id of one of these running pods whose workload would be spread worse if they went to these places. */
+  worsenedBy(
+    pods: readonly Pod[],
+    { nodes, existingNodes }: Pick<Solution, "nodes" | "existingNodes">,
+  ): string | undefined {
     const destinations = new Map<string, Location | undefined>();
     for (const { name, pods } of existingNodes) for (const id of pods) destinations.set(id, this.nodes.get(name));
     for (const node of nodes) for (const id of node.pods) destinations.set(id, node);
-    const moved = [...destinations.keys()].flatMap((id) => this.byId?.get(id) ?? []);
+    const moved = pods.filter((pod) => destinations.has(pod.id) && this.isSpread(pod));
     for (const [key, own] of groupBy(moved, ownerKeyOf)) {
       const limits = this.limitsAtRisk(key, own.length);
       if (!limits) continue;
@@ -90,6 +90,11 @@ export class ReplicaSpread {
       return { limits: { perNode, perZone }, slack: Math.min(perNode - now.perNode, perZone - now.perZone) };
     });
     return moved > slack ? limits : undefined;
+  }
+
+  private isSpread(pod: Pod): boolean {
+    const { optedOut } = this;
+    return isReplica(pod) && wantsSpread(pod) && !(optedOut.size > 0 && optedOut.has(this.nodeOf(pod)?.pool ?? ""));
   }
 
   private nodeOf({ nodeName }: Pod): Node | undefined {

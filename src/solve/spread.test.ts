@@ -167,12 +167,13 @@ describe("a move", () => {
     const spread = new ReplicaSpread(cluster, DEFAULT_PLAN_SETTINGS);
     const pods = spread.keep(cluster.pods.filter(({ nodeName }) => nodeName === "b"));
     const solution = solve(vacate(cluster, new Set(["b"]), pods), DEFAULT_PLAN_SETTINGS);
-    expect(spread.worsenedBy(solution)).toBeUndefined();
+    expect(spread.worsenedBy(cluster.pods, solution)).toBeUndefined();
     return solution.nodes;
   }
 
   test("is worse if it brings replicas onto one node or into one zone, unless they were there already", () => {
-    const worsened = (cluster, to) => new ReplicaSpread(cluster, DEFAULT_PLAN_SETTINGS).worsenedBy(sendTo(to));
+    const worsened = (cluster, to) =>
+      new ReplicaSpread(cluster, DEFAULT_PLAN_SETTINGS).worsenedBy(cluster.pods, sendTo(to));
     expect(worsened(on("a", "b"), "c")).toBe("default/web-1");
     expect(worsened(on("a", "c"), "a")).toBe("default/web-1");
     expect(worsened(on("a", "c"), "b")).toBeUndefined();

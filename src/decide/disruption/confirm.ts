@@ -80,7 +80,7 @@ export function confirmPlaces(
     const pod = { ...models.keep(running), nodeName: undefined };
     const fitting = open.filter((each) => !refusal(layout, pod, each));
     const keepsSpread = ({ name }: Host): boolean =>
-      !spread.worsenedBy({ nodes: [], existingNodes: placementsOf([...destinations, [pod.id, name]]) });
+      !spread.worsenedBy(pods, { nodes: [], existingNodes: placementsOf([...destinations, [pod.id, name]]) });
     const host = fitting.find(keepsSpread) ?? fitting[0];
     if (!host) return { rule: "no place", pod: pod.id, message: `pod ${pod.id} has no other place` };
     layout.bind(pod, host);

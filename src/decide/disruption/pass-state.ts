@@ -140,9 +140,12 @@ export class PassState {
     return keys.filter((key) => key in labels).reduce((held, key) => pin(held, key, [labels[key] ?? ""]), hardened);
   }
 
-  /** A pod whose workload the proposal would spread worse, if there is one. */
-  crowdedBy({ launches, existingNodes }: Pick<Move, "launches"> & Pick<Solution, "existingNodes">): string | undefined {
-    return this.replicaSpread().worsenedBy({ nodes: launches, existingNodes });
+  /** One of the pods whose workload the proposal for them would spread worse. */
+  crowdedBy(
+    pods: readonly Pod[],
+    { launches, existingNodes }: Pick<Move, "launches"> & Pick<Solution, "existingNodes">,
+  ): string | undefined {
+    return this.replicaSpread().worsenedBy(pods, { nodes: launches, existingNodes });
   }
 
   private replicaSpread(): ReplicaSpread {

@@ -10,7 +10,7 @@ import type { Pool } from "../../../model/pool.js";
 import { destinationsOf } from "../apply.js";
 import { type Candidate, onlyShrinks } from "../candidate.js";
 import type { PassState } from "../pass-state.js";
-import { type Proposal, type ProposalPart, propose, savingOf } from "../proposal.js";
+import { movableOf, type Proposal, type ProposalPart, propose, savingOf } from "../proposal.js";
 import { underSpotRules } from "./spot.js";
 import type { Thresholds } from "./threshold.js";
 
@@ -76,7 +76,9 @@ export class Evaluator {
     }
     if (launches.length > 0 && saving <= ROUNDING) return { proposal, gain: Math.min(gain, -ROUNDING) };
     if (gain < 0) return { proposal, gain, blocker: this.tooLittle(proposal) };
-    const crowded = removed.every(({ pool }) => pool.group) ? undefined : this.pass.crowdedBy(proposal);
+    const crowded = removed.every(({ pool }) => pool.group)
+      ? undefined
+      : this.pass.crowdedBy(movableOf(removed), proposal);
     if (crowded !== undefined) {
       const message = `moving pod ${crowded} would leave more of its replicas on one node or in one zone`;
       return refused(proposal, { rule: "spread", pod: crowded, message });
