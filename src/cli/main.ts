@@ -1,4 +1,6 @@
 import { Command, CommanderError } from "commander";
+import { optimiseOnlyHotCode } from "../host/compiler.js";
+import { limitYoungGeneration } from "../host/heap.js";
 import { isOutage } from "../kube/api.js";
 import { KubeconfigError } from "../kube/http/config-error.js";
 import { InputError, messageOf } from "../model/errors.js";
@@ -7,6 +9,15 @@ import { ABOUT } from "./about.js";
 import { OutputError, watchOutput } from "./standard-output.js";
 
 type Load = () => Promise<{ configure(command: Command, args: readonly string[]): void | Promise<void> }>;
+
+/** V8 is set up before the import, since loading the code is enough to make the heap grow. */
+function asController(load: Load): Load {
+  return () => {
+    limitYoungGeneration();
+    optimiseOnlyHotCode();
+    return load();
+  };
+}
 
 /** A command's file is imported only when it is called, so that each starts fast. */
 const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
@@ -31,7 +42,11 @@ const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
     () => import("./commands/save-commitments.js"),
   ],
   ["simulate", "replay a changing workload against your NodePools", () => import("./commands/simulate.js")],
-  ["run", "run the controller, which launches and removes a cluster's nodes", () => import("./commands/run.js")],
+  [
+    "run",
+    "run the controller, which launches and removes a cluster's nodes",
+    asController(() => import("./commands/run.js")),
+  ],
   [
     "doctor",
     "check that the controller can run, and which nodes it would replace",
@@ -42,7 +57,7 @@ const COMMANDS: readonly [name: string, summary: string, load: Load][] = [
   [
     "cluster-autoscaler",
     "run it on Auto Scaling groups, with Cluster Autoscaler's flags",
-    () => import("./commands/cluster-autoscaler.js"),
+    asController(() => import("./commands/cluster-autoscaler.js")),
   ],
   ["save-groups", "print an account's Auto Scaling groups, for --groups", () => import("./commands/save-groups.js")],
   [

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 
-/** A controller mostly waits, so V8's optimising compiler costs more CPU and memory on its lukewarm code than it saves. */
+/** In a process that mostly waits, or that soon ends, optimising lukewarm code costs more CPU and memory than it saves. */
 export function optimiseOnlyHotCode(): void {
   // The only WebAssembly is undici's parser of HTTP headers.
   setFlagsFromString("--liftoff-only");

@@ -1,6 +1,6 @@
-import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { usagesAround } from "../../decide/savings/usage.js";
+import { optimiseOnlyHotCode } from "../../host/compiler.js";
 import { InputError } from "../../model/errors.js";
 import { loadCluster } from "../../preview/load/cluster.js";
 import { readSources, readsCluster } from "../../preview/load/inventory.js";
@@ -37,7 +37,7 @@ export async function configure(command: Command, args: readonly string[]): Prom
       throw new InputError("name the manifests to plan with -f; `dovetail help plan` has examples");
     const settings = withGroupChoice(settingsOf(command), flags);
     const market = await marketOf(command);
-    optimiseLessEagerly();
+    optimiseOnlyHotCode();
     const cluster = await loadCluster(await readSources({ ...flags, onWarning }), {
       ...market,
       infersPools: readsCluster(flags),
@@ -52,12 +52,4 @@ export async function configure(command: Command, args: readonly string[]): Prom
       printJson(planJson(report));
     } else process.stdout.write(planText(report, wantsColour()));
   });
-}
-
-/**
- * Node 20 optimises so eagerly that, in a process as short as this, its compiler takes twice the CPU time of the solver
- * and crowds it off a 2-core machine. Later releases have a cheaper tier, and no such flag.
- */
-function optimiseLessEagerly(): void {
-  if (process.version.startsWith("v20.")) setFlagsFromString("--interrupt-budget=400000");
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { optimiseOnlyHotCode } from "../../host/compiler.js";
-import { limitYoungGeneration } from "../../host/heap.js";
+import { addControllerOptions } from "../controller-options.js";
+import { runController } from "../controller-process.js";
 
 const EXAMPLES = `
 Examples:
@@ -10,14 +10,9 @@ Examples:
   dovetail run --cloud aws --help                          that cloud's settings too`;
 
 export async function configure(command: Command, args: readonly string[]): Promise<void> {
-  // These come before the imports, since loading the code is enough to make the heap grow.
-  limitYoungGeneration();
-  optimiseOnlyHotCode();
   if (args.some((arg) => /^--(nodes|node-group-auto-discovery)(=|$)/.test(arg))) {
     return (await import("./cluster-autoscaler.js")).configure(command, args, { servesNodePools: true });
   }
-  const { addControllerOptions } = await import("../controller-options.js");
-  const { runController } = await import("../controller-process.js");
   const readOptions = await addControllerOptions(command, args);
   command.addHelpText("after", EXAMPLES).action(() => {
     const { provider, ...call } = readOptions();
