@@ -48,6 +48,8 @@ export class Translation {
   private readonly items: Growing[] = [];
   private readonly ranges: ReadonlyMap<PodCounter, DomainRange>;
   private readonly watchedBy: (variant: ClassVariant) => PodCounter[];
+  /** The counters that leave out the nodes of some site. */
+  private readonly partial: ReadonlySet<PodCounter>;
   private readonly bundles = new Map<string, Growing>();
   private readonly singles = new Map<ClassVariant, Singles>();
   private readonly binSets = new Map<string, Bits>();
@@ -61,6 +63,7 @@ export class Translation {
     const binds = draft.affinityHosts.size > 0 || [...variants].some(({ of }) => of.sharedVolumes.length > 0);
     const bundles = hosts.map((host) => (binds ? inseparable(host) : []));
     this.problem = problem;
+    this.partial = new Set(problem.sites.all.flatMap(({ uncounted }) => [...uncounted]));
     this.watchedBy = watcherAmong([...variants]);
     this.binTypes = new BinTypes(problem, binTypesInputFor(draft, [...variants], tolls));
     this.ranges = rangesOf(draft, [...variants], this.watchedBy, new Set(bundles.flat().map(([variant]) => variant)));
@@ -116,7 +119,7 @@ export class Translation {
       const watched = this.watchedBy(variant);
       const tier = drafted === NO_TIER ? this.tierFor(variant) : drafted;
       const at = (place: TopologySite): Growing =>
-        memo(byDomains, `${tier} ${domainsAt(place, watched)}`, () =>
+        memo(byDomains, `${tier} ${this.domainsAt(place, watched)}`, () =>
           this.add(unit, needs, this.binsLike(variant, watched, [place], tier)),
         );
       const item = at(site);
@@ -161,11 +164,19 @@ export class Translation {
     sites: readonly TopologySite[],
     tier: number,
   ): Bits {
-    const places = sites.map((site) => domainsAt(site, watched));
+    const places = sites.map((site) => this.domainsAt(site, watched));
     return memo(this.binSets, `${eligible.id} ${tier} ${places}`, () => {
-      const alike = this.problem.sites.all.map((other) => places.includes(domainsAt(other, watched)));
+      const alike = this.problem.sites.all.map((other) => places.includes(this.domainsAt(other, watched)));
       return this.binTypes.binsWhere([eligible], (bin) => alike[bin.site]! && (bin.running || bin.tier === tier));
     });
+  }
+
+  /** Equal for sites at which the counters count a pod alike, and for other counters only if they tell all sites apart alike. */
+  private domainsAt(site: TopologySite, counters: readonly PodCounter[]): string {
+    let key = "";
+    for (const counter of counters)
+      key += ` ${this.partial.has(counter) ? `#${counter.id}` : counter.axis}:${domainAt(site, counter)}`;
+    return key;
   }
 
   /** The tier to which a pod may go if another makes better use of its running node: the first that has a type for it. */
@@ -174,13 +185,6 @@ export class Translation {
       ? NO_TIER
       : (firstTier(this.problem, { size: of.size, eligibleSets: [eligible] }) ?? NO_TIER);
   }
-}
-
-/** Equal for sites at which the counters count a pod alike. */
-function domainsAt(site: TopologySite, counters: readonly PodCounter[]): string {
-  let key = "";
-  for (const counter of counters) key += ` ${counter.axis}:${domainAt(site, counter)}`;
-  return key;
 }
 
 function needsOf(problem: Problem, unit: PackingUnit, attached?: ReadonlySet<string>): ItemNeeds {
