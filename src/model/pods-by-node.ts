@@ -46,3 +46,14 @@ export function withPodsReplaced(snapshot: Snapshot, replacements: ReadonlyMap<P
     podsOn(snapshot, name).map((it) => replacements.get(it) ?? it);
   return withPodsOn(snapshot, new Map([...names].map((name) => [name, replacedOn(name)])));
 }
+
+/** Sorts the pods by node, and keeps the `earlier` list of each node whose pods are the same. */
+export function sortLike(pods: readonly Pod[], earlier?: PodsByNode): PodsByNode {
+  const byNode = new Map<string | undefined, readonly Pod[]>(groupBy(pods, ({ nodeName }) => nodeName));
+  for (const [name, own] of byNode) {
+    const known = earlier?.get(name);
+    if (known?.length === own.length && known.every((pod, at) => pod === own[at])) byNode.set(name, known);
+  }
+  sorted.set(pods, byNode);
+  return byNode;
+}

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { replicas, shape, snapshot as snapshotOf } from "../../../test/build.js";
 import { generateCluster } from "../../../test/generate/cluster.js";
+import { podsOn } from "../../model/pods-by-node.js";
 import { MirrorReader, MirrorWriter } from "./mirror.js";
 
 function mirror() {
@@ -37,4 +39,13 @@ test("only what has changed is sent, and the rest stays the same object", async 
   // The input, its snapshot and the pod.
   expect(second).toEqual({ parts: 3, dropped: 3, copy: { snapshot: changed } });
   expect(second.copy.snapshot.pools[0]).toBe(first.copy.snapshot.pools[0]);
+});
+
+test("a node keeps its list of pods until one of them changes", async () => {
+  const send = mirror();
+  const pods = ["a", "b"].flatMap((nodeName) => replicas(nodeName, 2, shape(1, 1), { nodeName }));
+  const { copy: first } = await send({ snapshot: snapshotOf({ pods }) });
+  const { copy: second } = await send({ snapshot: snapshotOf({ pods: pods.with(3, { ...pods[3], ready: false }) }) });
+  expect(podsOn(second.snapshot, "a")).toBe(podsOn(first.snapshot, "a"));
+  expect(podsOn(second.snapshot, "b")).toEqual(second.snapshot.pods.slice(2));
 });

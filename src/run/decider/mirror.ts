@@ -3,6 +3,8 @@
  * decision would stall the event loop, and the thread would lose all that it had worked out of each pool and shape.
  */
 import { systemClock } from "../../host/clock.js";
+import type { Pod } from "../../model/pod.js";
+import { type PodsByNode, sortLike } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 
 /** The fields whose objects are sent once and then named by number. They are immutable, and mostly last. */
@@ -89,6 +91,8 @@ export class MirrorWriter {
 
 export class MirrorReader {
   private readonly objects = new Map<number, object>();
+  /** Those of the last snapshot. What a thread works out from a node's pods is kept under the identity of their list. */
+  private podsByNode?: PodsByNode;
 
   /** Gives the input once its last update has come. */
   apply({ parts, last }: Update): object | undefined {
@@ -96,6 +100,7 @@ export class MirrorReader {
     for (const [id, fields, links] of parts) {
       for (const [field, link] of Object.entries(links))
         fields[field] = typeof link === "number" ? objects.get(link) : Array.from(link, (each) => objects.get(each));
+      if (links.nodes && links.pods) this.podsByNode = sortLike(fields.pods as Pod[], this.podsByNode);
       objects.set(id, fields);
     }
     for (const id of last?.dropped ?? []) objects.delete(id);
