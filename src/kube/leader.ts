@@ -66,7 +66,9 @@ export class LeaderElection {
       if (held) this.leadsUntil = startedAt + RENEW_DEADLINE_MS;
       if (this.isLeader()) return;
       const untilFree = this.locks.map((lock) => lock.freeAt - clock.now()).filter((ms) => ms > 0);
-      await clock.sleep(Math.min(held === false ? STANDBY_POLL_MS : RETRY_MS, ...untilFree), signal);
+      // One that waits for a later Lease renews the first at each attempt.
+      const onlyReads = held === false && clock.now() < (this.locks[0]?.freeAt ?? 0);
+      await clock.sleep(Math.min(onlyReads ? STANDBY_POLL_MS : RETRY_MS, ...untilFree), signal);
     }
   }
 

@@ -1,5 +1,5 @@
 /**
- * The controller: it wins the Lease, fills the caches, and runs every reconciler for one term as the leader. Each
+ * The controller: it fills the caches, wins the Lease, and runs every reconciler for one term as the leader. Each
  * reconciler declares the dependencies that it uses, and only this file knows them all.
  */
 

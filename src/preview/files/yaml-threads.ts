@@ -14,7 +14,7 @@ export function yamlThreads(
     const { port1, port2: port } = new MessageChannel();
     const worker = new Worker(script, { workerData: port, transferList: [port] });
     // The reader parses the pieces of a helper that fails.
-    worker.on("error", () => {});
+    worker.on("error", () => {}).unref();
     return {
       ask: (text) => port1.postMessage(text),
       answer: () => receiveMessageOnPort(port1)?.message,
