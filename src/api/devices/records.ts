@@ -116,7 +116,9 @@ const allocation = z.object({
 const claim = z.object({
   ...header,
   spec: claimSpec,
-  status: z.object({ allocation: allocation.optional() }).prefault({}),
+  status: z
+    .object({ allocation: allocation.optional(), reservedFor: z.array(z.object({ name: text })).optional() })
+    .prefault({}),
 });
 export type ClaimRecord = Pick<z.output<typeof claim>, "spec" | "status">;
 

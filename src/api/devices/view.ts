@@ -89,7 +89,7 @@ export class DeviceView {
     if (isNew && pools.length === 0) return node;
     const selectors = this.selectors();
     const own = this.converted.get(pools, [selectors], () => pools.flatMap((pool) => devicesOf(pool, selectors)));
-    const claims = [...new Set(pools.flatMap(({ driver, name }) => this.objects.claimsIn(poolIdOf(driver, name))))];
+    const claims = this.claimsOn(pools);
     const expected = isNew ? expectedDevices(this.latest, node.labels) : NO_DEVICES;
     const resolver = this.currentResolver();
     return this.nodes.get(node, [own, expected, resolver, ...claims], () => {
@@ -111,6 +111,13 @@ export class DeviceView {
   /** The devices that a node has, or that one with these labels will have by the last prediction. */
   on({ devices, labels }: Pick<Node, "devices" | "labels">): readonly Device[] {
     return devices ?? expectedDevices(this.latest, labels);
+  }
+
+  /** Whether the scheduler has set devices of the node aside for the pod. For an extended resource, the pod says so only later. */
+  isReservedOn(nodeName: string, { id }: Pod): boolean {
+    return this.claimsOn(this.poolsOn(nodeName)).some(({ metadata, value }) =>
+      value?.status.reservedFor?.some(({ name }) => `${metadata.namespace}/${name}` === id),
+    );
   }
 
   /** The drivers that have published a whole pool for the node. */
@@ -157,6 +164,10 @@ export class DeviceView {
   /** What is wrong with the objects that no pod names, and so that no pod's reason would tell of. */
   faults(): string[] {
     return [...this.declarations(), ...this.objects.resourceSlices.values()].flatMap(({ error }) => error ?? []);
+  }
+
+  private claimsOn(pools: readonly DevicePool[]): Read<ClaimRecord>[] {
+    return [...new Set(pools.flatMap(({ driver, name }) => this.objects.claimsIn(poolIdOf(driver, name))))];
   }
 
   private isInUse(): boolean {

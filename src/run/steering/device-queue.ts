@@ -48,8 +48,11 @@ export class DeviceQueue {
     return [...pinned, ...unmet];
   }
 
+  /** What the pod has yet to be given. */
   private claimsOf(nomination: Nomination): DeviceClaims | undefined {
-    return this.cluster.nomineeOf(nomination).shape.deviceClaims;
+    const pod = this.cluster.nomineeOf(nomination);
+    const { deviceClaims } = pod.shape;
+    return deviceClaims && this.cluster.devices.isReservedOn(this.node.name, pod) ? undefined : deviceClaims;
   }
 
   private arrange(pods: readonly DeviceClaims[]): DeviceClaims[] | undefined {
