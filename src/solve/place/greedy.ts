@@ -123,6 +123,7 @@ class Greedy {
     const own = preferences.findLastIndex(({ spreads }) => !spreads) + 1;
     // Nearly every replica has a place that keeps its spread, and then needs no search for one that doesn't.
     if (own === 0 && preferences.length > 0 && tier !== RUNNING && this.allWantSpread) {
+      // Its ties are broken by the nodes that there are at the first pod, whether or not that pod needs it.
       this.openingsOf(plain);
       const spread = this.findSpread(plain, [], 0, tier);
       const destination = spread ? undefined : this.findDestination(plain, tier);
