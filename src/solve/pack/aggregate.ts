@@ -2,7 +2,7 @@
  * Replicas that are shared out among zones seldom have enough in one zone to reach their cap on a node. Without that cap,
  * those of one size are alike whatever their workload, so a packing of many thousand items becomes one of a few.
  */
-import { addTo, groupBy } from "../../model/group-by.js";
+import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, has } from "../problem/bits.js";
 import { BinLoad } from "./load.js";
@@ -73,11 +73,7 @@ export class Aggregate {
 
   /** Loads of the original items, as a solution of this packing. */
   joined({ running, bought }: Loads): PackingSolution {
-    const join = ({ bin, items, amounts }: BinLoad): BinLoad => {
-      const contents = new Map<Item, number>();
-      for (let at = 0; at < items.length; at++) addTo(contents, this.itemOf[items[at]!.id]!, amounts[at]!);
-      return BinLoad.of(bin, contents);
-    };
+    const join = (load: BinLoad): BinLoad => load.renamed(this.itemOf);
     return new PackingSolution(this.packing, running.map(join), bought.map(join));
   }
 

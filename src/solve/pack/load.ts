@@ -37,6 +37,13 @@ export class BinLoad {
     return worth;
   }
 
+  /** The load in a packing that has fewer items. `itemOf` gives, by item id, the one that stands for each. */
+  renamed(itemOf: readonly Item[], bin = this.bin): BinLoad {
+    const contents = new Map<Item, number>();
+    for (const [index, { id }] of this.items.entries()) addTo(contents, itemOf[id]!, this.amounts[index]!);
+    return BinLoad.of(bin, contents);
+  }
+
   /** Adds its items to a count by item id, so many `times`. */
   countInto(counts: Int32Array, times: number): void {
     for (let index = 0; index < this.items.length; index++)

@@ -1,4 +1,4 @@
-import { addTo, groupBy } from "../../model/group-by.js";
+import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, bitsWhere, has } from "../problem/bits.js";
 import { BinLoad, CapCounts } from "./load.js";
@@ -71,10 +71,8 @@ export class ReducedPacking {
     return this.binOf[id]!;
   }
 
-  pattern({ bin, items, amounts }: BinLoad): BinLoad {
-    const contents = new Map<Item, number>();
-    for (const [index, { id }] of items.entries()) addTo(contents, this.itemOf[id]!, amounts[index]!);
-    return BinLoad.of(this.shapeOf(bin), contents);
+  pattern(load: BinLoad): BinLoad {
+    return load.renamed(this.itemOf, this.shapeOf(load.bin));
   }
 
   /**
