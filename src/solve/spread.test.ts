@@ -35,6 +35,20 @@ test.each([3, 12, 30])("%i replicas are even over the zones where that costs not
   expect([...byZone.values()].map((own) => own.flatMap(({ pods }) => pods).length)).toEqual(Array(3).fill(count / 3));
 });
 
+test("replicas go to the zone that is cheapest for many, and not to the one that is cheapest for one, and keep their spread", () => {
+  const cheapIn = (zone, type) => ({
+    ...type,
+    offerings: type.offerings.map((it) => (it.zone === zone ? it : { ...it, pricePerHour: 1.25 * it.pricePerHour })),
+  });
+  const types = [cheapIn("zone-a", instanceType("small", 2, 8, 0.12)), cheapIn("zone-b", large)];
+  const names = Array.from({ length: 30 }, (_, at) => `web${at}`);
+  const pods = names.flatMap((name) => service(name, 10, 1));
+  const { nodes } = solve(snapshot({ pools: [pool("main", types)], pods }), DEFAULT_PLAN_SETTINGS);
+  const zonesOf = (name) => nodes.flatMap((it) => it.pods.filter((id) => id.includes(`/${name}-`)).map(() => it.zone));
+  for (const name of names) expect(new Set(zonesOf(name)).size).toBeGreaterThan(1);
+  expect(names.flatMap(zonesOf).filter((zone) => zone === "zone-b").length).toBeGreaterThan(250);
+});
+
 /** How many of a workload's pending pods go to each node, and to how many zones. */
 function spreadOf(parts, name = "web", settings = DEFAULT_PLAN_SETTINGS) {
   const cluster = snapshot({ pools: [main], ...parts });

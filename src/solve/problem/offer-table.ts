@@ -11,7 +11,7 @@ import type { PodShape } from "../../model/pod.js";
 import { accepts, holds, type Requirement } from "../../model/requirement.js";
 import { amountOf, lacking, overLimit, type Resources, shareOf, sum } from "../../model/resources.js";
 import { blockingTaint } from "../../model/taint.js";
-import { type Bits, bitsByValue, either } from "./bits.js";
+import { type Bits, bitsByValue, bitsWhere, either } from "./bits.js";
 import { CapacityIndex } from "./capacity-index.js";
 import { LabelColumns, NEW_NAME } from "./label-columns.js";
 
@@ -70,6 +70,7 @@ export class OfferTable {
   private readonly overheadIds = new Map<string, number>();
   private readonly byTemplate: readonly Bits[];
   private priceOrder?: readonly number[];
+  private uneven?: Bits;
 
   static of(templates: readonly NodeTemplate[], daemons: readonly PodShape[], settings: MarketSettings): OfferTable {
     const { maxNodeSize, nodeCostPerHour, generationPercent, familyWorth, commitments } = settings;
@@ -134,6 +135,15 @@ export class OfferTable {
       .filter((option) => tariffs[option]!.maxCpu === Infinity && !tariffs[option]!.cover)
       .sort((a, b) => prices[a]! - prices[b]! || a - b);
     return this.priceOrder;
+  }
+
+  /** The options for sale that have a lower price in another zone, as spot has on some clouds. */
+  pricedByZone(): Bits {
+    this.uneven ??= bitsWhere(
+      this.offers.length,
+      (option) => option < this.forSale && isUndercut(this.offers[option]!),
+    );
+    return this.uneven;
   }
 
   /** What each option for sale leaves for pods once its DaemonSets run. */
@@ -228,6 +238,13 @@ function tariffsOf(sold: readonly Tariff[], templates: readonly NodeTemplate[], 
 
 function isPrice(price: number | null): boolean {
   return Number.isFinite(price) && price! >= 0;
+}
+
+function isUndercut({ type, offering }: Offer): boolean {
+  return type.offerings.some(
+    ({ capacityType, pricePerHour }) =>
+      capacityType === offering.capacityType && (pricePerHour ?? Infinity) < offering.pricePerHour!,
+  );
 }
 
 export function requirementsOf({ nodeSelector, nodeAffinity = [] }: PodShape): Requirement[] {

@@ -2,8 +2,10 @@ import { groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Quota } from "../pack/packing.js";
 import type { Assignment } from "../place/assignment.js";
+import { firstInAll } from "../problem/bits.js";
 import type { ClassVariant } from "../problem/classes.js";
 import { type Constraint, PER_NODE, type PodCounter } from "../problem/constraint.js";
+import type { EligibleNodes } from "../problem/eligibility.js";
 import { type Problem, podCountOf } from "../problem/problem.js";
 import { domainAt, type TopologySite } from "../problem/sites.js";
 
@@ -44,6 +46,9 @@ export function rangesOf(
     watched(variant).map((counter, _, all) => ({ variant, counter, all })),
   );
   const topOf = domainCeiling(draft.problem);
+  const known = new Map<EligibleNodes, boolean>();
+  const isPricedByZone = (eligible: EligibleNodes): boolean =>
+    memo(known, eligible, () => firstInAll([eligible.options, draft.problem.market.table.pricedByZone()]) >= 0);
   const ranges = new Map<PodCounter, DomainRange>();
   for (const [counter, group] of groupBy(watchers, (watcher) => watcher.counter)) {
     const [rule, other] = rulesOn.get(counter) ?? [];
@@ -52,7 +57,13 @@ export function rangesOf(
     if (!rule || other || !group.every(isPlain)) continue;
     if (sites.all.some(({ uncounted, daemons }) => uncounted.has(counter) || daemons.has(counter))) continue;
     const range = rangeOf(draft, rule);
-    if (range) ranges.set(counter, topOf ? loosened(draft.problem, counter, range, topOf(range.quota.counts)) : range);
+    if (!range) continue;
+    const { counts } = range.quota;
+    const top = Math.max(
+      topOf(counts),
+      group.some(({ variant }) => isPricedByZone(variant.eligible)) ? ceilingByPrice(counts) : 0,
+    );
+    ranges.set(counter, top > 0 ? loosened(draft.problem, counter, range, top) : range);
   }
   return ranges;
 }
@@ -74,13 +85,24 @@ function rangeOf({ problem, topology }: Assignment, rule: Constraint): DomainRan
  * replicas be in different zones, but the draft's even spread is worth something too. So pods are set free only where a
  * domain has too few of them, or too few sizes, to fill whole nodes.
  */
-function domainCeiling(problem: Problem): ((counts: readonly number[]) => number) | undefined {
+function domainCeiling(problem: Problem): (counts: readonly number[]) => number {
   const { length: classes } = problem.classes;
-  const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
   if (podCountOf(problem) <= Math.min(FEW_PODS, FEW_PODS_PER_CLASS * classes))
     return (counts) => Math.ceil(MAX_SHARE * sum(counts));
-  if (classes > FEW_CLASSES) return undefined;
+  if (classes > FEW_CLASSES) return () => 0;
   return (counts) => (sum(counts) < LARGE_GROUP ? 0 : Math.floor((MAX_UNEVENNESS * sum(counts)) / counts.length));
+}
+
+/**
+ * Where prices differ by zone, the draft favours the zone that is cheapest for one pod alone, which is seldom the cheapest
+ * for many. So any zone may get as many of a group as the draft's fullest, or half of it.
+ */
+function ceilingByPrice(counts: readonly number[]): number {
+  return Math.max(Math.ceil(sum(counts) / 2), ...counts);
+}
+
+function sum(counts: readonly number[]): number {
+  return counts.reduce((total, count) => total + count, 0);
 }
 
 /**
