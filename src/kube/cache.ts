@@ -181,12 +181,15 @@ export class WatchCache<T extends KubeObject, R = T> {
   /** Listeners hear of a new listing only once all of it is in place. */
   private swap(next: Map<string, CacheEntry<R>>): void {
     const previous = this.entries;
-    const keys = [...new Set([...previous.keys(), ...next.keys()])];
-    const changed = keys.filter((key) => previous.get(key)?.record !== next.get(key)?.record);
+    const changes: { key: string; record?: R; before?: R }[] = [];
+    const compare = (key: string, record?: R, before?: R): unknown =>
+      record !== before && changes.push({ key, record, before });
+    for (const [key, { record }] of previous) compare(key, next.get(key)?.record, record);
+    for (const [key, { record }] of next) if (!previous.has(key)) compare(key, record);
     this.entries = next;
-    for (const key of changed) this.indexed.set(key, next.get(key)?.record);
+    for (const { key, record } of changes) this.indexed.set(key, record);
     this.filled.abort();
-    for (const key of changed) this.notify(key, next.get(key)?.record, previous.get(key)?.record);
+    for (const { key, record, before } of changes) this.notify(key, record, before);
   }
 
   private put(key: string, entry: CacheEntry<R> | undefined): void {

@@ -31,8 +31,11 @@ export class Indexed<R> {
       }
       if (record === undefined) continue;
       for (const value of valuesOf(record)) {
-        const bucket: Bucket<R> = buckets.get(value) ?? { records: new Map() };
-        buckets.set(value, bucket);
+        let bucket = buckets.get(value);
+        if (!bucket) {
+          bucket = { records: new Map() };
+          buckets.set(value, bucket);
+        }
         bucket.records.set(key, record);
         bucket.list = undefined;
       }

@@ -8,6 +8,11 @@ import { type ApiRequest, type Transport, WATCH_SILENCE_MS } from "./transport.j
 
 const PAGE_SIZE = 500;
 /**
+ * A page is handed over in parts, so that each object is garbage as soon as it has been read. A whole page would stay
+ * alive while the next is parsed, and so be moved to the old generation, which costs far more to collect.
+ */
+const PART_SIZE = 25;
+/**
  * A watch lasts from half of the allowed silence to five sixths of it, so that watches begun together don't end
  * together. The next one resumes on the same connection, from the bookmark that the server sends before the end.
  */
@@ -50,10 +55,10 @@ export class HttpKubeApi implements KubeApi {
       next = metadata.continue ? pageAt(metadata.continue) : undefined;
       next?.catch(() => {});
       // The items of a built-in kind come without their type.
-      yield {
-        items: (items ?? []).map((item) => Object.assign(item, type)),
-        resourceVersion: metadata.resourceVersion,
-      };
+      do {
+        const part = (items?.splice(0, PART_SIZE) ?? []).map((item) => Object.assign(item, type));
+        yield { items: part, resourceVersion: metadata.resourceVersion };
+      } while (items?.length);
     }
   }
 
