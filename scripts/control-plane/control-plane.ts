@@ -28,6 +28,12 @@ import { removeIfOrphaned } from "./reaper.js";
 
 export type { ControlPlaneOptions };
 
+const FLAGS = {
+  etcd: etcdFlags,
+  "kube-apiserver": apiServerFlags,
+  "kube-scheduler": schedulerFlags,
+  "kube-controller-manager": controllerManagerFlags,
+};
 const START_TIMEOUT_MS = 300_000;
 /** How an apply fails while a CRD or a namespace, perhaps of the same manifest, is still being set up. */
 const NOT_YET = /no matches for kind|could not find the requested resource|serviceaccount "default" not found/;
@@ -79,13 +85,21 @@ export class ControlPlane {
   }
 
   async start(): Promise<void> {
-    this.launch("etcd", etcdFlags(this.layout));
+    this.launch("etcd");
     await this.startApiServer();
     const { apiServerOnly, withScheduler = !apiServerOnly } = this.options;
-    if (withScheduler) this.launch("kube-scheduler", schedulerFlags(this.layout, this.options));
+    if (withScheduler) this.launch("kube-scheduler");
     if (apiServerOnly) return;
-    this.launch("kube-controller-manager", controllerManagerFlags(this.layout, this.options));
+    this.launch("kube-controller-manager");
     await this.waitFor(() => this.admitsPods("default"));
+  }
+
+  /** Starts a component, or starts again one that has exited. */
+  launch(name: keyof typeof FLAGS): Child {
+    // Fewer collections trade memory for CPU, which tests have less of.
+    const child = new Child(name, this.programs[name], FLAGS[name](this.layout, this.options), { GOGC: "200" });
+    this.components.set(name, child);
+    return child;
   }
 
   /** Kills it, as a crash would, and waits until a new one is ready. */
@@ -139,13 +153,8 @@ export class ControlPlane {
     this.keepDir();
   }
 
-  private launch(name: keyof Programs, flags: readonly string[]): void {
-    // Fewer collections trade memory for CPU, which tests have less of.
-    this.components.set(name, new Child(name, this.programs[name], flags, { GOGC: "200" }));
-  }
-
   private async startApiServer(): Promise<void> {
-    this.launch("kube-apiserver", apiServerFlags(this.layout, this.options));
+    this.launch("kube-apiserver");
     await this.waitFor(async () => {
       await text(await this.transport.stream({ action: "get /readyz", method: "GET", path: "/readyz", lane: "watch" }));
       return (await this.api.get(NAMESPACE, { name: "default" })) !== undefined;

@@ -25,6 +25,8 @@ export interface ControlPlaneOptions {
   readonly apiServerOnly?: boolean;
   /** Starts the scheduler all the same. */
   readonly withScheduler?: boolean;
+  /** The scheduler and the controller manager hold Leases, as a real cluster's do, and exit when they lose them. */
+  readonly leaderElection?: boolean;
   /** To run beside the usual ones. */
   readonly controllers?: readonly string[];
   /** To turn on in every program. */
@@ -95,7 +97,7 @@ export function schedulerFlags({ dir }: Layout, options: ControlPlaneOptions): s
     ...gateFlags(options),
     `--kubeconfig=${filesIn(dir).kubeconfig}`,
     "--secure-port=0",
-    "--leader-elect=false",
+    `--leader-elect=${options.leaderElection ?? false}`,
     "--kube-api-qps=2000",
     "--kube-api-burst=4000",
   ];
