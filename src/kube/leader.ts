@@ -43,10 +43,15 @@ export class LeaderElection {
 
   /**
    * Stands for one term. Once elected it calls `lead`, whose signal aborts when the lease is lost or `signal` aborts.
-   * On a stop it keeps the leases until `lead` has ended, and then releases them.
+   * On a stop it keeps the leases until `lead` has ended, and then releases them. If its first attempt does not
+   * win, it calls `standBy`.
    */
-  async run(signal: AbortSignal, lead: (term: AbortSignal) => Promise<unknown>): Promise<"stopped" | "lost"> {
-    await this.campaign(signal);
+  async run(
+    signal: AbortSignal,
+    lead: (term: AbortSignal) => Promise<unknown>,
+    standBy?: () => void,
+  ): Promise<"stopped" | "lost"> {
+    await this.campaign(signal, standBy);
     let lost = false;
     try {
       if (!signal.aborted) lost = await this.serve(signal, lead);
@@ -58,13 +63,14 @@ export class LeaderElection {
     return lost ? "lost" : "stopped";
   }
 
-  private async campaign(signal: AbortSignal): Promise<void> {
+  private async campaign(signal: AbortSignal, standBy?: () => void): Promise<void> {
     const { clock } = this.services;
-    while (!signal.aborted) {
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
       const startedAt = clock.now();
       const held = await this.within(ATTEMPT_MS, this.holdAll());
       if (held) this.leadsUntil = startedAt + RENEW_DEADLINE_MS;
       if (this.isLeader()) return;
+      if (isFirst) standBy?.();
       const untilFree = this.locks.map((lock) => lock.freeAt - clock.now()).filter((ms) => ms > 0);
       // One that waits for a later Lease renews the first at each attempt.
       const onlyReads = held === false && clock.now() < (this.locks[0]?.freeAt ?? 0);

@@ -210,7 +210,10 @@ export class Controller {
     return [...this.loops].find((loop) => loop.longestRunningMs() > STUCK_MS)?.name;
   }
 
-  /** A standby already fills the caches, since reading the objects is most of the time that a takeover would take. */
+  /**
+   * A standby already fills the caches, since reading the objects is most of the time that a takeover would take. A
+   * process that wins at once was never a standby, so the listing in `lead` is its only one.
+   */
   private async run(): Promise<void> {
     const { signal, abort } = linkedAbort(this.stopping.signal);
     const podWatch = this.cluster.pods.run(signal);
@@ -219,10 +222,10 @@ export class Controller {
       standby.abort();
       return this.lead(term);
     };
-    if (this.election) void this.watchAllButPods(standby.signal);
+    const standBy = (): void => void this.watchAllButPods(standby.signal);
     try {
       if (!this.election) await lead(signal);
-      else if ((await this.election.run(signal, lead)) === "lost")
+      else if ((await this.election.run(signal, lead, standBy)) === "lost")
         throw new LeaseLostError("lost the lease to another process, or could not renew it in time");
     } finally {
       abort();

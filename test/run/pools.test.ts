@@ -116,6 +116,21 @@ test("a standby takes over within 20 s of a crash, and within 3 s of a stop", as
   expect(await world.clock.until(() => holder() === third.name, 3 * SECOND)).toBe(true);
 });
 
+test("a process that wins the Lease at once lists all kinds but pods once, when it holds the Lease", async () => {
+  const world = await stage([nodePool("default")]);
+  const listed: { kind: string; isHeld: boolean }[] = [];
+  world.intercept = (call, proceed) => {
+    const isHeld = world.cluster.all("Lease").length > 0;
+    if (call.verb === "list") listed.push({ kind: call.kind, isHeld });
+    return proceed();
+  };
+  world.start();
+  await world.clock.advance(2 * SECOND);
+  // A listing is one call for its page and one for its end.
+  for (const kind of ["Node", "NodeClaim", "NodePool", "DaemonSet"])
+    expect(listed.filter((it) => it.kind === kind)).toEqual(Array(2).fill({ kind, isHeld: true }));
+});
+
 test("a standby has listed every kind before it leads, and then lists all but the pods again", async () => {
   const world = await served([nodePool("default")]);
   const listed: string[] = [];
