@@ -113,10 +113,12 @@ export class DeviceView {
     return devices ?? expectedDevices(this.latest, labels);
   }
 
-  /** Whether the scheduler has set devices of the node aside for the pod. For an extended resource, the pod says so only later. */
-  isReservedOn(nodeName: string, { id }: Pod): boolean {
-    return this.claimsOn(this.poolsOn(nodeName)).some(({ metadata, value }) =>
-      value?.status.reservedFor?.some(({ name }) => `${metadata.namespace}/${name}` === id),
+  /** The ids of the pods that the scheduler has set the node's devices aside for. For an extended resource, a pod says so only later. */
+  reservedOn(nodeName: string): Set<string> {
+    return new Set(
+      this.claimsOn(this.poolsOn(nodeName)).flatMap(
+        ({ metadata, value }) => value?.status.reservedFor?.map(({ name }) => `${metadata.namespace}/${name}`) ?? [],
+      ),
     );
   }
 

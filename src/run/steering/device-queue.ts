@@ -12,7 +12,10 @@ import { claimsToAllocate, NODE_NAME_FIELD } from "../../model/pod.js";
 import type { Cluster } from "../state/cluster.js";
 import { isSteerable, type Nomination } from "./nominations.js";
 
+/** It answers for one moment, since it reads the node's claims only once. */
 export class DeviceQueue {
+  private reserved?: ReadonlySet<string>;
+
   constructor(
     private readonly cluster: Pick<Cluster, "devices" | "nomineeOf" | "podsOn" | "podOf">,
     private readonly node: Node,
@@ -52,7 +55,9 @@ export class DeviceQueue {
   private claimsOf(nomination: Nomination): DeviceClaims | undefined {
     const pod = this.cluster.nomineeOf(nomination);
     const { deviceClaims } = pod.shape;
-    return deviceClaims && this.cluster.devices.isReservedOn(this.node.name, pod) ? undefined : deviceClaims;
+    if (!deviceClaims) return undefined;
+    this.reserved ??= this.cluster.devices.reservedOn(this.node.name);
+    return this.reserved.has(pod.id) ? undefined : deviceClaims;
   }
 
   private arrange(pods: readonly DeviceClaims[]): DeviceClaims[] | undefined {
