@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -246,6 +247,23 @@ describe("requests", () => {
       "Node c",
     ]);
     expect(requests.at(-1).url).toBe("/api/v1/nodes?limit=500&continue=y%26");
+  });
+
+  test("each page is asked for before the one before it is handed over, and no item is lost", async () => {
+    const names = Array.from({ length: 180 }, (_, index) => `${index}`);
+    const page = (at, token) => ({
+      items: names.slice(at * 60, at * 60 + 60).map((name) => ({ metadata: { name } })),
+      metadata: { resourceVersion: "1", continue: token },
+    });
+    const { api } = await start([json(page(0, "x")), json(page(1, "y")), json(page(2))]);
+    let sent = 0;
+    const count = () => sent++;
+    subscribe("undici:client:sendHeaders", count);
+    onTestFinished(() => void unsubscribe("undici:client:sendHeaders", count));
+    const read = [];
+    for await (const { items } of api.list(NODE)) read.push(...items.map(({ metadata }) => [metadata.name, sent]));
+    expect(read.map(([name]) => name)).toEqual(names);
+    expect(read[60]).toEqual(["60", 3]);
   });
 
   test("a watch joins split characters, throws an error event, and ends quietly on abort", async () => {

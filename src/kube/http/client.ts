@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { Address, DeleteOptions, Kind, KubeApi, KubeObject, Page, Patch, Query, WatchEvent } from "../api.js";
 import { keyOf } from "../key.js";
 import { apiVersionOf, LEASE, POD, resourceOf } from "../kinds.js";
@@ -54,6 +55,8 @@ export class HttpKubeApi implements KubeApi {
       // The server makes the next page while the caller reads this one, or gives up.
       next = metadata.continue ? pageAt(metadata.continue) : undefined;
       next?.catch(() => {});
+      // undici checks a kept connection for one turn of the event loop before it sends on it.
+      if (next) await setImmediate().then(setImmediate);
       // The items of a built-in kind come without their type.
       do {
         const part = (items?.splice(0, PART_SIZE) ?? []).map((item) => Object.assign(item, type));
