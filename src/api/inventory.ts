@@ -6,13 +6,15 @@ import { readPodGroup } from "./gang.js";
 import type { RawObject } from "./list.js";
 import { readNamespace } from "./namespace.js";
 import { readNode } from "./node/record.js";
-import { idOf } from "./object.js";
-import { NO_ADMISSION, readLimitRange, readPriorityClass, readRuntimeClass } from "./pod/admission.js";
-import { type ParsedPod, type PodRecord, readPodObject, toPodRecord } from "./pod/record.js";
+import { idOf, type ObjectAddress } from "./object.js";
+import { readLimitRange, readPriorityClass, readRuntimeClass } from "./pod/admission.js";
+import { type PodRecord, podReader, readPodObject } from "./pod/record.js";
+import type { ParsedPod } from "./pod/schema.js";
 import { strayFields } from "./pod/stray-fields.js";
 import { readOverlay } from "./pool/overlay.js";
 import { nodeClaimSchema } from "./schema/node-claim.js";
 import { parseObject } from "./schema/parse.js";
+import { valueAt } from "./schema/predicate.js";
 import {
   readCsiDriver,
   readCsiNode,
@@ -115,6 +117,7 @@ export class Inventory {
   size = 0;
   readonly #records = new Map<InventoryKind, Map<string, unknown>>();
   readonly #mistakes = new Set<string>();
+  readonly #readPod = podReader((parsed) => this.#keep("Pod", parsed));
 
   /** `onObject` is shown each object as it is added, with the fields that no record keeps. */
   constructor(private readonly onObject?: (object: RawObject, source: string) => void) {}
@@ -134,10 +137,8 @@ export class Inventory {
       !name && generateName
         ? { ...given, metadata: { ...given.metadata, name: `${generateName}${this.size}` } }
         : given;
-    // A parser's strings are slices that keep its whole text alive, so a record is copied away from them.
-    const json = JSON.stringify(KINDS[kind].read(raw, source));
-    if (kind !== "Node" && kind !== "NodeClaim")
-      for (const [alias] of json.matchAll(ALIAS)) this.aliasesInUse.add(alias);
+    const record =
+      kind === "Pod" && isAdmitted(raw) ? this.#readPod(raw) : this.#keep(kind, KINDS[kind].read(raw, source));
     // The API server has already dropped them from an object that has a uid.
     if (HOLDS_PODS.has(kind) && !(raw.metadata as { uid?: string }).uid) {
       for (const path of strayFields(raw)) {
@@ -145,10 +146,9 @@ export class Inventory {
         this.#noteOnce(path, note);
       }
     }
-    const record = JSON.parse(json);
-    const { metadata } = record.raw ?? record;
+    const { metadata } = ("raw" in record ? record.raw : record) as { metadata: ObjectAddress };
     const key = KINDS[kind].namespaced ? idOf(metadata) : metadata?.name;
-    memo(this.#records, kind, () => new Map()).set(key, kind === "Pod" ? reducedIfAdmitted(record) : record);
+    memo(this.#records, kind, () => new Map()).set(key, record);
     this.onObject?.(raw, source);
   }
 
@@ -175,6 +175,14 @@ export class Inventory {
     if (!String(apiVersion).startsWith("karpenter.")) return;
     const note = `${source}: ${kind} ${metadata?.name}: passed over, since Dovetail knows no kind ${kind} in ${apiVersion}.`;
     this.#noteOnce(`${apiVersion} ${kind}`, note);
+  }
+
+  /** A parser's strings are slices that keep its whole text alive, so what was read is copied away from them. */
+  #keep<T>(kind: InventoryKind, parsed: T): T {
+    const json = JSON.stringify(parsed);
+    if (kind !== "Node" && kind !== "NodeClaim")
+      for (const [alias] of json.matchAll(ALIAS)) this.aliasesInUse.add(alias);
+    return JSON.parse(json);
   }
 
   /** A mistake that many objects share is told of the first. */
@@ -211,6 +219,6 @@ function kindOf({ kind, apiVersion, metadata }: RawObject): InventoryKind | unde
 }
 
 /** A manifest has to wait for the LimitRanges and classes that may follow it. The API server sets both these fields. */
-function reducedIfAdmitted(pod: ParsedPod): ParsedPod | PodRecord {
-  return pod.metadata.uid && pod.spec.priority !== undefined ? toPodRecord(pod, NO_ADMISSION) : pod;
+function isAdmitted(pod: RawObject): boolean {
+  return Boolean(valueAt(pod, ["metadata", "uid"])) && typeof valueAt(pod, ["spec", "priority"]) === "number";
 }

@@ -82,10 +82,14 @@ const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
 
 /** `parseObject` copies all of an object to take out its nulls. Few have one where it matters, so try without. */
 export function readObject<Schema extends z.ZodType>(schema: Schema, raw: unknown, kind: string): z.output<Schema> {
+  return readIfValid(schema, raw) ?? parseObject(schema, raw, kind);
+}
+
+/** Undefined if the object has a fault, or a null in a field that is read. */
+export function readIfValid<Schema extends z.ZodType>(schema: Schema, raw: unknown): z.output<Schema> | undefined {
   const use = memo(uses, schema, () => ({ count: 0, schema }));
   if (++use.count === COMPILE_AFTER) use.schema = z.compile(schema);
-  const result = (use.schema as Schema).safeParse(raw);
-  return result.success ? result.data : parseObject(schema, raw, kind);
+  return (use.schema as Schema).safeParse(raw).data;
 }
 
 export function namespaceOf(metadata: Pick<ObjectAddress, "namespace">): string {
@@ -106,8 +110,8 @@ const DISRUPTION_ANNOTATION =
 
 /** The annotations that an autoscaler acts on. The rest can be large, and can hold a container's environment. */
 export function autoscalingAnnotations(annotations: Readonly<Record<string, unknown>> = {}): Labels | undefined {
-  const kept = Object.entries(annotations).filter(([key]) => DISRUPTION_ANNOTATION.test(key));
-  return kept.length > 0 ? Object.fromEntries(kept.map(([key, value]) => [key, String(value)])) : undefined;
+  const kept = Object.keys(annotations).filter((key) => DISRUPTION_ANNOTATION.test(key));
+  return kept.length > 0 ? Object.fromEntries(kept.map((key) => [key, String(annotations[key])])) : undefined;
 }
 
 export const annotations = anyMap.transform(autoscalingAnnotations).optional();

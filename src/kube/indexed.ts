@@ -31,11 +31,8 @@ export class Indexed<R> {
       }
       if (record === undefined) continue;
       for (const value of valuesOf(record)) {
-        let bucket = buckets.get(value);
-        if (!bucket) {
-          bucket = { records: new Map() };
-          buckets.set(value, bucket);
-        }
+        const bucket: Bucket<R> = buckets.get(value) ?? { records: new Map() };
+        buckets.set(value, bucket);
         bucket.records.set(key, record);
         bucket.list = undefined;
       }

@@ -1,68 +1,27 @@
-import * as z from "zod";
+import type * as z from "zod";
 import { memo, memoRecent } from "../../model/memo.js";
 import { NODE_NAME_FIELD, type Owner, type Pod, type PodShape } from "../../model/pod.js";
 import { maximum } from "../../model/resources.js";
 import { isSameJson } from "../../model/same-json.js";
 import { RESERVED_TAINT_KEY } from "../../model/taint.js";
 import {
-  address,
-  annotations,
-  conditions,
   idOf,
-  labelMap,
-  list,
   namespaceOf,
   type ObjectAddress,
-  ownerReferences,
+  type ownerReferences,
+  readIfValid,
   readObject,
-  requested,
-  text,
-  time,
   timeOf,
 } from "../object.js";
+import { Changes } from "../schema/changes.js";
 import { type ClaimUse, claimsOf, inlineVolumesOf, localVolumesOf } from "../storage/pod-volumes.js";
 import { type Admission, admit, NO_ADMISSION } from "./admission.js";
 import type { Allocation } from "./requests.js";
+import { type CommonFields, commonFields, type OwnFields, ownFields, type ParsedPod, podObject } from "./schema.js";
 import { shapeOf } from "./shape.js";
-import { type ParsedPodSpec, podSpec } from "./spec.js";
 import { isEvicted, isFinished } from "./status.js";
 
 const DEFAULT_SCHEDULER = "default-scheduler";
-
-const containerStatuses = list(
-  z.object({
-    name: text,
-    allocatedResources: requested.optional(),
-    resources: z.object({ requests: requested.optional() }).optional(),
-  }),
-);
-
-const podObject = z.object({
-  metadata: address.extend({
-    labels: labelMap.default({}),
-    annotations,
-    ownerReferences,
-    creationTimestamp: time.optional(),
-    generation: z.int().optional(),
-  }),
-  spec: podSpec,
-  status: z
-    .object({
-      phase: text.optional(),
-      conditions,
-      startTime: time.optional(),
-      nominatedNodeName: text.optional(),
-      resize: text.optional(),
-      resourceClaimStatuses: z.array(z.object({ name: text, resourceClaimName: text.optional() })).optional(),
-      extendedResourceClaimStatus: z.object({ resourceClaimName: text }).optional(),
-      allocatedResources: requested.optional(),
-      resources: z.object({ requests: requested.optional() }).optional(),
-      containerStatuses,
-      initContainerStatuses: containerStatuses,
-    })
-    .prefault({}),
-});
-export type ParsedPod = z.output<typeof podObject>;
 
 interface RecentShapes {
   readonly byLikeness: Map<string, PodShape>;
@@ -99,43 +58,88 @@ export interface PodRecord {
   readonly daemonNode?: string;
 }
 
+/** The parts of a record that follow from `CommonFields`. */
+interface Common
+  extends Pick<
+    PodRecord,
+    "gated" | "terminationGracePeriodSeconds" | "priorityClassName" | "reservations" | "daemonNode"
+  > {
+  readonly shape: PodShape;
+  readonly owner?: Owner;
+  readonly hasDefaultScheduler: boolean;
+}
+
 /** Reads a pod that the API server has stored, and so has already admitted. */
-export function readPod(raw: unknown): PodRecord {
-  return toPodRecord(readPodObject(raw), NO_ADMISSION);
+export const readPod = podReader();
+
+/**
+ * Makes a `readPod`. A listing is in the order of names, so a pod is most often a replica of the one before it, and
+ * then only its own fields are read. All that is read passes through `keep`.
+ */
+export function podReader(keep: <T>(parsed: T) => T = (parsed) => parsed): (raw: unknown) => PodRecord {
+  const changes = new Changes(commonFields);
+  let common: Common | undefined;
+  return (raw) => {
+    if (changes.foundIn(raw)) common = undefined;
+    const own = common && readIfValid(ownFields, raw);
+    if (common && own) return recordOf(keep(own), common);
+    const pod = keep(readPodObject(raw));
+    common = commonOf(pod, NO_ADMISSION);
+    return recordOf(pod, common);
+  };
 }
 
 export function readPodObject(raw: unknown): ParsedPod {
   return readObject(podObject, raw, "Pod");
 }
 
-export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Admission): PodRecord {
-  const { name, uid, resourceVersion, deletionTimestamp } = metadata;
+export function toPodRecord(pod: ParsedPod, admission: Admission): PodRecord {
+  return recordOf(pod, commonOf(pod, admission, pod.spec.nodeName));
+}
+
+/** Only the admission of a manifest depends on `nodeName`. */
+function commonOf({ metadata, spec, status }: CommonFields, admission: Admission, nodeName?: string): Common {
   const namespace = namespaceOf(metadata);
   const owner = controllerOf(metadata.ownerReferences);
   const daemonNode = owner?.kind === "DaemonSet" ? pinnedNode(spec) : undefined;
   // The pin would give each pod of a DaemonSet a shape of its own.
-  const unpinned = daemonNode ? { ...spec, affinity: { ...spec.affinity, nodeAffinity: undefined } } : spec;
+  const affinity = daemonNode ? { ...spec.affinity, nodeAffinity: undefined } : spec.affinity;
+  const unpinned = { ...spec, affinity, nodeName, volumes: [] };
   const allocation = allocationOf(status);
   const likeness = [
     namespace,
     metadata.labels,
-    { ...unpinned, nodeName: Boolean(spec.nodeName), volumes: undefined },
+    { ...unpinned, nodeName: Boolean(nodeName) },
     { ...allocation, byContainer: [...allocation.byContainer] },
   ];
-  const condition = (type: string): ParsedPod["status"]["conditions"][number] | undefined =>
+  return {
+    shape: sharedShape(admission, likeness, () =>
+      shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocation),
+    ),
+    owner,
+    daemonNode,
+    gated: spec.schedulingGates.length > 0,
+    hasDefaultScheduler: (spec.schedulerName || DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER,
+    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
+    priorityClassName: spec.priorityClassName,
+    reservations: orNone(
+      spec.tolerations.flatMap(({ key, value }) => (key === RESERVED_TAINT_KEY && value ? [value] : [])),
+    ),
+  };
+}
+
+function recordOf({ metadata, spec, status }: OwnFields, common: Common): PodRecord {
+  const { name, uid, resourceVersion, deletionTimestamp } = metadata;
+  const { shape, owner, reservations } = common;
+  const condition = (type: string): OwnFields["status"]["conditions"][number] | undefined =>
     status.conditions.find((entry) => entry.type === type);
   const scheduled = condition("PodScheduled");
   const ready = condition("Ready");
-  const reservations = spec.tolerations.flatMap(({ key, value }) =>
-    key === RESERVED_TAINT_KEY && value ? [value] : [],
-  );
   return {
-    metadata: { name, namespace, uid, resourceVersion, deletionTimestamp },
+    metadata: { name, namespace: shape.namespace, uid, resourceVersion, deletionTimestamp },
     pod: {
       id: idOf(metadata),
-      shape: sharedShape(admission, likeness, () =>
-        shapeOf(namespace, metadata.labels, admit(unpinned, namespace, admission), allocation),
-      ),
+      shape,
       volumes: orNone(inlineVolumesOf(spec)),
       nodeName: spec.nodeName || undefined,
       owner,
@@ -154,19 +158,19 @@ export function toPodRecord({ metadata, spec, status }: ParsedPod, admission: Ad
     claims: orNone(claimsOf(spec, name)),
     phase: status.phase ?? "Pending",
     finished: isFinished({ status }),
-    gated: spec.schedulingGates.length > 0,
+    gated: common.gated,
     unschedulable: scheduled?.status === "False" && scheduled.reason === "Unschedulable",
-    untried: !spec.nodeName && !scheduled && (spec.schedulerName || DEFAULT_SCHEDULER) === DEFAULT_SCHEDULER,
+    untried: !spec.nodeName && !scheduled && common.hasDefaultScheduler,
     ...(isEvicted({ status }) && { evicted: true }),
     nominatedNodeName: status.nominatedNodeName || undefined,
-    terminationGracePeriodSeconds: spec.terminationGracePeriodSeconds,
-    priorityClassName: spec.priorityClassName,
-    reservations: orNone(reservations),
-    daemonNode,
+    terminationGracePeriodSeconds: common.terminationGracePeriodSeconds,
+    priorityClassName: common.priorityClassName,
+    reservations,
+    daemonNode: common.daemonNode,
   };
 }
 
-/** A listing is in the order of names, so a pod is most often like the one before it. */
+/** The pods of a DaemonSet differ in their pins, and yet each is like the one before it. */
 function sharedShape(admission: Admission, likeness: unknown, make: () => PodShape): PodShape {
   const recent = memo(recentShapes, admission, () => ({ byLikeness: new Map() }));
   if (!recent.last || !isSameJson(likeness, recent.last.likeness))
@@ -189,7 +193,7 @@ export function controllerOf(owners: z.output<typeof ownerReferences>): Owner | 
 function generatedClaimsOf({
   resourceClaimStatuses,
   extendedResourceClaimStatus: extended,
-}: ParsedPod["status"]): Pick<Pod, "generatedClaims"> | undefined {
+}: OwnFields["status"]): Pick<Pod, "generatedClaims"> | undefined {
   if (!resourceClaimStatuses && !extended) return undefined;
   const all = [...(resourceClaimStatuses ?? []), { name: "", ...extended }];
   return {
@@ -199,12 +203,12 @@ function generatedClaimsOf({
   };
 }
 
-function pinnedNode({ affinity }: ParsedPodSpec): string | undefined {
+function pinnedNode({ affinity }: CommonFields["spec"]): string | undefined {
   const [term] = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [];
   return term?.matchFields.find(({ key, operator }) => key === NODE_NAME_FIELD && operator === "In")?.values[0];
 }
 
-function allocationOf(status: ParsedPod["status"]): Allocation {
+function allocationOf(status: CommonFields["status"]): Allocation {
   const running = [...status.containerStatuses, ...status.initContainerStatuses].filter(({ resources }) => resources);
   return {
     byContainer: new Map(

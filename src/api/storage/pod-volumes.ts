@@ -2,6 +2,8 @@ import type { Volume } from "../../model/pod.js";
 import type { ParsedPodSpec } from "../pod/spec.js";
 import { inTreeVolume, type VolumeClaimSpec } from "./records.js";
 
+type WithVolumes = Pick<ParsedPodSpec, "volumes">;
+
 /** A PersistentVolumeClaim that a pod mounts. */
 export interface ClaimUse {
   readonly name: string;
@@ -11,7 +13,7 @@ export interface ClaimUse {
   readonly isEphemeral?: boolean;
 }
 
-export function claimsOf({ volumes }: ParsedPodSpec, podName: string): ClaimUse[] {
+export function claimsOf({ volumes }: WithVolumes, podName: string): ClaimUse[] {
   return volumes.flatMap(({ name, persistentVolumeClaim, ephemeral }): ClaimUse[] => {
     if (persistentVolumeClaim) return [{ name: persistentVolumeClaim.claimName }];
     return ephemeral
@@ -20,11 +22,11 @@ export function claimsOf({ volumes }: ParsedPodSpec, podName: string): ClaimUse[
   });
 }
 
-export function inlineVolumesOf({ volumes }: ParsedPodSpec): Volume[] {
+export function inlineVolumesOf({ volumes }: WithVolumes): Volume[] {
   return volumes.flatMap((volume) => inTreeVolume(volume) ?? []);
 }
 
-export function localVolumesOf({ volumes }: ParsedPodSpec): string[] | undefined {
+export function localVolumesOf({ volumes }: WithVolumes): string[] | undefined {
   const local = volumes.filter(({ hostPath, emptyDir }) => hostPath || (emptyDir && emptyDir.medium !== "Memory"));
   return local.length > 0 ? local.map(({ name }) => name) : undefined;
 }
