@@ -5,6 +5,7 @@
  */
 import type { PlanSettings, Solution } from "../model/plan.js";
 import type { Pod } from "../model/pod.js";
+import { pendingPods } from "../model/pods-by-node.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { bindAll, type PodBinding } from "./bindings.js";
 import type { Fault } from "./fault.js";
@@ -64,8 +65,8 @@ class PendingPods {
   readonly faults: Fault[] = [];
   private readonly waiting = new Map<string, Pod>();
 
-  constructor({ pods }: Snapshot) {
-    for (const pod of pods) if (pod.nodeName === undefined) this.waiting.set(pod.id, pod);
+  constructor(snapshot: Snapshot) {
+    for (const pod of pendingPods(snapshot)) this.waiting.set(pod.id, pod);
   }
 
   take(ids: readonly string[], node?: string): Pod[] {

@@ -4,6 +4,7 @@ import { type NodeOption, type NodeTemplate, nodeOptions, nodeTemplates } from "
 import { daemonSetsOn, type Pod, type PodShape } from "../model/pod.js";
 import { pendingPods, podsOn } from "../model/pods-by-node.js";
 import type { Pool } from "../model/pool.js";
+import { runningPods } from "../model/running-pods.js";
 import { namespaceLabels, type Snapshot } from "../model/snapshot.js";
 import { Host, type HostFacts } from "./host.js";
 import { PodIndex } from "./pod-index.js";
@@ -27,7 +28,7 @@ export class Layout {
     for (const node of snapshot.nodes) this.addHost(node, podsOn(snapshot, node.name));
     this.podIndex = new PodIndex(
       (namespace) => namespaceLabels(snapshot, namespace),
-      snapshot.pods,
+      runningPods(snapshot).byShape,
       new Map(this.hosts),
     );
   }

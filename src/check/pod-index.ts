@@ -1,5 +1,4 @@
-import { groupBy } from "../model/group-by.js";
-import type { Labels } from "../model/labels.js";
+import { type Labels, labelOf } from "../model/labels.js";
 import { memo } from "../model/memo.js";
 import type { Pod, PodQuery, PodShape } from "../model/pod.js";
 import { matches, type Requirement } from "../model/requirement.js";
@@ -40,40 +39,45 @@ export class PodIndex {
   private readonly anchored = new LabelIndex<MatchingPods>();
   private readonly unanchored: MatchingPods[] = [];
   private readonly joined = new Map<PodShape, { readonly among: number; readonly found: readonly MatchingPods[] }>();
-  /** The pods that were bound at the start. A cluster has many, and a check looks at few. */
-  private readonly first: ReadonlyMap<PodShape, readonly Pod[]>;
   /** Those of `first` that have been unbound. */
   private readonly gone = new Set<Pod>();
-  /** The pods that were bound later. It has every shape of `first` too. */
+  /** The pods that were bound later. */
   private readonly later = new Map<PodShape, Map<Pod, Host>>();
+  /** The shapes of `first` and `later`, by the label keys that are `indexed`. */
   private readonly shapes = new LabelIndex<PodShape>();
+  private readonly indexed = new Set<string>();
+  /** The selections that nobody has looked at yet, each with the anti-affinity terms of `first` that select by it. */
+  private readonly uncounted = new Map<MatchingPods, { readonly shape: PodShape; readonly topologyKey: string }[]>();
 
-  /** It starts with those of `pods` that are on one of `hosts`, which must not change. */
+  /**
+   * It starts with those of `first` that are on one of `hosts`, which must not change. A cluster has many pods and a check
+   * looks at few, so a selection is counted when it is first asked for.
+   */
   constructor(
     private readonly namespaceLabels: (namespace: string) => Labels,
-    pods: readonly Pod[],
+    private readonly first: ReadonlyMap<PodShape, readonly Pod[]>,
     private readonly hosts: ReadonlyMap<string | undefined, Host>,
   ) {
-    this.first = groupBy(pods, ({ shape }) => shape);
-    for (const shape of this.first.keys()) this.laterOf(shape);
-    for (const shape of this.first.keys())
-      if (shape.antiAffinity.length > 0) this.eachBound(shape, (pod, host) => this.countTerms(pod, host, 1));
+    for (const shape of first.keys())
+      for (const term of shape.antiAffinity)
+        this.uncounted.get(this.selection(term, [term]))?.push({ shape, topologyKey: term.topologyKey });
   }
 
   count(pod: Pod, host: Host, change: 1 | -1): void {
-    this.countTerms(pod, host, change);
+    for (const term of pod.shape.antiAffinity)
+      ownersOf(this.matching(term, [term]), term.topologyKey).add(host, change);
     for (const matching of this.selectionsOf(pod.shape)) countIn(matching, pod, host, change);
-    const pods = this.laterOf(pod.shape);
+    const pods = memo(this.later, pod.shape, () => {
+      for (const key of this.indexed) this.index(pod.shape, key);
+      return new Map();
+    });
     if (change > 0) pods.set(pod, host);
     else if (!pods.delete(pod)) this.gone.add(pod);
   }
 
   /** `rule` is the object that the queries come from. Equal queries share one result. */
   matching(rule: object, queries: readonly PodQuery[]): MatchingPods {
-    return memo(this.byRule, rule, () => {
-      const key = JSON.stringify(queries.map((query) => [query.selector, query.namespaces, query.namespaceSelector]));
-      return memo(this.selections, key, () => this.found(queries));
-    });
+    return this.counted(this.selection(rule, queries));
   }
 
   /** The selections that would include a pod of this shape. */
@@ -86,6 +90,7 @@ export class PodIndex {
         if (this.includes(matching, shape)) found.push(matching);
       }
     }
+    for (const matching of found) this.counted(matching);
     this.joined.set(shape, { among: this.selections.size, found });
     return found;
   }
@@ -99,51 +104,67 @@ export class PodIndex {
     );
   }
 
-  private countTerms(pod: Pod, host: Host, change: 1 | -1): void {
-    for (const term of pod.shape.antiAffinity) {
-      memo(this.matching(term, [term]).antiAffinityOwners, term.topologyKey, () => new DomainCounts()).add(
-        host,
-        change,
-      );
-    }
-  }
-
-  private laterOf(shape: PodShape): Map<Pod, Host> {
-    return memo(this.later, shape, () => {
-      for (const [key, value] of Object.entries(shape.labels)) this.shapes.at(key, value).add(shape);
-      return new Map();
-    });
-  }
-
   private eachBound(shape: PodShape, visit: (pod: Pod, host: Host) => void): void {
     for (const pod of this.first.get(shape) ?? []) {
       const host = this.hosts.get(pod.nodeName);
       if (host && !this.gone.has(pod)) visit(pod, host);
     }
-    for (const [pod, host] of this.laterOf(shape)) visit(pod, host);
+    for (const [pod, host] of this.later.get(shape) ?? []) visit(pod, host);
   }
 
-  private found(queries: readonly PodQuery[]): MatchingPods {
+  private selection(rule: object, queries: readonly PodQuery[]): MatchingPods {
+    return memo(this.byRule, rule, () => {
+      const key = JSON.stringify(queries.map((query) => [query.selector, query.namespaces, query.namespaceSelector]));
+      return memo(this.selections, key, () => this.opened(queries));
+    });
+  }
+
+  private opened(queries: readonly PodQuery[]): MatchingPods {
     const matching = {
       queries,
       members: new DomainCounts(),
       staying: new DomainCounts(),
       antiAffinityOwners: new Map(),
     };
-    const anchor = queries.flatMap(({ selector }) => selector).find(({ operator }) => operator === "In");
+    const anchor = anchorOf(queries);
     if (anchor) for (const value of anchor.values) this.anchored.at(anchor.key, value).add(matching);
     else this.unanchored.push(matching);
-    for (const shape of this.candidates(anchor)) {
-      if (this.includes(matching, shape)) this.eachBound(shape, (pod, host) => countIn(matching, pod, host, 1));
-    }
+    this.uncounted.set(matching, []);
     return matching;
   }
 
-  private candidates(anchor: Requirement | undefined): Iterable<PodShape> {
-    return anchor
-      ? new Set(anchor.values.flatMap((value) => [...this.shapes.find(anchor.key, value)]))
-      : this.later.keys();
+  private counted(matching: MatchingPods): MatchingPods {
+    const terms = this.uncounted.get(matching);
+    if (!terms) return matching;
+    this.uncounted.delete(matching);
+    for (const shape of this.candidates(anchorOf(matching.queries))) {
+      if (this.includes(matching, shape)) this.eachBound(shape, (pod, host) => countIn(matching, pod, host, 1));
+    }
+    for (const { shape, topologyKey } of terms)
+      this.eachBound(shape, (_, host) => ownersOf(matching, topologyKey).add(host, 1));
+    return matching;
   }
+
+  private candidates(anchor: Requirement | undefined): Set<PodShape> {
+    if (!anchor) return new Set([...this.first.keys(), ...this.later.keys()]);
+    const { key, values } = anchor;
+    if (!this.indexed.has(key)) for (const shape of this.candidates(undefined)) this.index(shape, key);
+    this.indexed.add(key);
+    return new Set(values.flatMap((value) => [...this.shapes.find(key, value)]));
+  }
+
+  private index(shape: PodShape, key: string): void {
+    const value = labelOf(shape.labels, key);
+    if (value !== undefined) this.shapes.at(key, value).add(shape);
+  }
+}
+
+function anchorOf(queries: readonly PodQuery[]): Requirement | undefined {
+  return queries.flatMap(({ selector }) => selector).find(({ operator }) => operator === "In");
+}
+
+function ownersOf({ antiAffinityOwners }: MatchingPods, topologyKey: string): DomainCounts {
+  return memo(antiAffinityOwners, topologyKey, () => new DomainCounts());
 }
 
 function countIn(matching: MatchingPods, pod: Pod, host: Host, change: number): void {

@@ -1,13 +1,13 @@
 /** The bill and the cost of a cluster's nodes, and what a plan or a move does to them. `objective.ts` has the terms. */
 import { amountCommitted, applyCommitments, type Coverage } from "./commitment.js";
-import { addTo } from "./group-by.js";
 import type { InstanceType, Offering } from "./instance-type.js";
 import { CAPACITY_TYPE, INSTANCE_TYPE, OS, ZONE } from "./labels.js";
 import { memo } from "./memo.js";
 import type { Node } from "./node.js";
 import { type Costed, type CostSettings, costOf, creditsOf } from "./objective.js";
 import type { Placement, PlannedNode } from "./plan.js";
-import { daemonSetsOn } from "./pod.js";
+import { daemonSetsOn, type Pod } from "./pod.js";
+import { pendingPods, podsOn } from "./pods-by-node.js";
 import { amountOf } from "./resources.js";
 import type { Snapshot } from "./snapshot.js";
 
@@ -45,7 +45,6 @@ const typesByName = new WeakMap<readonly InstanceType[], Map<string, InstanceTyp
 export class Billing {
   private readonly types: ReadonlyMap<string, readonly InstanceType[]>;
   private readonly items = new Map<AnyNode, BillItem>();
-  private cpu?: { readonly ofPod: Map<string, number>; readonly onNode: Map<string, number> };
   private byName?: ReadonlyMap<string, Node>;
 
   constructor(
@@ -120,14 +119,19 @@ export class Billing {
     after: BillItem[];
   } {
     const before = removed.map((node) => this.running(node));
-    const after = nodes.map((node) => this.itemOf(node, () => this.daemonCpuOn(node) + this.cpuOf(node.pods)));
+    let placed: ReadonlyMap<string, Pod> | undefined;
+    const cpuOfPlaced = (ids: readonly string[]): number => {
+      placed ??= this.podsToPlace(removed);
+      return cpuOf(ids.flatMap((id) => placed?.get(id) ?? []));
+    };
+    const after = nodes.map((node) => this.itemOf(node, () => this.daemonCpuOn(node) + cpuOfPlaced(node.pods)));
     for (const { name, pods } of existingNodes) {
       this.byName ??= new Map(this.priced().map((node) => [node.name, node]));
       const node = this.byName.get(name);
       const item = node && this.running(node);
       if (!item?.type?.burst) continue;
       before.push(item);
-      after.push({ ...item, requestedCpu: item.requestedCpu + this.cpuOf(pods) });
+      after.push({ ...item, requestedCpu: item.requestedCpu + cpuOfPlaced(pods) });
     }
     return { before, after };
   }
@@ -160,7 +164,7 @@ export class Billing {
   }
 
   private running(node: Node): BillItem {
-    return memo(this.items, node, () => this.itemOf(node, () => this.requests().onNode.get(node.name) ?? 0));
+    return memo(this.items, node, () => this.itemOf(node, () => cpuOf(podsOn(this.snapshot, node.name))));
   }
 
   /** Only a burstable node's requests matter, so they are summed for no other. */
@@ -190,23 +194,16 @@ export class Billing {
   }
 
   private daemonCpuOn({ labels, taints }: PlannedNode): number {
-    const daemonSets = daemonSetsOn(this.snapshot.daemonSets, labels, taints);
-    return daemonSets.reduce((total, { shape }) => total + amountOf(shape.requests, "cpu"), 0);
+    return cpuOf(daemonSetsOn(this.snapshot.daemonSets, labels, taints));
   }
 
-  private cpuOf(pods: readonly string[]): number {
-    const { ofPod } = this.requests();
-    return pods.reduce((total, id) => total + (ofPod.get(id) ?? 0), 0);
+  /** By id. */
+  private podsToPlace(removed: readonly Node[]): Map<string, Pod> {
+    const pods = pendingPods(this.snapshot).concat(...removed.map(({ name }) => podsOn(this.snapshot, name)));
+    return new Map(pods.map((pod) => [pod.id, pod]));
   }
+}
 
-  private requests(): NonNullable<Billing["cpu"]> {
-    if (this.cpu) return this.cpu;
-    this.cpu = { ofPod: new Map(), onNode: new Map() };
-    for (const { id, nodeName, shape } of this.snapshot.pods) {
-      const cpu = amountOf(shape.requests, "cpu");
-      this.cpu.ofPod.set(id, cpu);
-      if (nodeName !== undefined) addTo(this.cpu.onNode, nodeName, cpu);
-    }
-    return this.cpu;
-  }
+function cpuOf(pods: readonly Pick<Pod, "shape">[]): number {
+  return pods.reduce((total, { shape }) => total + amountOf(shape.requests, "cpu"), 0);
 }

@@ -5,6 +5,7 @@
 import { groupBy } from "./group-by.js";
 import { memo } from "./memo.js";
 import type { Pod } from "./pod.js";
+import { carryOver } from "./running-pods.js";
 import type { Snapshot } from "./snapshot.js";
 
 /** By node name. The pending pods are under `undefined`. */
@@ -29,7 +30,10 @@ export function pendingPods(snapshot: Pick<Snapshot, "pods">): readonly Pod[] {
 export function withPodsOn(snapshot: Snapshot, changed: PodsByNode): Snapshot {
   const byNode = new Map(podsByNode(snapshot));
   for (const [name, own] of changed) byNode.set(name, own);
-  return { ...snapshot, pods: joinPods(byNode) };
+  const pods = joinPods(byNode);
+  const replaced = [...changed.keys()].map((name) => podsOn(snapshot, name));
+  carryOver(snapshot, pods, NO_PODS.concat(...replaced), NO_PODS.concat(...changed.values()));
+  return { ...snapshot, pods };
 }
 
 /** A snapshot's pods, from lists that are sorted already. */

@@ -4,7 +4,7 @@
  * `solve/spread.ts` plans for it.
  */
 import { SPREAD_REPLICAS } from "./annotations.js";
-import { groupBy } from "./group-by.js";
+import { addTo, groupBy } from "./group-by.js";
 import { HOSTNAME, ZONE } from "./labels.js";
 import { memo } from "./memo.js";
 import type { Node } from "./node.js";
@@ -12,6 +12,7 @@ import type { PlanSettings, Solution } from "./plan.js";
 import { ownerKeyOf, type Pod, type PodShape, REPLICATED_KINDS, type SpreadLimits } from "./pod.js";
 import type { Pool } from "./pool.js";
 import { matches } from "./requirement.js";
+import { runningPods } from "./running-pods.js";
 import type { Snapshot } from "./snapshot.js";
 
 /** Whether the pod is a replica of a service. A terminating pod no longer is. */
@@ -29,16 +30,20 @@ type Location = Pick<Node, "name" | "labels">;
 
 /** The replicas of a snapshot's workloads, and where they are. Build one for each snapshot, and ask it many times. */
 export class ReplicaSpread {
-  /** The replicas that are spread, running or pending, by `ownerKeyOf`. */
-  readonly workloads: ReadonlyMap<string, readonly Pod[]>;
   private readonly nodes: ReadonlyMap<string, Node>;
   private readonly optedOut: ReadonlySet<string>;
-  private readonly kept = new Map<readonly Pod[], { readonly limits: SpreadLimits; readonly slack: number }>();
+  private readonly byOwner?: ReadonlyMap<string, readonly Pod[]>;
+  private readonly kept = new Map<string, { readonly limits: SpreadLimits; readonly slack: number }>();
 
-  constructor({ pods, nodes, pools }: Snapshot, { spreadCostPercent }: Pick<PlanSettings, "spreadCostPercent">) {
-    this.optedOut = new Set(pools.filter((pool) => !wantsSpread(pool)).map(({ name }) => name));
-    this.nodes = new Map(nodes.map((node) => [node.name, node]));
-    this.workloads = groupBy(spreadCostPercent > 0 ? pods.filter((pod) => this.isSpread(pod)) : [], ownerKeyOf);
+  constructor(snapshot: Snapshot, { spreadCostPercent }: Pick<PlanSettings, "spreadCostPercent">) {
+    this.optedOut = new Set(snapshot.pools.filter((pool) => !wantsSpread(pool)).map(({ name }) => name));
+    this.nodes = new Map(snapshot.nodes.map((node) => [node.name, node]));
+    if (spreadCostPercent > 0) this.byOwner = runningPods(snapshot).byOwner;
+  }
+
+  /** The running replicas that are spread, of the workload with this `ownerKeyOf`. */
+  replicasOf(workload: string): Pod[] {
+    return this.byOwner?.get(workload)?.filter((pod) => this.isSpread(pod)) ?? [];
   }
 
   /** The most of these replicas that share a node, and a zone, now. Pending ones are not counted. */
@@ -72,8 +77,7 @@ export class ReplicaSpread {
     for (const [key, own] of groupBy(moved, ownerKeyOf)) {
       const limits = this.limitsAtRisk(key, own.length);
       if (!limits) continue;
-      const replicas = this.workloads.get(key) ?? [];
-      const after = crowdingOf(replicas.map((pod) => destinations.get(pod.id) ?? this.nodeOf(pod)));
+      const after = crowdingOf(this.replicasOf(key).map((pod) => destinations.get(pod.id) ?? this.nodeOf(pod)));
       if (after.perNode > limits.perNode || after.perZone > limits.perZone) return own[0]?.id;
     }
     return undefined;
@@ -81,10 +85,8 @@ export class ReplicaSpread {
 
   /** The limits that a move has to keep for a workload, unless it moves too few of the replicas to pass one. */
   private limitsAtRisk(workload: string, moved: number): SpreadLimits | undefined {
-    const replicas = this.workloads.get(workload);
-    if (!replicas) return undefined;
-    const { limits, slack } = memo(this.kept, replicas, () => {
-      const running = replicas.filter(({ nodeName }) => nodeName !== undefined);
+    const { limits, slack } = memo(this.kept, workload, () => {
+      const running = this.replicasOf(workload);
       const [wanted, now] = [spreadLimitsOf(running), this.crowding(running)];
       const [perNode, perZone] = [Math.max(wanted.perNode, now.perNode), Math.max(wanted.perZone, now.perZone)];
       return { limits: { perNode, perZone }, slack: Math.min(perNode - now.perNode, perZone - now.perZone) };
@@ -106,9 +108,10 @@ export const UNLIMITED: SpreadLimits = { perNode: Infinity, perZone: Infinity };
 
 /** The limits that a workload's replicas should keep. There is none where the workload's own rules settle the matter. */
 export function spreadLimitsOf(replicas: readonly Pod[]): SpreadLimits {
-  const [first, second] = replicas;
-  if (!first || !second) return UNLIMITED;
-  const limit = (key: string, most: number): number => (hasOwnRule(first.shape, key, most) ? Infinity : most);
+  if (replicas.length < 2) return UNLIMITED;
+  const shapes = [...new Set(replicas.map(({ shape }) => shape))];
+  const limit = (key: string, most: number): number =>
+    shapes.every((shape) => hasOwnRule(shape, key, most)) ? Infinity : most;
   return { perNode: limit(HOSTNAME, Math.ceil(replicas.length / 2)), perZone: limit(ZONE, replicas.length - 1) };
 }
 
@@ -120,7 +123,13 @@ function hasOwnRule({ labels, affinity, antiAffinity, spreads }: PodShape, key: 
 }
 
 function crowdingOf(locations: readonly (Location | undefined)[]): SpreadLimits {
-  const most = (domainOf: (location?: Location) => string | undefined): number =>
-    [...groupBy(locations, domainOf)].reduce((top, [domain, { length }]) => (domain ? Math.max(top, length) : top), 0);
-  return { perNode: most((it) => it?.name), perZone: most((it) => it?.labels[ZONE]) };
+  const most = (domainOf: (location: Location) => string | undefined): number => {
+    const counts = new Map<string, number>();
+    for (const location of locations) {
+      const domain = location && domainOf(location);
+      if (domain) addTo(counts, domain, 1);
+    }
+    return Math.max(0, ...counts.values());
+  };
+  return { perNode: most(({ name }) => name), perZone: most(({ labels }) => labels[ZONE]) };
 }

@@ -2,7 +2,7 @@
 import { groupBy } from "../../model/group-by.js";
 import type { PlanSettings } from "../../model/plan.js";
 import type { Pod } from "../../model/pod.js";
-import { joinPods, podsByNode, podsOn } from "../../model/pods-by-node.js";
+import { podsOn, withPodsOn } from "../../model/pods-by-node.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { Solver } from "../../model/solver.js";
 import { destinationsOf } from "./apply.js";
@@ -35,10 +35,8 @@ export function placeHeadroom(
 
 /** With the placed virtual pods, and no pending pod. Any other node keeps its list, and what was worked out from it. */
 export function withHeadroom(snapshot: Snapshot, placed: readonly Pod[]): Snapshot {
-  const byNode = new Map(podsByNode(snapshot));
-  // The pods that a move displaces then come last, as they do for a dump. Their order can change what the solver finds.
-  byNode.delete(undefined);
+  const changed = new Map<string | undefined, Pod[]>([[undefined, []]]);
   for (const [name, pods] of groupBy(placed, ({ nodeName }) => nodeName))
-    byNode.set(name, [...podsOn(snapshot, name), ...pods]);
-  return { ...snapshot, pods: joinPods(byNode) };
+    changed.set(name, [...podsOn(snapshot, name), ...pods]);
+  return withPodsOn(snapshot, changed);
 }

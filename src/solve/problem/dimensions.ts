@@ -2,7 +2,10 @@ import { addTo } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import type { Node } from "../../model/node.js";
 import type { Pod, PodShape, Volume } from "../../model/pod.js";
+import { pendingPods } from "../../model/pods-by-node.js";
 import { amountOf, type Resources, sum } from "../../model/resources.js";
+import { runningPods } from "../../model/running-pods.js";
+import type { Snapshot } from "../../model/snapshot.js";
 import type { CapacityIndex } from "./capacity-index.js";
 import type { Devices } from "./devices.js";
 import type { NodeMarket } from "./market.js";
@@ -27,12 +30,13 @@ export class Dimensions {
   readonly resources: readonly string[];
   readonly count: number;
   private readonly drivers: readonly string[];
+  /** How many pending pods use each volume. */
   private readonly users = new Map<string, number>();
 
   constructor(
     shapes: readonly PodShape[],
     pending: readonly Pod[],
-    all: readonly Pod[],
+    private readonly snapshot: Snapshot,
     limits: () => Resources[],
     readonly devices?: Devices,
   ) {
@@ -44,7 +48,8 @@ export class Dimensions {
     this.drivers = drivers.filter((driver) => known.some((limit) => Object.hasOwn(limit, driver))).sort();
     this.count = this.resources.length + this.drivers.length + (devices?.dimensions.length ?? 0);
     if (this.drivers.length === 0) return;
-    for (const { volumes } of all) for (const volume of volumes) addTo(this.users, volumeKey(volume), 1);
+    for (const { volumes } of pendingPods(snapshot))
+      for (const volume of volumes) addTo(this.users, volumeKey(volume), 1);
   }
 
   /** The dimension of a CSI driver's attachments, or -1 for a driver with no limit. */
@@ -56,7 +61,8 @@ export class Dimensions {
   attachments(volumes: readonly Volume[]): Attachments {
     if (volumes.length === 0) return NO_ATTACHMENTS;
     const limited = this.limited(volumes);
-    const isShared = (volume: Volume): boolean => this.users.get(volumeKey(volume))! > 1;
+    const { byVolume } = runningPods(this.snapshot);
+    const isShared = (volume: Volume): boolean => this.users.get(volumeKey(volume))! > 1 || byVolume.has(volume.id);
     return {
       own: limited.filter((volume) => !isShared(volume)).map(({ driver }) => this.ofDriver(driver)),
       shared: limited.filter(isShared),
@@ -72,24 +78,23 @@ export class Dimensions {
     ];
   }
 
-  /** What is left on a running node, and the volumes attached to it. No room if it is overfull in any resource. */
+  /** What is left on a running node. Undefined if it is overfull in any resource, or has less of one than `least`. */
   ofNode(
     { allocatable, volumeLimits }: Node,
     index: number,
     pods: readonly Pod[],
-  ): { room?: Float64Array; volumes: Set<string> } {
+    least: Float64Array,
+  ): { room: Float64Array; volumes: Set<string> } | undefined {
     const used = memo(requested, pods, () => sum(pods.map(({ shape }) => shape.requests)));
+    const room = this.resources.map((name) => amountOf(allocatable, name) - amountOf(used, name));
+    const isShort = (amount: number, at: number): boolean => amount < least[at]!;
+    if (room.some(isShort)) return undefined;
+    for (const name in used) if (used[name]! > amountOf(allocatable, name)) return undefined;
     const attached = this.drivers.length > 0 ? this.limited(pods.flatMap(({ volumes }) => volumes)) : [];
-    const volumes = new Set(attached.map(volumeKey));
-    for (const name in used) if (used[name]! > amountOf(allocatable, name)) return { volumes };
-    const room = new Float64Array([
-      ...this.resources.map((name) => amountOf(allocatable, name) - amountOf(used, name)),
-      ...this.drivers.map((name) =>
-        Math.max(attachLimit(volumeLimits, name) - attached.filter(({ driver }) => driver === name).length, 0),
-      ),
-      ...(this.devices?.amountsIn(this.devices.ofNode[index]) ?? []),
-    ]);
-    return { room, volumes };
+    for (const name of this.drivers)
+      room.push(Math.max(attachLimit(volumeLimits, name) - attached.filter(({ driver }) => driver === name).length, 0));
+    if (this.devices) room.push(...this.devices.amountsIn(this.devices.ofNode[index]));
+    return room.some(isShort) ? undefined : { room: new Float64Array(room), volumes: new Set(attached.map(volumeKey)) };
   }
 
   private limited(volumes: readonly Volume[]): Volume[] {

@@ -11,6 +11,7 @@ import type { Pod, PodShape } from "../../model/pod.js";
 import { podsByNode } from "../../model/pods-by-node.js";
 import type { Pool } from "../../model/pool.js";
 import type { Resources } from "../../model/resources.js";
+import { runningPods } from "../../model/running-pods.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { RULES } from "../rules/registry.js";
 import { has } from "./bits.js";
@@ -68,6 +69,8 @@ interface SharedByParts {
   readonly settings: PlanSettings;
   readonly rules: readonly SolverRule[];
   readonly podsOn: readonly (readonly Pod[])[];
+  /** The index of each node in the snapshot, by name. */
+  nodeIndices(): ReadonlyMap<string | undefined, number>;
   readonly daemons: readonly PodShape[];
   readonly residents: ShapeIndex;
   /** The distinct weights of the pools, falling. */
@@ -75,25 +78,33 @@ interface SharedByParts {
   headroomOf(pool: Pool): Resources;
 }
 
+const NO_COUNTS: ExistingNode["counts"] = new Map();
+
 /** One problem for each part of the pending pods that shares nothing with the others. */
 export function compile(snapshot: Snapshot, settings: PlanSettings, moreRules: readonly SolverRule[] = []): Problem[] {
   const byNode = podsByNode(snapshot);
   const podsOn = snapshot.nodes.map(({ name }) => byNode.get(name) ?? []);
   const byPool = groupBy(snapshot.nodes, ({ pool }) => pool);
   const headrooms = new Map<Pool, Resources>();
-  const residents = distinctShapes([...podsOn, snapshot.daemonSets]);
+  const daemons = snapshot.daemonSets.map(({ shape }) => shape);
+  const residents = [...new Set([...runningPods(snapshot).byShape.keys(), ...daemons])];
+  const indices = new Map<string | undefined, number>();
   const cluster: SharedByParts = {
     snapshot,
     settings,
     rules: [...RULES, ...moreRules],
     podsOn,
-    daemons: snapshot.daemonSets.map(({ shape }) => shape),
+    nodeIndices: () => {
+      if (indices.size === 0) for (const [index, { name }] of snapshot.nodes.entries()) indices.set(name, index);
+      return indices;
+    },
+    daemons,
     residents: new ShapeIndex(snapshot, residents),
     weights: [...new Set(snapshot.pools.map(({ weight }) => weight))].sort((a, b) => b - a),
     headroomOf: (pool) => memo(headrooms, pool, () => headroomUnder(pool.limits, byPool.get(pool.name) ?? [])),
   };
   const waiting = byNode.get(undefined) ?? [];
-  const asking = distinctShapes([waiting]);
+  const asking = [...new Set(waiting.map(({ shape }) => shape))];
   const parts = partsOf(
     snapshot,
     asking.filter(({ unplaceable }) => unplaceable === undefined),
@@ -126,27 +137,28 @@ function compilePart(cluster: SharedByParts, part: Part, pending: readonly Pod[]
   const dimensions = new Dimensions(
     shapes,
     pending,
-    snapshot.pods,
+    snapshot,
     () => [...snapshot.nodes, ...market.pools.flatMap((pool) => pool.instanceTypes)].map((it) => it.volumeLimits ?? {}),
     devices,
   );
   const classes = classesOf(pending, constraints, dimensions);
   const sites = new Sites(market, snapshot.nodes, constraints, cluster.weights);
 
-  const { running, perNode } = countRunning(constraints.counters, sites, podsOn);
+  const { running, perNode } = countRunning(constraints.counters, sites, cluster);
   const least = Float64Array.from({ length: dimensions.count }, (_, at) =>
     classes.reduce((amount, { size }) => Math.min(amount, size[at]!), Infinity),
   );
   const existingNodes = snapshot.nodes.flatMap((node, index) => {
     if (node.phase === "leaving" || !part.mayUse(index)) return [];
-    const { room, volumes } = dimensions.ofNode(node, index, podsOn[index]!);
-    if (!room || room.some((amount, at) => amount < least[at]!)) return [];
+    const left = dimensions.ofNode(node, index, podsOn[index]!, least);
+    if (!left) return [];
+    const { room, volumes } = left;
     return [
       {
         node: index,
         site: sites.ofNode[index]!,
         room,
-        counts: perNode[index]!,
+        counts: perNode.get(index) ?? NO_COUNTS,
         volumes,
         devices: devices?.ofNode[index],
       },
@@ -179,32 +191,40 @@ export function optionHolds({ capacities }: Problem, option: number, size: Float
   return true;
 }
 
-function distinctShapes(lists: readonly (readonly { readonly shape: PodShape }[])[]): PodShape[] {
-  const shapes = new Set<PodShape>();
-  for (const holders of lists) for (const { shape } of holders) shapes.add(shape);
-  return [...shapes];
-}
-
 function countRunning(
   counters: readonly PodCounter[],
   sites: Sites,
-  podsOn: readonly (readonly Pod[])[],
-): { running: Problem["running"]; perNode: Map<PodCounter, number>[] } {
-  const counting = new Map<PodShape, PodCounter[]>();
-  for (const counter of counters) for (const shape of counter.residents) memo(counting, shape, () => []).push(counter);
-  const running = counters.map(({ axis }) => ({ total: 0, byDomain: new Int32Array(sites.domains[axis]?.size ?? 0) }));
-  const perNode = podsOn.map((pods, node) => {
-    const counts = new Map<PodCounter, number>();
-    const count = (counter: PodCounter, { deletedAt }: Pod): void => {
-      if (counter.countedOn && (deletedAt !== undefined || !has(counter.countedOn.nodes, node))) return;
-      running[counter.id]!.total++;
-      if (counter.axis === PER_NODE) addTo(counts, counter, 1);
-      else if (sites.ofNode[node]!.domains[counter.axis]! >= 0)
-        running[counter.id]!.byDomain[sites.ofNode[node]!.domains[counter.axis]!]!++;
-    };
-    if (counting.size > 0)
-      for (const pod of pods) for (const counter of counting.get(pod.shape) ?? []) count(counter, pod);
-    return counts;
+  cluster: SharedByParts,
+): { running: Problem["running"]; perNode: Map<number, Map<PodCounter, number>> } {
+  const perNode = new Map<number, Map<PodCounter, number>>();
+  const running = counters.map((counter) => {
+    const { axis } = counter;
+    const nodes = nodesCountedBy(counter, cluster);
+    const byDomain = new Int32Array(sites.domains[axis]?.size ?? 0);
+    for (const node of nodes) {
+      if (axis === PER_NODE)
+        addTo(
+          memo(perNode, node, () => new Map()),
+          counter,
+          1,
+        );
+      else if (sites.ofNode[node]!.domains[axis]! >= 0) byDomain[sites.ofNode[node]!.domains[axis]!]!++;
+    }
+    return { total: nodes.length, byDomain };
   });
   return { running, perNode };
+}
+
+/** The node of each running pod that a counter counts. */
+function nodesCountedBy({ residents, countedOn }: PodCounter, { snapshot, nodeIndices }: SharedByParts): number[] {
+  const [{ byShape }, indices] = [runningPods(snapshot), nodeIndices()];
+  const nodes: number[] = [];
+  for (const shape of residents) {
+    for (const { nodeName, deletedAt } of byShape.get(shape) ?? []) {
+      const node = indices.get(nodeName);
+      if (node !== undefined && (!countedOn || (deletedAt === undefined && has(countedOn.nodes, node))))
+        nodes.push(node);
+    }
+  }
+  return nodes;
 }

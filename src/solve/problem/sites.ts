@@ -149,7 +149,10 @@ export class Sites {
     uncounted: readonly PodCounter[],
     daemons: ReadonlyMap<PodCounter, number>,
   ): TopologySite {
-    const key = `${domains} ${uncounted.map(({ id }) => id)} ${[...daemons].map(([{ id }, count]) => `${id}:${count}`)}`;
+    let key = "";
+    for (const domain of domains) key += ` ${domain}`;
+    for (const { id } of uncounted) key += ` u${id}`;
+    for (const [{ id }, count] of daemons) key += ` ${id}:${count}`;
     return memo(this.byKey, key, () => {
       const site = { id: this.all.length, domains, uncounted: new Set(uncounted), daemons };
       this.all.push(site);

@@ -28,10 +28,12 @@ function addAntiAffinity(set: ConstraintSet): void {
     if (!set.prefers) continue;
     for (const { term, weight } of shape.preferences.antiAffinity) carried(term, weight).pending.add(shape);
   }
+  const ofPending = [...terms.keys()];
   for (const shape of set.residents.shapes) {
     for (const term of shape.antiAffinity) if (set.pending.select(term).length > 0) carried(term).residents.add(shape);
   }
-  for (const term of terms.values()) repel(set, term);
+  // The shapes of running pods are in no set order, and a plan depends on the order of its counters.
+  for (const key of [...ofPending, ...[...terms.keys()].slice(ofPending.length).sort()]) repel(set, terms.get(key)!);
 }
 
 /** Anti-affinity works both ways: carriers avoid the pods that they select, and those avoid the carriers. */

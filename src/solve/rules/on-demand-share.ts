@@ -5,8 +5,9 @@ import { groupBy } from "../../model/group-by.js";
 import { CAPACITY_TYPE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import { ownerKeyOf, type Pod, type PodShape } from "../../model/pod.js";
-import { pendingPods } from "../../model/pods-by-node.js";
+import { pendingPods, withPodsReplaced } from "../../model/pods-by-node.js";
 import type { Requirement } from "../../model/requirement.js";
+import { runningPods } from "../../model/running-pods.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { type Assignment, compareUnplaced } from "../place/assignment.js";
 
@@ -18,31 +19,31 @@ export function withOnDemandShares<Solved extends { readonly parts: readonly Ass
   solve: (snapshot: Snapshot) => Solved,
 ): Solved {
   const held = podsToHold(snapshot);
-  if (held.size === 0) return solve(snapshot);
+  if (held.length === 0) return solve(snapshot);
   const shapes = new Map<PodShape, PodShape>();
   const offSpot = (shape: PodShape): PodShape =>
     memo(shapes, shape, () => ({ ...shape, nodeSelector: [...shape.nodeSelector, NOT_SPOT] }));
-  const pods = snapshot.pods.map((pod) => (held.has(pod) ? { ...pod, shape: offSpot(pod.shape) } : pod));
-  const strict = solve({ ...snapshot, pods });
+  const replacements = new Map(held.map((pod) => [pod, { ...pod, shape: offSpot(pod.shape) }]));
+  const strict = solve(withPodsReplaced(snapshot, replacements));
   if (strict.parts.every(({ unplaced }) => unplaced.every((count) => count === 0))) return strict;
   const free = solve(snapshot);
   return compareUnplaced(free.parts, strict.parts) < 0 ? free : strict;
 }
 
-function podsToHold({ pods, nodes }: Snapshot): Set<Pod> {
+function podsToHold({ pods, nodes }: Snapshot): Pod[] {
   const asks = (pod: Pod): boolean => Boolean(pod.annotations?.[ON_DEMAND_PERCENT]) && pod.deletedAt === undefined;
-  if (!pendingPods({ pods }).some(asks)) return new Set();
-  const asking = pods.filter(asks);
+  const asking = pendingPods({ pods }).filter(asks);
+  if (asking.length === 0) return [];
   const steady = new Set(
     nodes.flatMap(({ name, labels, phase }) => (labels[CAPACITY_TYPE] === "spot" || phase === "leaving" ? [] : name)),
   );
-  const held = [...groupBy(asking, (pod) => (pod.owner ? ownerKeyOf(pod) : pod.id)).values()].flatMap((replicas) => {
-    const given = Number.parseFloat(replicas[0]?.annotations?.[ON_DEMAND_PERCENT] ?? "");
+  return [...groupBy(asking, (pod) => (pod.owner ? ownerKeyOf(pod) : pod.id))].flatMap(([workload, pending]) => {
+    const running = runningPods({ pods }).byOwner.get(workload)?.filter(asks) ?? [];
+    const given = Number.parseFloat(pending[0]?.annotations?.[ON_DEMAND_PERCENT] ?? "");
     // Its owner asked for some, so a value that is no number keeps them all.
     const percent = Number.isNaN(given) ? 100 : given;
-    const running = replicas.filter(({ nodeName }) => nodeName !== undefined && steady.has(nodeName)).length;
-    const lacking = Math.ceil((replicas.length * percent) / 100) - running;
-    return replicas.filter(({ nodeName }) => nodeName === undefined).slice(0, Math.max(lacking, 0));
+    const wanted = Math.ceil(((running.length + pending.length) * percent) / 100);
+    const lacking = wanted - running.filter(({ nodeName = "" }) => steady.has(nodeName)).length;
+    return pending.slice(0, Math.max(lacking, 0));
   });
-  return new Set(held);
 }

@@ -1,7 +1,8 @@
+import { groupBy } from "../../model/group-by.js";
 import { HOSTNAME, ZONE } from "../../model/labels.js";
 import { memo } from "../../model/memo.js";
 import type { PlanSettings } from "../../model/plan.js";
-import type { Pod, PodShape, SpreadLimits } from "../../model/pod.js";
+import { ownerKeyOf, type Pod, type PodShape, type SpreadLimits } from "../../model/pod.js";
 import { pendingPods, withPodsReplaced } from "../../model/pods-by-node.js";
 import { isReplica, ReplicaSpread, spreadLimitsOf, UNLIMITED, wantsSpread } from "../../model/replica-spread.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -32,18 +33,15 @@ export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): Sprea
   const isMove = waiting.some(({ spreadLimits }) => spreadLimits);
   const limited = waiting.filter(({ spreadLimits }) => spreadLimits !== UNLIMITED);
   if (limited.length === 0) return undefined;
-  const owners = new Set(limited.map(({ owner }) => owner?.name));
-  const spread = new ReplicaSpread(
-    { ...snapshot, pods: snapshot.pods.filter(({ owner }) => owners.has(owner?.name)) },
-    settings,
-  );
+  const spread = new ReplicaSpread(snapshot, settings);
   const reshaped = new Map<Pod, Pod>();
   const goals: Goal[] = [];
-  for (const replicas of spread.workloads.values()) {
-    const pending = replicas.filter(({ nodeName }) => nodeName === undefined);
+  for (const [workload, pending] of groupBy(limited.filter(wantsSpread), ownerKeyOf)) {
+    const running = spread.replicasOf(workload);
+    const replicas = [...running, ...pending];
     const wanted = isMove ? pending[0]?.spreadLimits : spreadLimitsOf(replicas);
-    if (!wanted || pending.length === 0) continue;
-    const now = spread.crowding(replicas);
+    if (!wanted) continue;
+    const now = spread.crowding(running);
     const ifAtRisk = (key: keyof SpreadLimits): number =>
       now[key] + pending.length > wanted[key] ? wanted[key] : Infinity;
     const [perNode, perZone] = [ifAtRisk("perNode"), ifAtRisk("perZone")];
@@ -52,12 +50,7 @@ export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): Sprea
     for (const pod of replicas) reshaped.set(pod, { ...pod, shape: memo(copies, pod.shape, () => ({ ...pod.shape })) });
     const shapesOf = (pods: readonly Pod[]): PodShape[] => [...new Set(pods.map(({ shape }) => copies.get(shape)!))];
     const placeable = shapesOf(pending).filter(({ unplaceable }) => unplaceable === undefined);
-    goals.push({
-      perNode,
-      perZone,
-      pending: placeable,
-      running: shapesOf(replicas.filter(({ nodeName }) => nodeName)),
-    });
+    goals.push({ perNode, perZone, pending: placeable, running: shapesOf(running) });
   }
   if (goals.length === 0) return undefined;
   const indexOf = new Map(goals.map(({ pending }, at) => [pending[0], at]));
