@@ -161,6 +161,12 @@ export class Inventory {
     this.revisions.push({ running: before, applied: after });
   }
 
+  /** Puts each kind in the order of its names, as an API server lists it. */
+  sort(): void {
+    for (const [kind, records] of this.#records)
+      this.#records.set(kind, new Map([...records].sort(([a], [b]) => (a < b ? -1 : 1))));
+  }
+
   all<K extends InventoryKind>(...kinds: K[]): RecordOf<K>[] {
     return kinds.flatMap((kind) => [...(this.#records.get(kind)?.values() ?? [])]) as RecordOf<K>[];
   }
