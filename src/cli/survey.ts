@@ -60,6 +60,8 @@ export async function survey(command: Command, read?: { inventory: Inventory; st
   const settings = settingsOf(command);
   const market = await marketOf(command);
   const inventory = read?.inventory ?? (await readSources({ ...command.opts<InputFlags>(), onWarning }));
+  // Ties are broken by order, and a dump in any order has to give one answer.
+  inventory.sort();
   const { snapshot, ...context } = await loadCluster(inventory, { ...market, infersPools: true });
   return {
     ...context,

@@ -1,29 +1,39 @@
 import { expect, test } from "vitest";
+import { settle } from "../../src/decide/disruption/settle.js";
 import { makePlan } from "../../src/decide/plan.js";
 import { findSavings } from "../../src/decide/savings/savings.js";
 import { withPlan } from "../../src/decide/savings/usage.js";
 import { DEFAULT_PLAN_SETTINGS } from "../../src/model/plan.js";
 import { loadSolver } from "../../src/solve/solve.js";
 import { generateCluster } from "../generate/cluster.js";
+import { dice } from "../generate/dice.js";
 import { seedRange } from "../generate/seeds.js";
 
 const solve = await loadSolver();
 const plan = { ...DEFAULT_PLAN_SETTINGS, effort: "fast" as const };
 const sum = (items, field: string) => items.reduce((total, item) => total + (item[field] ?? 0), 0);
 
-test.each(seedRange(25))("the savings of generated cluster %i add up, and lose no pod", (seed) => {
+const settings = { plan, minSaving: 0.02, evictionCostMs: 480_000, spotToSpot: true };
+
+function halfEmpty(seed: number) {
   const empty = generateCluster(seed);
   const full = withPlan(empty, makePlan(solve, empty, plan));
-  const snapshot = {
+  return {
     ...full,
     nodes: full.nodes.map((node) => ({ ...node, phase: "running" as const })),
     pods: full.pods.filter(({ owner }, index) => owner?.kind === "DaemonSet" || index % 2 === 0),
   };
-  const savings = findSavings(solve, {
-    snapshot,
-    now: 0,
-    settings: { plan, minSaving: 0.02, evictionCostMs: 480_000, spotToSpot: true },
-  });
+}
+
+test.each(seedRange(25))("the order of the pods of generated cluster %i changes no move", (seed) => {
+  const snapshot = halfEmpty(seed);
+  const movesOf = (pods) => settle(solve, { snapshot: { ...snapshot, pods }, now: 0, settings }).rounds;
+  expect(movesOf(dice(seed).shuffle(snapshot.pods))).toEqual(movesOf(snapshot.pods));
+});
+
+test.each(seedRange(25))("the savings of generated cluster %i add up, and lose no pod", (seed) => {
+  const snapshot = halfEmpty(seed);
+  const savings = findSavings(solve, { snapshot, now: 0, settings });
   const { currentPricePerHour: current, pricePerHour, lowerBoundPerHour, moves, before, after, costs } = savings;
   expect(lowerBoundPerHour).toBeLessThanOrEqual(pricePerHour);
   expect(sum(moves, "savingPerHour")).toBeCloseTo(current - pricePerHour, 6);

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { dovetail, scratch } from "../command.js";
+import { dice } from "../generate/dice.js";
+import { seedRange } from "../generate/seeds.js";
 import { daemonSet, deployment, onePerNode, pdb } from "../objects.js";
 import { CAPACITY_TYPE, CATALOG, INSTANCE_TYPE, node, oneOf, plainPool, running } from "./input.js";
 
@@ -18,6 +20,29 @@ const savingOf = (rules, kind: string) => rules.find((rule) => rule.kind === kin
 const NO_POOL = { "karpenter.sh/nodepool": undefined, [CAPACITY_TYPE]: undefined };
 
 describe.concurrent("dovetail savings", () => {
+  test.each(seedRange(3))("dump %i gives the same report with its objects in another order", async (seed) => {
+    const { pick, several, shuffle } = dice(seed);
+    const nodes = several(10, 14, (at) =>
+      node(`node-${at}`, pick(["gp.medium", "gp.large"]), {
+        "karpenter.sh/nodepool": pick(["default", "twin", undefined]),
+        "topology.kubernetes.io/zone": pick(["zone-a", "zone-b"]),
+      }),
+    );
+    const pods = several(6, 8, (app) => {
+      const [cpu, rules] = [pick(["100m", "250m", "500m"]), pick([{}, {}, onePerNode(`app${app}`)])];
+      const homes = shuffle(nodes).slice(0, pick([1, 3, 6]));
+      return homes.map(({ metadata }, at) => running(`app${app}-${at}`, metadata.name, cpu, rules));
+    });
+    const others = [
+      ...[generalPool(), plainPool("twin"), daemonSet("agent", { cpu: "50m" }), daemonSet("logs", { cpu: "50m" })],
+      ...[pdb("app0", { maxUnavailable: 0 }), pdb("app1", { maxUnavailable: 1 })],
+    ];
+    const objects = [...others, ...nodes, ...pods.flat()];
+    const [report, shuffled] = [await savings(objects), await savings(shuffle(objects))];
+    expect(report.moves).not.toEqual([]);
+    expect(JSON.stringify(shuffled, null, 1)).toBe(JSON.stringify(report, null, 1));
+  });
+
   test("it gives today's price, the price after its moves, the bound, and the moves by their saving", async () => {
     const nodes = [
       node("a", "gp.large"),
@@ -113,9 +138,9 @@ describe.concurrent("dovetail savings", () => {
     ];
     const { summary, unpricedNodes, after, stderr } = await savings([generalPool(), node("a", "gp.small"), ...odd]);
     expect(summary).toMatchObject({ currentPricePerHour: 0.1, pricePerHour: 0 });
-    expect(unpricedNodes).toEqual(["odd", "far", "bare"]);
+    expect(unpricedNodes).toEqual(["bare", "far", "odd"]);
     expect(after.map(({ name }) => name)).toEqual(unpricedNodes);
-    expect(stderr).toMatch(/^warning: Left out of the sums.*odd \(z9\.huge\), far \(gp\.xlarge\), bare \(no type\)/m);
+    expect(stderr).toMatch(/^warning: Left out of the sums.*bare \(no type\), far \(gp\.xlarge\), odd \(z9\.huge\)/m);
   });
 
   test("it looks past a wait and a schedule, but not past a pool that forbids consolidation", async () => {

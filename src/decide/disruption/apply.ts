@@ -34,8 +34,15 @@ export function beginMoves(snapshot: Snapshot, moves: readonly Move[]): Snapshot
 export function withLaunches(snapshot: Snapshot, launches: readonly PlannedNode[], phase: Node["phase"]): Snapshot {
   if (launches.length === 0) return snapshot;
   const nodes = launches.map(({ name, labels, taints, capacity, allocatable, volumeLimits, pool, pricePerHour }) => ({
-    ...{ name, labels, taints, capacity, allocatable, volumeLimits },
-    ...{ pool, pricePerHour, phase },
+    name,
+    labels,
+    taints,
+    capacity,
+    allocatable,
+    volumeLimits,
+    pool,
+    pricePerHour,
+    phase,
   }));
   const daemons = nodes.flatMap(({ name, labels, taints }) =>
     daemonSetsOn(snapshot.daemonSets, labels, taints).map(({ id, shape }) => ({

@@ -12,7 +12,7 @@ export interface Candidate {
   readonly node: Node;
   readonly pool: Pool;
   readonly pods: readonly Pod[];
-  /** The pods that would need another node. */
+  /** The pods that would need another node. They are in the order of their ids, since a plan depends on its pods' order. */
   readonly movable: readonly Pod[];
   readonly evictions: number;
   /** 0 where it is unknown, so that such a node is never replaced to save money. */
@@ -33,7 +33,7 @@ export function candidatesOf(snapshot: Snapshot): Candidate[] {
 
 export function candidateOf(node: Node, pool: Pool, pods: readonly Pod[]): Candidate {
   const { movable, evictions } = memo(movableOfLists, pods, () => {
-    const own = pods.filter(isMovable);
+    const own = pods.filter(isMovable).sort((a, b) => (a.id < b.id ? -1 : 1));
     return { movable: own, evictions: own.filter((pod) => !isVirtual(pod)).length };
   });
   return { node, pool, pods, movable, evictions, price: node.pricePerHour ?? 0 };

@@ -17,7 +17,7 @@ export function removeEmpty(pass: PassState, candidates: readonly Candidate[], f
   );
   pass.adopt(allowed.map(removal));
 
-  const hasTime = pass.allot(WORK);
+  const hasTime = pass.allot(WORK * pass.workScale);
   const lodged = candidates.filter(({ movable }) => movable.length > 0);
   return roundRobin(lodged, from, (candidate) => {
     if (!pass.isOpen(candidate, "Empty")) return true;

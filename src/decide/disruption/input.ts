@@ -37,6 +37,8 @@ export interface DisruptionInput {
   /** The virtual pods of CapacityBuffers. Every move leaves room for those that have it now. */
   readonly headroom?: readonly Pod[];
   readonly cursors?: Cursors;
+  /** How many times its usual work the pass may do. The controller keeps to 1, so that its moves are fresh. */
+  readonly workScale?: number;
 }
 
 export interface Decision {

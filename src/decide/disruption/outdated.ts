@@ -22,7 +22,7 @@ export function replaceOutdated(
   const since = ({ node }: Candidate): number =>
     (reason === "Drifted" ? node.claim?.drift?.since : node.claim?.expiresAt) ?? 0;
   const queue = candidates.toSorted((a, b) => Math.sign(a.evictions) - Math.sign(b.evictions) || since(a) - since(b));
-  const hasTime = pass.allot(WORK);
+  const hasTime = pass.allot(WORK * pass.workScale);
   return roundRobin(queue, from, (candidate) => {
     if (!pass.isOpen(candidate, reason)) return true;
     const staged = (candidate.pool.replicas === undefined ? replace : replaceStatic)(pass, candidate, reason);

@@ -43,6 +43,7 @@ export class PassState {
   readonly quietMs: number;
   readonly moved: ReadonlyMap<string, number>;
   readonly podBlockers: PodBlockers;
+  readonly workScale: number;
   snapshot: Snapshot;
   /** Counted, not timed, so that a pass repeats. A unit is about a millisecond. */
   work = 0;
@@ -58,7 +59,7 @@ export class PassState {
 
   constructor(
     private readonly solver: Solver,
-    { snapshot, now, settings, headroom = [], quietMs = Infinity, moved = new Map() }: DisruptionInput,
+    { snapshot, now, settings, headroom = [], quietMs = Infinity, moved = new Map(), workScale = 1 }: DisruptionInput,
     private readonly hooks: SolveHooks = {},
   ) {
     this.settings = settings;
@@ -68,6 +69,7 @@ export class PassState {
     this.now = now;
     this.quietMs = Math.min(quietMs, AT_REST_MS);
     this.moved = moved;
+    this.workScale = workScale;
     this.podBlockers = new PodBlockers(snapshot, now);
     this.gpuModels = new GpuModels(this.before);
     this.answers = lastAnswers.get(

@@ -1,5 +1,8 @@
 /** One pass over a cluster: its voluntary moves, and why each other node stays. */
+import { memo } from "../../model/memo.js";
 import { type Blocker, type MoveReason, nodesOf } from "../../model/move.js";
+import type { Pod } from "../../model/pod.js";
+import { podsOn } from "../../model/pods-by-node.js";
 import type { SolveHooks, Solver } from "../../model/solver.js";
 import { type Candidate, candidatesOf, isEmpty, onlyShrinks } from "./candidate.js";
 import { consolidate } from "./consolidation/consolidate.js";
@@ -42,7 +45,7 @@ const METHODS: readonly Method[] = [
 /** The same input gives the same decision, unless `hooks` cut the pass short. It then keeps the moves that it has. */
 export function decideDisruption(solve: Solver, input: DisruptionInput, hooks?: SolveHooks): Decision {
   const { now } = input;
-  const externalBlockers = [...(input.externalBlockers ?? []), justMoved(input)];
+  const externalBlockersOn = byNode([...(input.externalBlockers ?? []), justMoved(input)]);
   const pass = new PassState(solve, input, hooks);
   const { podBlockers } = pass;
   const running = candidatesOf(pass.before).filter(({ node }) => node.phase === "running");
@@ -54,6 +57,7 @@ export function decideDisruption(solve: Solver, input: DisruptionInput, hooks?: 
   for (const { reason, concerns, search } of METHODS) {
     const free = running.filter((candidate) => {
       if (!concerns(candidate, now)) return false;
+      const externalBlockers = externalBlockersOn(candidate.node.name);
       const blocker = blockerOf(candidate, { reason, now, podBlockers, externalBlockers });
       if (blocker) pass.keep(candidate, blocker);
       wakeAt = Math.min(wakeAt, blocker?.until ?? Infinity);
@@ -70,12 +74,24 @@ export function decideDisruption(solve: Solver, input: DisruptionInput, hooks?: 
   return { moves: pass.moves, blockers: pass.blockers, eligible, placedHeadroom, cursors, finished, wakeAt };
 }
 
+/** Gives the blockers that name a node or match all nodes, in their order. */
+function byNode(blockers: readonly ExternalBlocker[]): (name: string) => readonly ExternalBlocker[] {
+  const general: ExternalBlocker[] = [];
+  const named = new Map<string, ExternalBlocker[]>();
+  for (const blocker of blockers) {
+    const lists = blocker.nodes?.map((name) => memo(named, name, () => [...general])) ?? [general, ...named.values()];
+    for (const list of lists) list.push(blocker);
+  }
+  return (name) => named.get(name) ?? general;
+}
+
 /** No pod is moved twice for one change of the workload. */
 function justMoved({ snapshot, now, quietMs = Infinity, moved = new Map() }: DisruptionInput): ExternalBlocker {
   const shrinking = new Set(snapshot.pools.filter(onlyShrinks).map(({ name }) => name));
-  const pods = moved.size > 0 ? snapshot.pods.filter(({ id }) => (moved.get(id) ?? -Infinity) > now - quietMs) : [];
-  const names = new Set(pods.map(({ nodeName }) => nodeName));
-  const nodes = snapshot.nodes.flatMap(({ name, pool = "" }) => (names.has(name) && !shrinking.has(pool) ? name : []));
+  const isJustMoved = ({ id }: Pod): boolean => (moved.get(id) ?? -Infinity) > now - quietMs;
+  const nodes = (moved.size > 0 ? snapshot.nodes : []).flatMap(({ name, pool = "" }) =>
+    !shrinking.has(pool) && podsOn(snapshot, name).some(isJustMoved) ? name : [],
+  );
   const message = "pods were moved to it within the last hour, and the workload has not changed since";
   return { nodes, reasons: ["Underutilized"], blocker: { rule: "just moved", message } };
 }

@@ -14,6 +14,7 @@ interface Situation {
   readonly reason: MoveReason;
   readonly now: number;
   readonly podBlockers: PodBlockers;
+  /** Those that name the node, or no nodes. */
   readonly externalBlockers: readonly ExternalBlocker[];
 }
 
@@ -83,12 +84,9 @@ function quiet({ node, pool }: Candidate, { reason, now }: Situation): Blocker |
   return { rule: "consolidateAfter", until, message: `a pod came or went within the last ${wait}` };
 }
 
-function external({ node, pool }: Candidate, { reason, externalBlockers }: Situation): Blocker | undefined {
+function external({ pool }: Candidate, { reason, externalBlockers }: Situation): Blocker | undefined {
   return externalBlockers.find(
-    (each) =>
-      (each.pool === undefined || each.pool === pool.name) &&
-      (each.reasons?.includes(reason) ?? true) &&
-      (each.nodes?.includes(node.name) ?? true),
+    (each) => (each.pool === undefined || each.pool === pool.name) && (each.reasons?.includes(reason) ?? true),
   )?.blocker;
 }
 

@@ -54,7 +54,9 @@ class Search {
   /** With the horizon that holds now. */
   private readonly evaluator: Evaluator;
   /** Nodes that may share a move. Those that waste most for what their evictions cost come first. */
-  private readonly lanes: readonly Lane[];
+  private readonly lanes: ReadonlyMap<unknown, Lane>;
+  /** The nodes that waste more than removing them has to save. */
+  private readonly wasteful: ReadonlySet<Candidate>;
   private hasTime: () => boolean = () => true;
 
   constructor(
@@ -67,20 +69,20 @@ class Search {
     const scored = candidates.map((candidate) => {
       const reluctance = this.thresholds.reluctanceOf(candidate);
       const cost = this.thresholds.evictionCostOf(candidate) + (reluctance * MAX_HORIZON_MS) / HOUR;
-      return { candidate, score: (this.surplusOf(candidate) - reluctance) / (cost || Number.EPSILON) };
+      const surplus = this.estimates.wasteOf(candidate) - this.thresholds.ofNode(candidate, MAX_HORIZON_MS);
+      return { candidate, surplus, score: (surplus - reluctance) / (cost || Number.EPSILON) };
     });
+    this.wasteful = new Set(scored.filter(({ surplus }) => surplus > 0).map(({ candidate }) => candidate));
     const ranked = scored.sort((a, b) => b.score - a.score).map(({ candidate }) => candidate);
-    const laneOf = (each: Candidate): unknown =>
-      onlyShrinks(each.pool) ? "shrinks" : !pass.settings.spotToSpot && isSpot(each);
-    this.lanes = [...groupBy(ranked, laneOf).values()];
+    this.lanes = groupBy(ranked, (candidate) => this.laneKeyOf(candidate));
   }
 
   /** Says whether it was still finding moves when its time ran out. */
   takeWorst(): boolean {
     const { pass, thresholds } = this;
     let found = false;
-    this.hasTime = pass.allot(WORK_ON_WORST);
-    for (const lane of this.lanes) {
+    this.hasTime = pass.allot(WORK_ON_WORST * pass.workScale);
+    for (const lane of this.lanes.values()) {
       while (!this.isWaiting && this.hasTime()) {
         const reach = withinReach(pass, lane);
         const sets = prefixes(reach).filter((set) => this.mayPay(set));
@@ -99,20 +101,19 @@ class Search {
 
   takeTurns(from: Cursor | undefined): Cursor | undefined {
     const { pass } = this;
-    this.hasTime = pass.allot(WORK_ON_TURNS);
+    this.hasTime = pass.allot(WORK_ON_TURNS * pass.workScale);
     const hopeful = this.candidates.filter((each) => this.mayPay([each], this.estimates.ceilingOf(each)));
-    const sets = [...distinct(hopeful).map((candidate) => [candidate]), ...this.lanes.flatMap(mixes)];
+    const sets = [...distinct(hopeful).map((candidate) => [candidate]), ...[...this.lanes.values()].flatMap(mixes)];
     return roundRobin(sets, from, (set) => {
       const reach = withinReach(pass, set);
-      const lane = this.lanes.find((nodes) => nodes.some((node) => node === reach[0]));
+      const lane = reach[0] && this.lanes.get(this.laneKeyOf(reach[0]));
       if (lane && (reach.length === 1 || this.mayPay(reach))) this.adoptBest(this.evaluator, [reach], lane);
       return this.hasTime();
     });
   }
 
-  /** What it wastes beyond the least that removing it has to save. */
-  private surplusOf(candidate: Candidate): number {
-    return this.estimates.wasteOf(candidate) - this.thresholds.ofNode(candidate, MAX_HORIZON_MS);
+  private laneKeyOf(candidate: Candidate): unknown {
+    return onlyShrinks(candidate.pool) ? "shrinks" : !this.pass.settings.spotToSpot && isSpot(candidate);
   }
 
   /** Whether a move that saves `ceiling` would pay now, or be waited for. By default that is all that the nodes cost. */
@@ -133,7 +134,7 @@ class Search {
     let needed = ROOM_MARGIN * total(reach, (candidate) => estimates.valueOf(candidate));
     const closed = new Set<string>();
     for (const candidate of later.toReversed()) {
-      const isKept = this.surplusOf(candidate) <= 0 || (needed > 0 && !estimates.isOverpriced(candidate));
+      const isKept = !this.wasteful.has(candidate) || (needed > 0 && !estimates.isOverpriced(candidate));
       if (isKept) needed -= estimates.wasteOf(candidate);
       else closed.add(candidate.node.name);
     }
@@ -210,6 +211,7 @@ class Search {
     };
     const others = lane.filter((node) => !start.proposal.removed.includes(node) && pass.isOpen(node, "Underutilized"));
     for (const added of others.slice(0, BREADTH)) {
+      if (!goesOn()) break;
       const set = lane.filter((node) => node === added || best.proposal.removed.includes(node));
       if (withinReach(pass, set).length === set.length) improves(set);
     }
