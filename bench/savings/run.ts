@@ -1,6 +1,6 @@
 /**
  * Times `dovetail savings` and `dovetail plan` on a full dump, as whole processes, and on one of a tenth of the size.
- * `--nodes` sets the larger size, and `--keep` names a folder to keep the dumps in.
+ * `savings` also gets one of three times the size. `--nodes` sets the size, and `--keep` names a folder to keep the dumps in.
  */
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
@@ -13,14 +13,19 @@ import { type Format, writeDump } from "./dump.js";
 
 const PODS_PER_NODE = 20;
 const TARGET = { nodes: 1000, seconds: 20 };
-/** The larger cluster has this many times the nodes, and may take this many times the time and the memory. */
-const FACTOR = 10;
 const RUNS = 3;
 
-const CASES: readonly { readonly command: "savings" | "plan"; readonly format: Format }[] = [
-  { command: "savings", format: "yaml" },
-  { command: "savings", format: "json" },
-  { command: "plan", format: "json" },
+interface Case {
+  readonly command: "savings" | "plan";
+  readonly format: Format;
+  /** Of the number of nodes. A cluster with so many times the nodes of the first may take as many times the time and memory. */
+  readonly scales: readonly number[];
+}
+
+const CASES: readonly Case[] = [
+  { command: "savings", format: "yaml", scales: [0.1, 1] },
+  { command: "savings", format: "json", scales: [0.1, 1, 3] },
+  { command: "plan", format: "json", scales: [0.1, 1] },
 ];
 
 interface Run {
@@ -58,27 +63,31 @@ function resultOf(report: string): string {
 }
 
 const { values } = parseArgs({ options: { nodes: { type: "string" }, keep: { type: "string" } } });
-const largest = Number(values.nodes ?? TARGET.nodes);
-const sizes = [Math.round(largest / FACTOR), largest];
+const sizesOf = (scales: readonly number[]): number[] =>
+  scales.map((scale) => Math.round(scale * Number(values.nodes ?? TARGET.nodes)));
 const folder = values.keep ?? mkdtempSync(join(tmpdir(), "dovetail-bench-"));
 const dumpOf = (nodes: number, format: Format): string => join(folder, `dump-${nodes}.${format}`);
 const pendingOf = (nodes: number): string => join(folder, `pending-${nodes}.json`);
-for (const nodes of sizes) {
-  for (const format of ["yaml", "json"] as const)
-    await writeDump(dumpOf(nodes, format), format, clusterObjects(nodes, nodes * PODS_PER_NODE));
-  await writeDump(pendingOf(nodes), "json", pendingObjects(nodes * PODS_PER_NODE));
+for (const { command, format, scales } of CASES) {
+  for (const nodes of sizesOf(scales)) {
+    const pods = nodes * PODS_PER_NODE;
+    // `plan` reads the dumps of `savings`.
+    if (command === "plan") await writeDump(pendingOf(nodes), "json", pendingObjects(pods));
+    else await writeDump(dumpOf(nodes, format), format, clusterObjects(nodes, pods));
+  }
 }
 
 console.log("| Command | Nodes | Dump | Time | CPU time | Peak memory | Result | Same each time |");
 console.log(`|${" --- |".repeat(8)}`);
-for (const { command, format } of CASES) {
+for (const { command, format, scales } of CASES) {
+  const sizes = sizesOf(scales);
   const argsOf = (nodes: number): string[] => [
     command,
     "-f",
     dumpOf(nodes, format),
     ...(command === "plan" ? ["-f", pendingOf(nodes)] : []),
   ];
-  // The sizes take turns, so that a slow minute of the machine's falls on both.
+  // The sizes take turns, so that a slow minute of the machine's falls on all.
   const rounds = Array.from({ length: RUNS }, () => sizes.map((nodes) => run(argsOf(nodes))));
   for (const [at, nodes] of sizes.entries()) {
     const of = (measure: Exclude<keyof Run, "report">, size = at): number =>
@@ -98,7 +107,9 @@ for (const { command, format } of CASES) {
     ];
     console.log(`| ${cells.join(" | ")} |`);
     const isLate = nodes <= TARGET.nodes && of("seconds") > TARGET.seconds;
-    if (isLate || other || Math.max(growth("seconds"), growth("mib")) > FACTOR) process.exitCode = 1;
+    const isUnfinished = JSON.parse(report).summary.complete === false;
+    const isSteep = Math.max(growth("seconds"), growth("mib")) > nodes / (sizes[0] ?? nodes);
+    if (isLate || other || isUnfinished || isSteep) process.exitCode = 1;
   }
 }
 if (!values.keep) rmSync(folder, { recursive: true });
