@@ -159,12 +159,13 @@ export class StepBudget {
     return this.limits.growth > 1 && nodes >= LARGE_FLEET ? Math.min(pods / USUAL_PODS, 1) : 1;
   }
 
-  /** Whether the pattern LP is worth its time, for this demand by row on about so many nodes. */
-  suitsPatterns(demand: Int32Array, nodes: number): boolean {
+  /** Whether the pattern LP is worth its time, for this demand by row on about so many nodes. Few rows always are. */
+  suitsPatterns(demand: Int32Array, nodes: number, nodesPerRow = 0): boolean {
     const rows = demand.filter((count) => count > 0).length;
     const podsPerNode = demand.reduce((total, count) => total + count, 0) / nodes;
     const { patternRows, patternPods } = this.limits;
-    return rows > 0 && rows <= patternRows && (podsPerNode <= patternPods || rows <= patternPods / 2);
+    if (rows <= patternPods / 2) return rows > 0;
+    return rows <= patternRows && podsPerNode <= patternPods && nodes >= rows * nodesPerRow;
   }
 
   /** Notes the price of the best plan so far. */

@@ -7,7 +7,7 @@ import { Branching } from "../pack/branch.js";
 import { Cover, worthWhenFull } from "../pack/cover.js";
 import { Knapsack } from "../pack/knapsack.js";
 import { BinLoad } from "../pack/load.js";
-import { type Bin, type Packing, tollOn } from "../pack/packing.js";
+import { type Bin, type Packing, podsIn, tollOn } from "../pack/packing.js";
 import { PatternLp } from "../pack/patterns.js";
 import { ReducedPacking } from "../pack/reduced.js";
 import { keepsLimits, suitsTable, tabulated } from "../pack/table.js";
@@ -50,7 +50,7 @@ function coveringBound(packing: Packing, budget: StepBudget): number {
 
 /** A bound from the pattern LP's value for each pod, and a proven ceiling on how much of that value each bin can hold. */
 function patternBound({ packing, launched }: Relaxation, nodes: number, known: number, budget: StepBudget): number {
-  const steps = budget.patternSteps(packing.items.reduce((total, { count }) => total + count, 0));
+  const steps = budget.patternSteps(podsIn(packing));
   if (steps === 0) return 0;
   const reduced = new ReducedPacking(packing, nodes);
   const demand = reduced.amounts(launched);
@@ -59,7 +59,9 @@ function patternBound({ packing, launched }: Relaxation, nodes: number, known: n
   const { boundGap, branchSteps } = budget.limits;
   let best = 0;
   for (let round = 1, until = budget.steps + steps; budget.allows(until); round *= 4) {
-    if (!lp.improve(budget.steps + steps * PRICING_SHARE, boundGap / 10, branchSteps * round)) break;
+    if (!lp.raisePrices(budget.steps + steps * PRICING_SHARE, boundGap / 10, branchSteps * round)) break;
+    // An LP that has not even come down to the plan's cost is too far from its end to prove anything.
+    if (lp.objective > known) break;
     const bound = proven(packing, reduced, lp, steps * PROVING_SHARE, budget);
     if (bound === best) break;
     best = Math.max(best, bound);

@@ -3,7 +3,7 @@ import { memo } from "../../model/memo.js";
 import { type Bits, bitsWhere, both, either, has, isSubset } from "../problem/bits.js";
 import { CapacityIndex } from "../problem/capacity-index.js";
 import { gcd } from "../problem/gcd.js";
-import { type Bin, type Item, type ItemCap, mostOf, type Packing, totalSize } from "./packing.js";
+import { type Bin, type Item, type ItemCap, mostOf, type Packing, podsIn, totalSize } from "./packing.js";
 
 /** Items that some rows of the covering LP always count together. */
 export interface Cohort {
@@ -76,7 +76,7 @@ export function measuresOf(packing: Packing): Measures {
     const own = ([] as Item[]).concat(...members.map((it) => it.items));
     return { items: own, ids: idsOf(own), isOpen };
   });
-  const isBlended = items.reduce((total, { count }) => total + count, 0) >= MIN_PODS_TO_BLEND;
+  const isBlended = podsIn(packing) >= MIN_PODS_TO_BLEND;
   const ratioMeasures = isBlended ? ratioMeasuresOf(packing, subsets) : [];
   return { measures: [...byDimension, ...capMeasures(kinds)], ratioMeasures, cohorts };
 }

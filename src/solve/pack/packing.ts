@@ -85,6 +85,10 @@ export function sizeIdsOf({ items }: Packing): Int32Array {
   });
 }
 
+export function podsIn({ items }: Packing): number {
+  return items.reduce((total, { count }) => total + count, 0);
+}
+
 /** How many of the item an empty bin holds. */
 export function mostOf({ size, bins, caps, devices }: Item, bin: Bin): number {
   if (!has(bins, bin.id)) return 0;

@@ -19,10 +19,25 @@ interface DualPrices {
 const DETERRENT = 100;
 /** A pattern joins the LP if it is worth this share more than it costs. */
 const MIN_GAIN = 2e-5;
-/** Patterns are sought at prices this far from the stabilised ones towards the LP's, which swing from round to round. */
-const STRIDE = 0.5;
-/** When the quick fillings find fewer patterns than this, a short search looks for more. */
+/** The LP's prices swing from round to round, and a bound needs steady ones. */
+const BOUND_STRIDE = 0.5;
+/** When the quick fillings find fewer patterns than this, short searches look for more. */
 const FEW_FINDS = 8;
+/** The steps of a short search, as shares of a full one's: around a pattern in use, and from an empty bin. */
+const SHORT = { around: 0.15, afresh: 1 / 16 };
+/** Nearly all new patterns are of bins in use. Each other bin has a turn once in so many rounds. */
+const TURNS = 8;
+/** The LP has stalled when so many rounds save only this share of the gap that is asked for. */
+const STALL = { rounds: 5, share: 0.1 };
+
+/** How patterns are sought. */
+interface Pricing {
+  /** How far from the stabilised prices towards the LP's. */
+  readonly stride: number;
+  /** The steps for a search from an empty bin, and for one around a pattern in use. */
+  readonly branchSteps: number;
+  readonly wanderSteps: number;
+}
 
 const PARTS = ["values", "tolls"] as const;
 
@@ -41,6 +56,7 @@ export class PatternLp {
   private readonly probe: DualPrices;
   private readonly branching: Branching;
   private valued: readonly Item[] = [];
+  private rounds = 0;
   private readonly lp: Simplex;
   private readonly items: readonly Item[];
   private readonly bins: readonly Bin[];
@@ -103,21 +119,24 @@ export class PatternLp {
     return true;
   }
 
-  /**
-   * Solves, and adds patterns until its cost is within `gap`, as a share, of what the stabilised prices find the items
-   * worth, or the step count is `until`. False if the LP failed.
-   */
-  improve(until: number, gap: number, branchSteps = this.budget.limits.branchSteps): boolean {
-    const { prices, probe, budget } = this;
-    for (let solved = this.solve(); solved; ) {
-      if (!budget.allows(until) || this.objective <= this.worthAt(prices) * (1 + gap)) return true;
-      const known = this.patterns.length;
-      this.seek(branchSteps);
-      if (this.patterns.length > known) solved = this.solve();
-      else if (this.worthAt(probe) <= this.worthAt(prices)) return true;
-      else for (const part of PARTS) prices[part].set(probe[part]);
-    }
-    return false;
+  /** For a plan: adds patterns until the LP's cost is within `gap` of the least, or stalls. False if the LP failed. */
+  lowerCost(until: number, gap: number): boolean {
+    const past: number[] = [];
+    const hasStalled = (): boolean => {
+      past.push(this.objective);
+      return (past.at(-1 - STALL.rounds) ?? Infinity) < this.objective * (1 + gap * STALL.share);
+    };
+    const { branchSteps } = this.budget.limits;
+    return this.generate(gap, () => this.budget.allows(until) && !hasStalled(), {
+      stride: 1,
+      branchSteps,
+      wanderSteps: branchSteps * SHORT.around,
+    });
+  }
+
+  /** For a bound: adds patterns until the stabilised prices are within `gap` of the best. False if the LP failed. */
+  raisePrices(until: number, gap: number, branchSteps: number): boolean {
+    return this.generate(gap, () => this.budget.allows(until), { stride: BOUND_STRIDE, branchSteps, wanderSteps: 0 });
   }
 
   /**
@@ -163,36 +182,59 @@ export class PatternLp {
     return tolls.reduce((rest, toll, limit) => rest - toll * Math.max(this.headroom[limit]!, 0), worth);
   }
 
-  /** Looks for patterns at the next probe prices, with cheap methods first and branch and bound last. */
-  private seek(branchSteps: number): void {
-    const { prices, duals, probe, patterns } = this;
-    for (const part of PARTS) probe[part].set(prices[part].map((it, at) => it + STRIDE * (duals[part][at]! - it)));
+  /** Solves and seeks in turn, until the LP's cost is within `gap`, as a share, of the items' worth at the stabilised prices. */
+  private generate(gap: number, goesOn: () => boolean, pricing: Pricing): boolean {
+    const { prices, duals, probe } = this;
+    for (let solved = this.solve(); solved; ) {
+      if (!goesOn() || this.objective <= this.worthAt(prices) * (1 + gap)) return true;
+      for (const part of PARTS)
+        probe[part].set(prices[part].map((it, at) => it + pricing.stride * (duals[part][at]! - it)));
+      const known = this.patterns.length;
+      this.seek(pricing);
+      if (this.patterns.length > known) solved = this.solve();
+      else if (this.worthAt(probe) <= this.worthAt(prices)) return true;
+      else for (const part of PARTS) prices[part].set(probe[part]);
+    }
+    return false;
+  }
+
+  /** Looks for patterns at the probe prices, with cheap methods first and branch and bound last. */
+  private seek({ branchSteps, wanderSteps }: Pricing): void {
+    const { probe, patterns, bins } = this;
     this.valued = this.items.filter(({ id }) => probe.values[id]! > 0);
     const known = patterns.length;
-    this.vary();
-    this.sweep(0);
-    if (branchSteps === 0) return;
-    if (patterns.length < known + FEW_FINDS) this.sweep(branchSteps / 16);
-    if (patterns.length === known) this.sweep(branchSteps);
+    const inUse = this.solution().map(({ pattern }) => pattern);
+    const [usedBins, turn] = [new Set(inUse.map(({ bin }) => bin)), this.rounds++ % TURNS];
+    const isDue = (bin: Bin, at: number): boolean => usedBins.has(bin) || at % TURNS === turn;
+    const [due, others] = [bins.filter(isDue), bins.filter((bin, at) => !isDue(bin, at))];
+    this.vary(inUse, 0);
+    this.sweep(due, 0);
+    if (wanderSteps > 0 && patterns.length < known + FEW_FINDS) this.vary(inUse, wanderSteps);
+    if (branchSteps > 0) {
+      if (patterns.length < known + FEW_FINDS) this.sweep(due, branchSteps * SHORT.afresh);
+      if (patterns.length === known) this.sweep(due, branchSteps);
+    }
+    if (patterns.length === known) this.sweep(others, branchSteps);
   }
 
   /** Makes exchanges in the patterns in use, which are all worth about their cost. */
-  private vary(): void {
+  private vary(inUse: readonly BinLoad[], wanderSteps: number): void {
     const { knapsack, probe } = this;
-    for (const { pattern } of this.solution()) {
+    for (const pattern of inUse) {
       // The knapsack counts the pattern's own items as available, so take them out of the demand meanwhile.
       pattern.countInto(this.demand, -1);
       knapsack.offer(pattern, this.valued, probe.values, this.demand);
       pattern.countInto(this.demand, 1);
       knapsack.fill();
+      if (wanderSteps > 0) knapsack.wander(costAt(probe, pattern.bin), wanderSteps);
       this.keepChoice();
     }
   }
 
   /** Looks in each bin for a pattern that is worth more than it costs. */
-  private sweep(branchSteps: number): void {
+  private sweep(bins: readonly Bin[], branchSteps: number): void {
     const { knapsack, branching, probe } = this;
-    for (const bin of this.bins) {
+    for (const bin of bins) {
       const cost = costAt(probe, bin);
       knapsack.offer(new BinLoad(bin), this.valued, probe.values, this.demand);
       if (branching.rulesOut(cost)) continue;

@@ -1,9 +1,10 @@
-import { groupBy } from "../../model/group-by.js";
+import { addTo, groupBy } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, bitsWhere, has } from "../problem/bits.js";
 import { BinLoad, CapCounts } from "./load.js";
 import { type Bin, type Item, type Packing, sizeIdsOf } from "./packing.js";
 import { nodesNeededBy } from "./ranking.js";
+import type { PackingSolution } from "./solution.js";
 
 /** A cap is kept if its group needs this share of all nodes, or if keeping every cap still leaves few rows. */
 const PRESSING = 0.25;
@@ -94,6 +95,26 @@ export class ReducedPacking {
       const gain = load.worth(values) - best.worth(values);
       return (Math.abs(gain) > 1e-9 * load.bin.cost ? gain : scoreOf(load) - scoreOf(best)) > 0 ? load : best;
     });
+  }
+
+  /** The load with what it lacks of the pattern, as far as pods that wait in other domains may come to its own. */
+  borrow(pattern: BinLoad, load: BinLoad, solution: PackingSolution): BinLoad {
+    const { left, domains } = solution;
+    const caps = new CapCounts(load.bin);
+    const contents = new Map(load.items.map((item, at) => [item, caps.admit(item, load.amounts[at]!)]));
+    const lacking = new Int32Array(this.members.length);
+    pattern.countInto(lacking, 1);
+    this.pattern(load).countInto(lacking, -1);
+    for (const { id: row } of pattern.items.filter(({ id }) => lacking[id]! > 0))
+      for (const item of this.members[row]!) {
+        const sibling = item.domainChoice?.siblings.find(({ bins }) => has(bins, load.bin.id));
+        for (; sibling && lacking[row]! > 0 && left[item.id]! > 0; lacking[row]!--) {
+          if (!domains.allows(item, sibling) || caps.admit(sibling, 1) === 0) break;
+          solution.convert(item, sibling);
+          addTo(contents, sibling, 1);
+        }
+      }
+    return BinLoad.of(load.bin, contents);
   }
 }
 

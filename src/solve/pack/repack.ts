@@ -1,25 +1,24 @@
 import { has } from "../problem/bits.js";
 import { affords, spend } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
+import type { Estimate } from "./estimate.js";
 import { Knapsack, NOISE } from "./knapsack.js";
 import { BinLoad } from "./load.js";
-import { type Bin, type Item, isWithinRoom, type Packing, totalSize } from "./packing.js";
+import { type Bin, type Item, isWithinRoom, type Packing, tollOn, totalSize } from "./packing.js";
 import type { Ranking } from "./ranking.js";
 
 /** The most items that one filling chooses from. */
 const WINDOW = 64;
-const BINS_TRIED = 5;
+const BINS_TRIED = 3;
+/** One new node may take this share of all that an attempt can afford to waste. */
+const MOST_WASTE = 0.7;
+/** A filling that wastes less than this share of its part of that is good enough. */
+const LITTLE_WASTE = 0.5;
 const SETS_TRIED = 6;
 const SWEEPS = 3;
 
 /** What the search knows of the items and bins. */
-export interface SearchGuide {
-  /** By item id, about what it adds to the cost of a good plan. */
-  readonly values: Float64Array;
-  /** Those that give most for their cost come first. */
-  readonly bins: readonly Bin[];
-  readonly ranking: Ranking;
-}
+export type SearchGuide = Estimate & { readonly ranking: Ranking };
 
 /** One attempt to place the items of a few nodes (victims) for less, using the spare room of some others (helpers). */
 export class Repacking {
@@ -79,10 +78,10 @@ export class Repacking {
     for (let closing = this.closing(); this.pool.length > 0; closing = this.closing()) {
       if (closing && (closing.bin.cost < this.allowance * 0.999 || this.budget.random() < 0.3))
         return this.buy(closing);
-      const load = this.bestFilling();
+      const spare = this.spare();
+      const load = spare >= 0 ? this.bestFilling(spare) : undefined;
       if (!load) return closing !== undefined && this.buy(closing);
       this.buy(load);
-      if (this.worthLeft() > this.allowance * 1.05) return false;
     }
     return true;
   }
@@ -133,15 +132,17 @@ export class Repacking {
     }
   }
 
-  private bestFilling(): BinLoad | undefined {
+  private bestFilling(spare: number): BinLoad | undefined {
     const anchor = this.anchor();
     let best: { load?: BinLoad; rate: number } = { rate: 0 };
     for (let tries = 0; tries < BINS_TRIED; tries++) {
-      const bin = this.pickBin(anchor, this.allowance);
+      const bin = this.pickBin(anchor, this.allowance, spare * MOST_WASTE);
       if (!bin) continue;
       const load = this.filled(new BinLoad(bin));
       const rate = load.worth(this.values) / bin.cost;
       if (rate > best.rate) best = { load, rate };
+      const waste = bin.cost + tollOn(bin.charges, this.guide.tolls) - load.worth(this.guide.values);
+      if (waste < (LITTLE_WASTE * spare * bin.cost) / this.allowance) break;
     }
     this.budget.steps += this.packing.binTypes.length;
     return best.load?.inCheapestBin(this.packing.binTypes, this.headroom, best.load.bin.cost) ?? best.load;
@@ -191,13 +192,13 @@ export class Repacking {
   }
 
   /** A random bin for the item, most often a good one. */
-  private pickBin(anchor: Item, maxCost: number): Bin | undefined {
-    const { bins } = this.guide;
+  private pickBin(anchor: Item, maxCost: number, maxWaste = Infinity): Bin | undefined {
+    const { bins, leastWaste } = this.guide;
     let skips = Math.floor(this.budget.random() ** 3 * Math.min(bins.length, 40));
     let found: Bin | undefined;
     for (const bin of bins) {
       this.budget.steps++;
-      if (bin.cost > maxCost || !this.suits(bin, anchor)) continue;
+      if (bin.cost > maxCost || leastWaste[bin.id]! > maxWaste || !this.suits(bin, anchor)) continue;
       found = bin;
       if (skips-- === 0) break;
     }
@@ -240,8 +241,12 @@ export class Repacking {
     return this.pool.slice(start, start + 4 * WINDOW);
   }
 
-  private worthLeft(): number {
-    return this.pool.reduce((total, { id }) => total + this.guide.values[id]! * this.left[id]!, 0);
+  /** What the attempt can afford to waste, since no node holds items that are worth more than its cost and tolls. */
+  private spare(): number {
+    const { values, tolls } = this.guide;
+    const credit = tolls.reduce((total, toll, limit) => total + toll * Math.max(this.headroom[limit]!, 0), 0);
+    const worth = this.pool.reduce((total, { id }) => total + values[id]! * this.left[id]!, 0);
+    return this.allowance * (1 + NOISE) + credit - worth;
   }
 
   private buy(load: BinLoad): true {

@@ -1,7 +1,8 @@
 import { memo } from "../../model/memo.js";
 import type { StepBudget } from "../step-budget.js";
+import type { DomainCounts } from "./domain-counts.js";
 import type { BinLoad } from "./load.js";
-import type { Quota } from "./packing.js";
+import type { Item } from "./packing.js";
 import { Repacking, type SearchGuide } from "./repack.js";
 import type { PackingSolution } from "./solution.js";
 
@@ -16,10 +17,11 @@ const MIN_STEPS_PER_NODE = 1000;
 const MAX_VICTIMS = 3;
 const MAX_HELPERS = 8;
 const MAX_TOURNAMENT = 32;
-/** Annealing: at first a change may add about this share of a node's mean cost. That falls to nothing by the end. */
-const HEAT = 0.004;
-/** A plan with more nodes than this has too few steps for each to anneal fully, so it starts at a lower temperature. */
-const NODES_AT_FULL_HEAT = 12;
+/**
+ * Annealing: at first a change may add about this share of a node's mean cost, divided by the number of nodes, since many
+ * have too few steps each to cool. That falls to nothing by the end.
+ */
+const HEAT = 0.1;
 /** Overtime goes on for as long as a third of the usual steps still saves this share of the cost. */
 const WORTHWHILE = 0.001;
 
@@ -43,8 +45,7 @@ class LocalSearch {
   private readonly bought: BinLoad[];
   private readonly headroom: Float64Array;
   private readonly repacking: Repacking;
-  /** For each quota, the present count in each domain. */
-  private readonly counts = new Map<Quota, number[]>();
+  private readonly domains: DomainCounts;
   private readonly wastes = new WeakMap<BinLoad, number>();
   private cost: number;
   private price: number;
@@ -59,6 +60,7 @@ class LocalSearch {
     this.running = [...start.running];
     this.bought = [...start.bought];
     this.headroom = start.headroom.slice();
+    this.domains = start.domains;
     this.cost = start.cost;
     this.price = start.price;
     this.repacking = new Repacking(start.packing, guide, budget);
@@ -67,7 +69,7 @@ class LocalSearch {
   run({ steps, overtime, goal }: SearchLimit): Loads {
     const { budget, bought } = this;
     const cold = budget.steps + steps;
-    const heat = ((HEAT * this.cost) / bought.length) * Math.min(NODES_AT_FULL_HEAT / bought.length, 1);
+    const heat = (HEAT * this.cost) / bought.length ** 2;
     const goesOn = (until: number): boolean => bought.length > 0 && this.cost > goal && budget.allows(until);
     for (let third = 1; goesOn(cold + overtime); third++) {
       const before = this.cost;
@@ -145,28 +147,23 @@ class LocalSearch {
     return memo(this.wastes, load, () => load.bin.cost - load.worth(this.guide.values));
   }
 
-  /** Moves a few waiting items to other domains where their quotas allow, and returns a function that undoes it. */
+  /** Moves a few waiting items towards one domain where their quotas allow, and returns a function that undoes it. */
   private changeDomains(): () => void {
-    const { budget, repacking } = this;
-    const moves: { counts: number[]; from: number; to: number }[] = [];
+    const { budget, repacking, domains } = this;
+    const towards = budget.random();
+    const moves: [from: Item, to: Item][] = [];
     for (let tries = budget.below(2) * budget.below(6); tries > 0; tries--) {
       const item = repacking.waiting[budget.below(repacking.waiting.length)]!;
       if (!item.domainChoice) continue;
-      const { quota, domain: from, siblings } = item.domainChoice;
-      const sibling = siblings[budget.below(siblings.length)]!;
-      const to = sibling.domainChoice!.domain;
-      const counts = memo(this.counts, quota, () => [...quota.counts]);
-      if (from === to || counts[from]! <= quota.least || counts[to]! >= quota.most) continue;
-      counts[from]!--;
-      counts[to]!++;
+      const { siblings } = item.domainChoice;
+      const sibling = siblings[Math.floor(towards * siblings.length)]!;
+      if (!domains.allows(item, sibling)) continue;
+      domains.move(item, sibling);
       repacking.convert(item, sibling);
-      moves.push({ counts, from, to });
+      moves.push([item, sibling]);
     }
     return () => {
-      for (const { counts, from, to } of moves) {
-        counts[from]!++;
-        counts[to]!--;
-      }
+      for (const [from, to] of moves) domains.move(to, from);
     };
   }
 }

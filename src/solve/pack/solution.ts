@@ -1,4 +1,5 @@
 import { spend } from "../problem/limits.js";
+import { DomainCounts } from "./domain-counts.js";
 import type { BinLoad } from "./load.js";
 import type { Item, Packing } from "./packing.js";
 
@@ -8,6 +9,8 @@ export class PackingSolution {
   /** By item, how many have no place yet. */
   readonly left: Int32Array;
   readonly headroom: Float64Array;
+  readonly domains = new DomainCounts();
+  private readonly conversions: [from: Item, to: Item][] = [];
 
   constructor(
     readonly packing: Packing,
@@ -39,8 +42,18 @@ export class PackingSolution {
     this.bought.push(load);
   }
 
+  /** Turns one of a waiting item into its sibling in another domain. */
+  convert(from: Item, to: Item): void {
+    this.conversions.push([from, to]);
+    this.domains.move(from, to);
+    this.left[from.id]!--;
+    this.left[to.id]!++;
+  }
+
   /** A copy with the same running nodes, and those of the bought ones that pass. */
   keeping(passes: (load: BinLoad) => boolean = () => true): PackingSolution {
-    return new PackingSolution(this.packing, [...this.running], this.bought.filter(passes));
+    const copy = new PackingSolution(this.packing, [...this.running], this.bought.filter(passes));
+    for (const [from, to] of this.conversions) copy.convert(from, to);
+    return copy;
   }
 }

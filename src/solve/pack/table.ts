@@ -9,7 +9,7 @@ import { spend } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
 import { BinLoad } from "./load.js";
 import type { Allotment, Lot } from "./lots.js";
-import { type Bin, type Item, isWithinRoom, keepsCaps, mostOf, type Packing } from "./packing.js";
+import { type Bin, type Item, isWithinRoom, keepsCaps, mostOf, type Packing, podsIn } from "./packing.js";
 
 /** A table of more entries takes more memory, and nearly always more steps, than it is worth. */
 const MAX_STATES = 2 ** 17;
@@ -80,8 +80,9 @@ interface SiteTable {
 }
 
 /** Whether the table could solve the packing at all. It has no place for running nodes or devices. */
-export function suitsTable({ items, running }: Packing, budget: StepBudget): boolean {
-  const pods = items.reduce((total, { count }) => total + count, 0);
+export function suitsTable(packing: Packing, budget: StepBudget): boolean {
+  const { items, running } = packing;
+  const pods = podsIn(packing);
   return (
     pods ** 2 <= budget.tableSteps(pods) &&
     items.every((item) => !item.devices && (item.count === 0 || running.every((bin) => mostOf(item, bin) === 0)))

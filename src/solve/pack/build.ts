@@ -1,0 +1,114 @@
+/** Makes a packing's first solution: by the pattern LP, by construction from the covering LP, or the better of the two. */
+import { construct, type PackingTools } from "./construct.js";
+import type { Estimate } from "./estimate.js";
+import { podsIn } from "./packing.js";
+import { PatternLp } from "./patterns.js";
+import { ReducedPacking } from "./reduced.js";
+import { roundPatterns } from "./rounding.js";
+import type { PackingSolution } from "./solution.js";
+
+/** The shares of each limit that successive constructions hold back, until one keeps within them. */
+const MARGINS = [0, 0.05];
+/** A problem that gets fewer steps is small, and the search alone finds its best plan sooner. */
+const MIN_PATTERN_STEPS = 1.2e6;
+/** The share of its steps that the pattern LP may use before its answer is rounded. */
+const LP_SHARE = 0.6;
+/**
+ * The LP's answer has a fraction of a node for each row. With fewer nodes than rows it is nearly all fractions, and of no
+ * use. With several times as many, its rounding is so good that a construction seldom adds anything.
+ */
+const NODES_PER_ROW = { least: 1, ample: 5 };
+
+interface Start {
+  /** The running nodes, as they are to be filled. */
+  readonly base: PackingSolution;
+  readonly draft: PackingSolution;
+  /** The covering LP's estimate for what `base` leaves. */
+  readonly covered: Estimate;
+  /** This packing's part of the effort's steps. */
+  readonly share: number;
+}
+
+interface Built {
+  readonly solution: PackingSolution;
+  readonly estimate: Estimate;
+  /** Whether the pattern LP has had its steps. */
+  readonly isPatterned: boolean;
+}
+
+/** A solution that costs no more than the draft. */
+export function built(start: Start, tools: PackingTools): Built {
+  const { base, draft, covered } = start;
+  const { closeEnough } = tools.budget.limits;
+  if (draft.cost <= covered.cost * (1 + closeEnough)) return { solution: draft, estimate: covered, isPatterned: false };
+  const isClose = ({ solution, estimate }: Built): boolean => solution.cost <= estimate.cost * (1 + 2 * closeEnough);
+  const first = byPatterns(start, { known: draft, nodes: covered.nodes, nodesPerRow: NODES_PER_ROW.ample }, tools);
+  if (first && isClose(first)) return first;
+  const rival = first?.solution ?? draft;
+  const solution = constructed(base, rival, tools) ?? tierByTier(rival, tools);
+  if (first) return { ...first, solution };
+  const plain = { solution, estimate: covered, isPatterned: false };
+  const shape = { known: solution, nodes: solution.bought.length, nodesPerRow: NODES_PER_ROW.least };
+  return (isClose(plain) ? undefined : byPatterns(start, shape, tools)) ?? plain;
+}
+
+/**
+ * Rounds the pattern LP, which starts from the loads of `known`, and keeps the cheaper of the two. Undefined if the LP does
+ * not suit a plan of so many nodes, or the limits ran out.
+ */
+function byPatterns(
+  { base, covered, share }: Start,
+  { known, nodes, nodesPerRow }: { known: PackingSolution; nodes: number; nodesPerRow: number },
+  tools: PackingTools,
+): Built | undefined {
+  const { budget } = tools;
+  const pods = podsIn(base.packing);
+  const steps = budget.patternSteps(pods) * share * budget.shareFor(pods, nodes);
+  if (steps < MIN_PATTERN_STEPS) return undefined;
+  const reduced = new ReducedPacking(base.packing, nodes);
+  const demand = reduced.amounts(base.left);
+  if (!budget.suitsPatterns(demand, nodes, nodesPerRow)) return undefined;
+  const [rounded, solved, until] = [base.keeping(), budget.steps + steps * LP_SHARE, budget.steps + steps];
+  const lp = new PatternLp(reduced.packing, demand, rounded.headroom, budget);
+  for (const load of new Set(known.bought)) lp.add(reduced.pattern(load));
+  if (!lp.lowerCost(solved, budget.limits.closeEnough)) return undefined;
+  const isSettled = budget.steps < solved;
+  roundPatterns(rounded, lp, reduced, tools, until);
+  if (!construct(rounded, tools)) return undefined;
+  const solution = rounded.cost < known.cost ? rounded : known;
+  budget.reached(solution.price);
+  const { objective: cost, prices } = lp;
+  const estimate =
+    isSettled && cost <= solution.cost
+      ? { ...covered, cost, values: reduced.originalValues(prices.values), tolls: prices.tolls }
+      : covered;
+  return { solution, estimate, isPatterned: true };
+}
+
+/** Completes `start` with new nodes, and returns it or `rival`, whichever is cheaper. Undefined if the limits ran out. */
+function constructed(
+  start: PackingSolution,
+  rival: PackingSolution,
+  tools: PackingTools,
+  margins = MARGINS,
+): PackingSolution | undefined {
+  for (const margin of margins) {
+    const solution = start.keeping();
+    if (!construct(solution, tools, margin)) continue;
+    const best = solution.cost < rival.cost ? solution : rival;
+    tools.budget.reached(best.price);
+    return best;
+  }
+  return undefined;
+}
+
+/** Repacks one tier of pools at a time, for when a tier that is at its limit makes the whole construction fail. */
+function tierByTier(draft: PackingSolution, tools: PackingTools): PackingSolution {
+  const tiers = new Set(draft.bought.map(({ bin }) => bin.tier));
+  let best = draft;
+  for (const tier of tiers.size > 1 ? tiers : []) {
+    const others = best.keeping(({ bin }) => bin.tier !== tier);
+    best = constructed(others, best, tools, [0]) ?? best;
+  }
+  return best;
+}
