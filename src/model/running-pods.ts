@@ -24,7 +24,7 @@ const FEW = 16;
 const known = new WeakMap<readonly Pod[], RunningPods>();
 
 export function runningPods({ pods }: Pick<Snapshot, "pods">): RunningPods {
-  return memo(known, pods, () => grouped(pods));
+  return memo(known, pods, () => grouped(pods.filter(isBound)));
 }
 
 /** Gives `pods` the groups of `earlier`, from which they differ only in having `added` in place of `removed`. */
@@ -34,11 +34,8 @@ export function carryOver(
   removed: readonly Pod[],
   added: readonly Pod[],
 ): void {
-  const [before, lost, gained] = [
-    runningPods(earlier),
-    grouped(without(removed, added)),
-    grouped(without(added, removed)),
-  ];
+  const [before, from, to] = [runningPods(earlier), removed.filter(isBound), added.filter(isBound)];
+  const [lost, gained] = [grouped(without(from, to)), grouped(without(to, from))];
   const updated = <Key>(pick: (running: RunningPods) => Groups<Key>): Groups<Key> => {
     if (pick(lost).size + pick(gained).size === 0) return pick(before);
     const groups = new Map(pick(before));
@@ -70,8 +67,11 @@ function without(pods: readonly Pod[], others: readonly Pod[]): Pod[] {
   return rest;
 }
 
-function grouped(pods: readonly Pod[]): RunningPods {
-  const running = pods.filter(({ nodeName }) => nodeName !== undefined);
+function isBound({ nodeName }: Pod): boolean {
+  return nodeName !== undefined;
+}
+
+function grouped(running: readonly Pod[]): RunningPods {
   const byVolume = new Map<string, Pod[]>();
   for (const pod of running) for (const { id } of pod.volumes) memo(byVolume, id, () => []).push(pod);
   return { byShape: groupBy(running, ({ shape }) => shape), byOwner: groupBy(running, ownerKeyOf), byVolume };
