@@ -12,6 +12,8 @@ interface EffortLimits {
   readonly patternRows: number;
   /** The pattern LP is skipped where nodes hold more pods than this, unless it has few rows: it would converge slowly. */
   readonly patternPods: number;
+  /** A plan skips it with fewer nodes than this for each row: its answer is then nearly all fractions, and seldom of use. */
+  readonly nodesPerRow: number;
   readonly patternSteps: number;
   /** The steps for each bin in the branch-and-bound search for a pattern that greedy filling has missed. */
   readonly branchSteps: number;
@@ -44,6 +46,7 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
     swaps: 1,
     patternRows: 64,
     patternPods: 12,
+    nodesPerRow: 1,
     patternSteps: 3e6,
     branchSteps: 0,
     searchSteps: 5e5,
@@ -63,6 +66,7 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
     swaps: 12,
     patternRows: 200,
     patternPods: 24,
+    nodesPerRow: 1,
     patternSteps: 4e7,
     branchSteps: 2e4,
     searchSteps: 1e7,
@@ -82,6 +86,7 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
     swaps: 12,
     patternRows: 400,
     patternPods: 48,
+    nodesPerRow: 0,
     patternSteps: 5e8,
     branchSteps: 1e6,
     searchSteps: 6e8,

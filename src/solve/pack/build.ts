@@ -13,11 +13,10 @@ const MARGINS = [0, 0.05];
 const MIN_PATTERN_STEPS = 1.2e6;
 /** The share of its steps that the pattern LP may use before its answer is rounded. */
 const LP_SHARE = 0.6;
-/**
- * The LP's answer has a fraction of a node for each row. With fewer nodes than rows it is nearly all fractions, and of no
- * use. With several times as many, its rounding is so good that a construction seldom adds anything.
- */
-const NODES_PER_ROW = { least: 1, ample: 5 };
+/** The LP is so cheap for what it saves that even the least effort takes it to within this gap. */
+const MAX_LP_GAP = 0.01;
+/** With so many nodes for each row of the LP, its rounding is so good that a construction seldom adds anything. */
+const AMPLE_NODES_PER_ROW = 5;
 
 interface Start {
   /** The running nodes, as they are to be filled. */
@@ -39,16 +38,16 @@ interface Built {
 /** A solution that costs no more than the draft. */
 export function built(start: Start, tools: PackingTools): Built {
   const { base, draft, covered } = start;
-  const { closeEnough } = tools.budget.limits;
+  const { closeEnough, nodesPerRow } = tools.budget.limits;
   if (draft.cost <= covered.cost * (1 + closeEnough)) return { solution: draft, estimate: covered, isPatterned: false };
   const isClose = ({ solution, estimate }: Built): boolean => solution.cost <= estimate.cost * (1 + 2 * closeEnough);
-  const first = byPatterns(start, { known: draft, nodes: covered.nodes, nodesPerRow: NODES_PER_ROW.ample }, tools);
+  const first = byPatterns(start, { known: draft, nodes: covered.nodes, nodesPerRow: AMPLE_NODES_PER_ROW }, tools);
   if (first && isClose(first)) return first;
   const rival = first?.solution ?? draft;
   const solution = constructed(base, rival, tools) ?? tierByTier(rival, tools);
   if (first) return { ...first, solution };
   const plain = { solution, estimate: covered, isPatterned: false };
-  const shape = { known: solution, nodes: solution.bought.length, nodesPerRow: NODES_PER_ROW.least };
+  const shape = { known: solution, nodes: solution.bought.length, nodesPerRow };
   return (isClose(plain) ? undefined : byPatterns(start, shape, tools)) ?? plain;
 }
 
@@ -71,7 +70,7 @@ function byPatterns(
   const [rounded, solved, until] = [base.keeping(), budget.steps + steps * LP_SHARE, budget.steps + steps];
   const lp = new PatternLp(reduced.packing, demand, rounded.headroom, budget);
   for (const load of new Set(known.bought)) lp.add(reduced.pattern(load));
-  if (!lp.lowerCost(solved, budget.limits.closeEnough)) return undefined;
+  if (!lp.lowerCost(solved, Math.min(budget.limits.closeEnough, MAX_LP_GAP))) return undefined;
   const isSettled = budget.steps < solved;
   roundPatterns(rounded, lp, reduced, tools, until);
   if (!construct(rounded, tools)) return undefined;
