@@ -7,7 +7,7 @@ import { Branching } from "../pack/branch.js";
 import { Cover, worthWhenFull } from "../pack/cover.js";
 import { Knapsack } from "../pack/knapsack.js";
 import { BinLoad } from "../pack/load.js";
-import { type Bin, type Packing, podsIn, tollOn } from "../pack/packing.js";
+import { type Bin, type Packing, podsIn, tollOn, tollOnHeadroom } from "../pack/packing.js";
 import { PatternLp } from "../pack/patterns.js";
 import { ReducedPacking } from "../pack/reduced.js";
 import { keepsLimits, suitsTable, tabulated } from "../pack/table.js";
@@ -60,8 +60,9 @@ function patternBound({ packing, launched }: Relaxation, nodes: number, known: n
   let best = 0;
   for (let round = 1, until = budget.steps + steps; budget.allows(until); round *= 4) {
     if (!lp.raisePrices(budget.steps + steps * PRICING_SHARE, boundGap / 10, branchSteps * round)) break;
-    // An LP that has not even come down to the plan's cost is too far from its end to prove anything.
-    if (lp.objective > known) break;
+    // An LP that has not even come down to the plan's cost is too far from its end to prove anything. With running
+    // nodes, its demand is only a guess and its cost says nothing.
+    if (packing.running.length === 0 && lp.objective > known) break;
     const bound = proven(packing, reduced, lp, steps * PROVING_SHARE, budget);
     if (bound === best) break;
     best = Math.max(best, bound);
@@ -148,8 +149,7 @@ function certify(packing: Packing, worth: number, ceilingOf: (bin: Bin) => numbe
       const net = ceilings[id]! - tollOn(charges, rates);
       if (net > 0) scale = Math.min(scale, cost / net);
     }
-    const credit = rates.reduce((total, toll, limit) => total + toll * Math.max(packing.headroom[limit]!, 0), 0);
-    const bound = scale * (worth - credit) * SAFETY;
+    const bound = scale * (worth - tollOnHeadroom(packing.headroom, rates)) * SAFETY;
     return Number.isFinite(bound) ? bound : 0;
   };
   const given = tolls.map((toll) => Math.max(toll, 0));

@@ -53,7 +53,7 @@ export function built(start: Start, tools: PackingTools): Built {
 
 /**
  * Rounds the pattern LP, which starts from the loads of `known`, and keeps the cheaper of the two. Undefined if the LP does
- * not suit a plan of so many nodes, or the limits ran out.
+ * not suit a plan of so many nodes.
  */
 function byPatterns(
   { base, covered, share }: Start,
@@ -70,10 +70,11 @@ function byPatterns(
   const [rounded, solved, until] = [base.keeping(), budget.steps + steps * LP_SHARE, budget.steps + steps];
   const lp = new PatternLp(reduced.packing, demand, rounded.headroom, budget);
   for (const load of new Set(known.bought)) lp.add(reduced.pattern(load));
-  if (!lp.lowerCost(solved, Math.min(budget.limits.closeEnough, MAX_LP_GAP))) return undefined;
+  const failed = { solution: known, estimate: covered, isPatterned: true };
+  if (!lp.lowerCost(solved, Math.min(budget.limits.closeEnough, MAX_LP_GAP))) return failed;
   const isSettled = budget.steps < solved;
   roundPatterns(rounded, lp, reduced, tools, until);
-  if (!construct(rounded, tools)) return undefined;
+  if (!construct(rounded, tools)) return failed;
   const solution = rounded.cost < known.cost ? rounded : known;
   budget.reached(solution.price);
   const { objective: cost, prices } = lp;

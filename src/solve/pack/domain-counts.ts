@@ -9,7 +9,7 @@ export class DomainCounts {
   allows({ domainChoice: from }: Item, { domainChoice: to }: Item): boolean {
     const { quota } = from!;
     const counts = this.of(quota);
-    return from !== to && counts[from!.domain]! > quota.least && counts[to!.domain]! < quota.most;
+    return from !== to && counts[from!.domain]! > quota.least && counts[to!.domain]! < quota.ceiling;
   }
 
   move({ domainChoice: from }: Item, { domainChoice: to }: Item): void {

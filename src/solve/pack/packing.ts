@@ -35,6 +35,8 @@ export interface ItemCap {
 export interface Quota {
   readonly least: number;
   readonly most: number;
+  /** No pod moves to a domain that has this many, so the domains stay more even than the rule demands. At most `most`. */
+  readonly ceiling: number;
   /** The group's count in each domain, as the draft has it. */
   readonly counts: readonly number[];
 }
@@ -123,6 +125,11 @@ export function totalSize(dimensions: number, items: readonly Item[], amounts: A
   const total = new Float64Array(dimensions);
   for (const { id, size } of items) for (let at = 0; at < dimensions; at++) total[at]! += size[at]! * amounts[id]!;
   return total;
+}
+
+/** What all that is left of the limits is worth. */
+export function tollOnHeadroom(headroom: ArrayLike<number>, tolls: Float64Array): number {
+  return tolls.reduce((total, toll, limit) => total + toll * Math.max(headroom[limit]!, 0), 0);
 }
 
 /** What a node's share of the limits is worth, at `tolls` for a unit of each. */

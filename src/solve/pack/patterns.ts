@@ -5,7 +5,7 @@ import { Branching } from "./branch.js";
 import { Cover } from "./cover.js";
 import { Knapsack } from "./knapsack.js";
 import { BinLoad } from "./load.js";
-import { type Bin, type Item, mostOf, type Packing, tollOn } from "./packing.js";
+import { type Bin, type Item, mostOf, type Packing, tollOn, tollOnHeadroom } from "./packing.js";
 
 /** An LP's dual values: what it finds each item and each limit worth. */
 interface DualPrices {
@@ -179,7 +179,7 @@ export class PatternLp {
 
   private worthAt({ values, tolls }: DualPrices): number {
     const worth = this.items.reduce((total, { id }) => total + values[id]! * this.demand[id]!, 0);
-    return tolls.reduce((rest, toll, limit) => rest - toll * Math.max(this.headroom[limit]!, 0), worth);
+    return worth - tollOnHeadroom(this.headroom, tolls);
   }
 
   /** Solves and seeks in turn, until the LP's cost is within `gap`, as a share, of the items' worth at the stabilised prices. */

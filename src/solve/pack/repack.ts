@@ -4,7 +4,7 @@ import type { StepBudget } from "../step-budget.js";
 import type { Estimate } from "./estimate.js";
 import { Knapsack, NOISE } from "./knapsack.js";
 import { BinLoad } from "./load.js";
-import { type Bin, type Item, isWithinRoom, type Packing, tollOn, totalSize } from "./packing.js";
+import { type Bin, type Item, isWithinRoom, type Packing, tollOn, tollOnHeadroom, totalSize } from "./packing.js";
 import type { Ranking } from "./ranking.js";
 
 /** The most items that one filling chooses from. */
@@ -244,9 +244,8 @@ export class Repacking {
   /** What the attempt can afford to waste, since no node holds items that are worth more than its cost and tolls. */
   private spare(): number {
     const { values, tolls } = this.guide;
-    const credit = tolls.reduce((total, toll, limit) => total + toll * Math.max(this.headroom[limit]!, 0), 0);
     const worth = this.pool.reduce((total, { id }) => total + values[id]! * this.left[id]!, 0);
-    return this.allowance * (1 + NOISE) + credit - worth;
+    return this.allowance * (1 + NOISE) + tollOnHeadroom(this.headroom, tolls) - worth;
   }
 
   private buy(load: BinLoad): true {

@@ -139,10 +139,18 @@ export class OfferTable {
 
   /** The options for sale that have a lower price in another zone, as spot has on some clouds. */
   pricedByZone(): Bits {
-    this.uneven ??= bitsWhere(
-      this.offers.length,
-      (option) => option < this.forSale && isUndercut(this.offers[option]!),
-    );
+    if (this.uneven) return this.uneven;
+    const { offers, prices, forSale } = this;
+    const least = new Map<InstanceType, Record<string, number>>();
+    for (let option = 0; option < forSale; option++) {
+      const { type, offering } = offers[option]!;
+      const own = memo(least, type, (): Record<string, number> => ({}));
+      own[offering.capacityType] = Math.min(own[offering.capacityType] ?? Infinity, prices[option]!);
+    }
+    this.uneven = bitsWhere(offers.length, (option) => {
+      const { type, offering } = offers[option]!;
+      return option < forSale && prices[option]! > least.get(type)![offering.capacityType]!;
+    });
     return this.uneven;
   }
 
@@ -238,13 +246,6 @@ function tariffsOf(sold: readonly Tariff[], templates: readonly NodeTemplate[], 
 
 function isPrice(price: number | null): boolean {
   return Number.isFinite(price) && price! >= 0;
-}
-
-function isUndercut({ type, offering }: Offer): boolean {
-  return type.offerings.some(
-    ({ capacityType, pricePerHour }) =>
-      capacityType === offering.capacityType && (pricePerHour ?? Infinity) < offering.pricePerHour!,
-  );
 }
 
 export function requirementsOf({ nodeSelector, nodeAffinity = [] }: PodShape): Requirement[] {

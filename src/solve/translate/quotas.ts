@@ -45,7 +45,7 @@ export function rangesOf(
   const watchers = variants.flatMap((variant) =>
     watched(variant).map((counter, _, all) => ({ variant, counter, all })),
   );
-  const topOf = domainCeiling(draft.problem);
+  const topOf = topsOf(draft.problem);
   const known = new Map<EligibleNodes, boolean>();
   const isPricedByZone = (eligible: EligibleNodes): boolean =>
     memo(known, eligible, () => firstInAll([eligible.options, draft.problem.market.table.pricedByZone()]) >= 0);
@@ -58,12 +58,8 @@ export function rangesOf(
     if (sites.all.some(({ uncounted, daemons }) => uncounted.has(counter) || daemons.has(counter))) continue;
     const range = rangeOf(draft, rule);
     if (!range) continue;
-    const { counts } = range.quota;
-    const top = Math.max(
-      topOf(counts),
-      group.some(({ variant }) => isPricedByZone(variant.eligible)) ? ceilingByPrice(counts) : 0,
-    );
-    ranges.set(counter, top > 0 ? loosened(draft.problem, counter, range, top) : range);
+    const isByPrice = group.some(({ variant }) => isPricedByZone(variant.eligible));
+    ranges.set(counter, loosened(draft.problem, counter, range, topOf(range.quota.counts, isByPrice)));
   }
   return ranges;
 }
@@ -77,28 +73,32 @@ function rangeOf({ problem, topology }: Assignment, rule: Constraint): DomainRan
   const most = least + (rule.kind === "balance" ? rule.maxSkew : 1);
   const counts = sites.map((site) => topology.countAt(site, rule.counter));
   const canMove = counts.some((count) => count > least) && counts.some((count) => count < most);
-  return canMove && sites.length <= MAX_DOMAINS ? { quota: { least, most, counts }, sites, loose: [] } : undefined;
+  const ceiling = Math.max(Math.ceil(nearlyEven(counts)), ...counts);
+  const quota = { least, most, ceiling: Math.min(ceiling, most), counts };
+  return canMove && sites.length <= MAX_DOMAINS ? { quota, sites, loose: [] } : undefined;
 }
 
 /**
- * From a group's counts in the draft, the most that one domain may come to have. The default spread asks only that two
- * replicas be in different zones, but the draft's even spread is worth something too. So pods are set free only where a
- * domain has too few of them, or too few sizes, to fill whole nodes.
+ * From a group's counts in the draft, the most that pods which are set free may bring one domain to, or 0. The default spread
+ * asks only that two replicas be in different zones, but the draft's even spread is worth something too. So pods are set
+ * free only where a domain has too few of them, or too few sizes, to fill whole nodes, or where prices differ by zone. The
+ * draft then favours the zone that is cheapest for one pod alone, which is seldom the cheapest for many.
  */
-function domainCeiling(problem: Problem): (counts: readonly number[]) => number {
+function topsOf(problem: Problem): (counts: readonly number[], isByPrice: boolean) => number {
   const { length: classes } = problem.classes;
-  if (podCountOf(problem) <= Math.min(FEW_PODS, FEW_PODS_PER_CLASS * classes))
-    return (counts) => Math.ceil(MAX_SHARE * sum(counts));
-  if (classes > FEW_CLASSES) return () => 0;
-  return (counts) => (sum(counts) < LARGE_GROUP ? 0 : Math.floor((MAX_UNEVENNESS * sum(counts)) / counts.length));
+  const hasFewPods = podCountOf(problem) <= Math.min(FEW_PODS, FEW_PODS_PER_CLASS * classes);
+  return (counts, isByPrice) => {
+    const pods = sum(counts);
+    return Math.max(
+      hasFewPods ? Math.ceil(MAX_SHARE * pods) : 0,
+      classes <= FEW_CLASSES && pods >= LARGE_GROUP ? Math.floor(nearlyEven(counts)) : 0,
+      isByPrice ? Math.max(Math.ceil(pods / 2), ...counts) : 0,
+    );
+  };
 }
 
-/**
- * Where prices differ by zone, the draft favours the zone that is cheapest for one pod alone, which is seldom the cheapest
- * for many. So any zone may get as many of a group as the draft's fullest, or half of it.
- */
-function ceilingByPrice(counts: readonly number[]): number {
-  return Math.max(Math.ceil(sum(counts) / 2), ...counts);
+function nearlyEven(counts: readonly number[]): number {
+  return (MAX_UNEVENNESS * sum(counts)) / counts.length;
 }
 
 function sum(counts: readonly number[]): number {
@@ -106,15 +106,15 @@ function sum(counts: readonly number[]): number {
 }
 
 /**
- * A wide quota lets the search send pods to any domain, until one could get `ceiling` of them. The exact table has the whole
+ * A wide quota lets the search send pods to any domain, until one could get `wanted` of them. The exact table has the whole
  * quota, and breaks ties towards even zones.
  */
-function loosened({ running }: Problem, counter: PodCounter, range: DomainRange, ceiling: number): DomainRange {
+function loosened({ running }: Problem, counter: PodCounter, range: DomainRange, wanted: number): DomainRange {
   const { quota, sites } = range;
-  const { least, most, counts: drafted } = quota;
+  const { least, most, ceiling, counts: drafted } = quota;
   const before = sites.map((site) => running[counter.id]!.byDomain[domainAt(site, counter)]!);
   const counts = [...drafted];
-  const top = Math.min(most, ceiling);
+  const top = Math.min(most, wanted);
   let freed = 0;
   for (; most - least > 1; freed++) {
     let fullest = -1;
@@ -125,7 +125,7 @@ function loosened({ running }: Problem, counter: PodCounter, range: DomainRange,
     counts[fullest]!--;
   }
   return {
-    quota: { least, most: most - freed, counts },
+    quota: { least, most: most - freed, ceiling: Math.max(ceiling, top) - freed, counts },
     sites,
     loose: drafted.map((count, at) => count - counts[at]!),
   };
@@ -135,7 +135,7 @@ function loosened({ running }: Problem, counter: PodCounter, range: DomainRange,
 const FEW_PODS = 200;
 const FEW_PODS_PER_CLASS = 20;
 const MAX_SHARE = 2 / 3;
-/** Among more pods of so few classes, one domain may get `MAX_UNEVENNESS` times its even share of a large group. */
+/** One domain may get `MAX_UNEVENNESS` times its even share. Among so few classes, a large group is set free for that. */
 const FEW_CLASSES = 200;
 const LARGE_GROUP = 30;
 const MAX_UNEVENNESS = 1.2;
