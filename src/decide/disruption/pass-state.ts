@@ -59,9 +59,11 @@ export class PassState {
 
   constructor(
     private readonly solver: Solver,
-    { snapshot, now, settings, headroom = [], quietMs = Infinity, moved = new Map(), workScale = 1 }: DisruptionInput,
+    input: DisruptionInput,
     private readonly hooks: SolveHooks = {},
   ) {
+    const { now, settings, headroom = [], quietMs = Infinity, moved = new Map(), workScale = 1 } = input;
+    const snapshot = { ...input.snapshot, nodes: input.snapshot.nodes.toSorted(oldestFirst) };
     this.settings = settings;
     this.budgets = new Map(snapshot.pools.map((pool) => [pool.name, budgetsAt(pool, now)]));
     this.placedHeadroom = placeHeadroom(solver, snapshot, headroom, settings.plan);
@@ -218,6 +220,12 @@ function inputsOf(snapshot: Snapshot, pending: readonly Pod[], settings: PlanSet
   const replicas = pending.filter(({ shape }) => togetherKeysOf(shape).length > 0);
   const lists: readonly (readonly unknown[])[] = [pools, nodes, pods, replicas, daemonSets, deviceTemplates];
   return [JSON.stringify([settings, limits, [...namespaces]]) as unknown].concat(...lists);
+}
+
+/** Ties are broken by the order of the nodes, and the controller's caches list them in another order than a dump does. */
+function oldestFirst(a: Node, b: Node): number {
+  const since = ({ createdAt }: Node): number => createdAt ?? Number.MAX_SAFE_INTEGER;
+  return since(a) - since(b) || (a.name < b.name ? -1 : 1);
 }
 
 function workOf({ nodes, pods }: Snapshot, effort: Effort): number {
