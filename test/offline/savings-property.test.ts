@@ -25,10 +25,11 @@ function halfEmpty(seed: number) {
   };
 }
 
-test.each(seedRange(25))("the order of the pods of generated cluster %i changes no move", (seed) => {
+test.each(seedRange(25))("the order of the pods and nodes of generated cluster %i changes no move", (seed) => {
   const snapshot = halfEmpty(seed);
-  const movesOf = (pods) => settle(solve, { snapshot: { ...snapshot, pods }, now: 0, settings }).rounds;
-  expect(movesOf(dice(seed).shuffle(snapshot.pods))).toEqual(movesOf(snapshot.pods));
+  const movesOf = (changes) => settle(solve, { snapshot: { ...snapshot, ...changes }, now: 0, settings }).rounds;
+  const { shuffle } = dice(seed);
+  expect(movesOf({ pods: shuffle(snapshot.pods), nodes: shuffle(snapshot.nodes) })).toEqual(movesOf({}));
 });
 
 test.each(seedRange(25))("the savings of generated cluster %i add up, and lose no pod", (seed) => {
