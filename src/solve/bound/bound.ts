@@ -7,7 +7,7 @@ import { Branching } from "../pack/branch.js";
 import { Cover, worthWhenFull } from "../pack/cover.js";
 import { Knapsack } from "../pack/knapsack.js";
 import { BinLoad } from "../pack/load.js";
-import { type Bin, type Packing, podsIn, tollOn, tollOnHeadroom } from "../pack/packing.js";
+import { type Bin, outlayOn, type Packing, podsIn, tollOn, tollOnHeadroom } from "../pack/packing.js";
 import { PatternLp } from "../pack/patterns.js";
 import { ReducedPacking } from "../pack/reduced.js";
 import { keepsLimits, suitsTable, tabulated } from "../pack/table.js";
@@ -79,7 +79,7 @@ function proven(packing: Packing, reduced: ReducedPacking, lp: PatternLp, steps:
   const worth =
     packing.items.reduce((total, { id, count }) => total + count * originalValues[id]!, 0) -
     onRunning.reduce((total, { ceiling }) => total + ceiling, 0);
-  const outlay = ({ cost, charges }: Bin): number => cost + tollOn(charges, tolls);
+  const outlay = (bin: Bin): number => outlayOn(bin, tolls);
   const forSale = ceilings(reduced.packing, reduced.packing.binTypes, values, outlay, steps, budget);
   const bound = certify(packing, worth, (bin) => forSale[reduced.shapeOf(bin).id]!.ceiling, tolls);
   for (const { best } of forSale.filter(({ best }) => best.worth(values) > outlay(best.bin)))

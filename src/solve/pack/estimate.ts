@@ -1,6 +1,6 @@
 import { affords } from "../problem/limits.js";
 import { type Cover, worthWhenFull } from "./cover.js";
-import { type Bin, tollOn } from "./packing.js";
+import { type Bin, outlayOn } from "./packing.js";
 import type { PackingSolution } from "./solution.js";
 
 /** What some LP says of the items that need new nodes. */
@@ -24,7 +24,7 @@ export function estimateOf({ packing, left, headroom }: PackingSolution, cover: 
   const covering = cover.solve({ left, bins, costs: bins.map(({ cost }) => cost), headroom });
   const { amounts, tolls } = covering;
   const worths = packing.binTypes.map((bin) => worthWhenFull(bin, covering));
-  const outlays = packing.binTypes.map(({ cost, charges }) => cost + tollOn(charges, tolls));
+  const outlays = packing.binTypes.map((bin) => outlayOn(bin, tolls));
   return {
     values: cover.values(covering),
     tolls,

@@ -138,3 +138,8 @@ export function tollOn(charges: readonly LimitCharge[], tolls: ArrayLike<number>
   for (const { limit, amount } of charges) toll += amount * tolls[limit]!;
   return toll;
 }
+
+/** A node's cost, with the tolls on what it takes of the limits. */
+export function outlayOn({ cost, charges }: Bin, tolls: ArrayLike<number>): number {
+  return cost + tollOn(charges, tolls);
+}

@@ -5,7 +5,7 @@ import { Branching } from "./branch.js";
 import { Cover } from "./cover.js";
 import { Knapsack } from "./knapsack.js";
 import { BinLoad } from "./load.js";
-import { type Bin, type Item, mostOf, type Packing, tollOn, tollOnHeadroom } from "./packing.js";
+import { type Bin, type Item, mostOf, outlayOn, type Packing, tollOnHeadroom } from "./packing.js";
 
 /** An LP's dual values: what it finds each item and each limit worth. */
 interface DualPrices {
@@ -42,8 +42,8 @@ interface Pricing {
 const PARTS = ["values", "tolls"] as const;
 
 /** What a pattern must be worth to be of use. */
-function costAt({ tolls }: DualPrices, { cost, charges }: Bin): number {
-  return (cost + tollOn(charges, tolls)) * (1 + MIN_GAIN);
+function costAt({ tolls }: DualPrices, bin: Bin): number {
+  return outlayOn(bin, tolls) * (1 + MIN_GAIN);
 }
 
 /** Column generation: an LP that buys fractions of whole node fillings, or patterns, and finds new patterns as it goes. */

@@ -4,7 +4,7 @@ import type { StepBudget } from "../step-budget.js";
 import type { Estimate } from "./estimate.js";
 import { Knapsack, NOISE } from "./knapsack.js";
 import { BinLoad } from "./load.js";
-import { type Bin, type Item, isWithinRoom, type Packing, tollOn, tollOnHeadroom, totalSize } from "./packing.js";
+import { type Bin, type Item, isWithinRoom, outlayOn, type Packing, tollOnHeadroom, totalSize } from "./packing.js";
 import type { Ranking } from "./ranking.js";
 
 /** The most items that one filling chooses from. */
@@ -141,7 +141,7 @@ export class Repacking {
       const load = this.filled(new BinLoad(bin));
       const rate = load.worth(this.values) / bin.cost;
       if (rate > best.rate) best = { load, rate };
-      const waste = bin.cost + tollOn(bin.charges, this.guide.tolls) - load.worth(this.guide.values);
+      const waste = outlayOn(bin, this.guide.tolls) - load.worth(this.guide.values);
       if (waste < (LITTLE_WASTE * spare * bin.cost) / this.allowance) break;
     }
     this.budget.steps += this.packing.binTypes.length;

@@ -1,8 +1,8 @@
 import { memo } from "../../model/memo.js";
 import type { StepBudget } from "../step-budget.js";
-import type { DomainCounts } from "./domain-counts.js";
 import type { BinLoad } from "./load.js";
 import type { Item } from "./packing.js";
+import type { QuotaCounts } from "./quota-counts.js";
 import { Repacking, type SearchGuide } from "./repack.js";
 import type { PackingSolution } from "./solution.js";
 
@@ -45,7 +45,7 @@ class LocalSearch {
   private readonly bought: BinLoad[];
   private readonly headroom: Float64Array;
   private readonly repacking: Repacking;
-  private readonly domains: DomainCounts;
+  private readonly domains: QuotaCounts;
   private readonly wastes = new WeakMap<BinLoad, number>();
   private cost: number;
   private price: number;
@@ -60,7 +60,7 @@ class LocalSearch {
     this.running = [...start.running];
     this.bought = [...start.bought];
     this.headroom = start.headroom.slice();
-    this.domains = start.domains;
+    this.domains = start.domains.copy();
     this.cost = start.cost;
     this.price = start.price;
     this.repacking = new Repacking(start.packing, guide, budget);

@@ -1,7 +1,7 @@
 import { spend } from "../problem/limits.js";
-import { DomainCounts } from "./domain-counts.js";
 import type { BinLoad } from "./load.js";
 import type { Item, Packing } from "./packing.js";
+import { QuotaCounts } from "./quota-counts.js";
 
 /** A solution of a packing, whole or in part. */
 export class PackingSolution {
@@ -9,7 +9,7 @@ export class PackingSolution {
   /** By item, how many have no place yet. */
   readonly left: Int32Array;
   readonly headroom: Float64Array;
-  readonly domains = new DomainCounts();
+  readonly domains = new QuotaCounts();
   private readonly conversions: [from: Item, to: Item][] = [];
 
   constructor(

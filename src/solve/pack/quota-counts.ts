@@ -2,8 +2,14 @@ import { memo } from "../../model/memo.js";
 import type { Item, Quota } from "./packing.js";
 
 /** How many pods of each quota a solution has in each domain, as some leave the draft's. */
-export class DomainCounts {
+export class QuotaCounts {
   private readonly counts = new Map<Quota, number[]>();
+
+  copy(): QuotaCounts {
+    const copy = new QuotaCounts();
+    for (const [quota, counts] of this.counts) copy.counts.set(quota, [...counts]);
+    return copy;
+  }
 
   /** Whether the quota lets one pod of an item become its sibling. */
   allows({ domainChoice: from }: Item, { domainChoice: to }: Item): boolean {
