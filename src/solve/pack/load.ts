@@ -66,6 +66,10 @@ export class BinLoad {
   }
 }
 
+export function costOf(loads: readonly BinLoad[]): number {
+  return loads.reduce((total, { bin }) => total + bin.cost, 0);
+}
+
 /** The counters and devices of one node as items come in. */
 export class CapCounts {
   private added?: Map<number, number>;

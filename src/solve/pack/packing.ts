@@ -91,6 +91,14 @@ export function podsIn({ items }: Packing): number {
   return items.reduce((total, { count }) => total + count, 0);
 }
 
+/** What the item is in the bin: itself, its sibling in the bin's domain, or undefined if neither accepts the bin. */
+export function itemOn({ id }: Bin, item: Item): Item | undefined {
+  if (has(item.bins, id)) return item;
+  const siblings = item.domainChoice?.siblings;
+  for (let at = 0; siblings && at < siblings.length; at++) if (has(siblings[at]!.bins, id)) return siblings[at];
+  return undefined;
+}
+
 /** How many of the item an empty bin holds. */
 export function mostOf({ size, bins, caps, devices }: Item, bin: Bin): number {
   if (!has(bins, bin.id)) return 0;

@@ -1,6 +1,7 @@
 import { addTo } from "../../model/group-by.js";
 import { memo } from "../../model/memo.js";
 import { type Bits, has } from "../problem/bits.js";
+import type { StepBudget } from "../step-budget.js";
 import { type Bin, type Item, isWithinRoom, type Packing } from "./packing.js";
 
 /** The part of an item's value that is its bulk, so that nothing is worthless where the LP finds room to spare. */
@@ -62,6 +63,16 @@ export class Ranking {
     return memo(this.suited, key, () =>
       this.order.filter(({ bins, size }) => has(bins, id) && isWithinRoom(size, room)),
     );
+  }
+
+  /** One of the items at random, most often one that few bins accept. */
+  anchorAmong(items: readonly Item[], budget: StepBudget): Item {
+    let anchor = items[budget.below(items.length)]!;
+    for (let tries = 0; tries < 3; tries++) {
+      const other = items[budget.below(items.length)]!;
+      if (this.breadth[other.id]! < this.breadth[anchor.id]!) anchor = other;
+    }
+    return anchor;
   }
 
   isUrgent({ id }: Item): boolean {

@@ -4,7 +4,8 @@ import type { StepBudget } from "../step-budget.js";
 import type { Estimate } from "./estimate.js";
 import { Knapsack, NOISE } from "./knapsack.js";
 import { BinLoad } from "./load.js";
-import { type Bin, type Item, isWithinRoom, outlayOn, type Packing, tollOnHeadroom, totalSize } from "./packing.js";
+import { type Bin, type Item, isWithinRoom, outlayOn, type Packing, tollOnHeadroom } from "./packing.js";
+import type { QuotaCounts } from "./quota-counts.js";
 import type { Ranking } from "./ranking.js";
 
 /** The most items that one filling chooses from. */
@@ -14,19 +15,27 @@ const BINS_TRIED = 3;
 const MOST_WASTE = 0.7;
 /** A filling that wastes less than this share of its part of that is good enough. */
 const LITTLE_WASTE = 0.5;
-const SETS_TRIED = 6;
-const SWEEPS = 3;
 
 /** What the search knows of the items and bins. */
 export type SearchGuide = Estimate & { readonly ranking: Ranking };
 
-/** One attempt to place the items of a few nodes (victims) for less, using the spare room of some others (helpers). */
+/** A few nodes whose items are to be placed for less (victims), and some others that may take or exchange items (helpers). */
+export interface Neighbourhood {
+  readonly victims: readonly BinLoad[];
+  readonly helpers: readonly BinLoad[];
+  /** What is left of the limits without the victims. */
+  readonly headroom: Float64Array;
+  /** The most that the nodes which replace the victims may cost. */
+  readonly allowance: number;
+}
+
+/** Empties the victims, and then fills one node at a time as well as it can. */
 export class Repacking {
   /** What the helpers have become, in their order, and then the new nodes. */
-  loads: BinLoad[] = [];
-  readonly headroom: Float64Array;
+  private loads: BinLoad[] = [];
+  private readonly headroom: Float64Array;
   /** What may still be spent. */
-  allowance = 0;
+  private allowance = 0;
   /** The items with no place. Some may be used up. */
   private pool: Item[] = [];
   private readonly left: Int32Array;
@@ -37,6 +46,7 @@ export class Repacking {
   constructor(
     private readonly packing: Packing,
     private readonly guide: SearchGuide,
+    private readonly domains: QuotaCounts,
     private readonly budget: StepBudget,
   ) {
     this.left = new Int32Array(packing.items.length);
@@ -46,34 +56,37 @@ export class Repacking {
     this.knapsack = new Knapsack(packing, budget);
   }
 
-  /** Empties the victims. Their cost, plus `slack`, is what the attempt may spend. */
-  begin(victims: readonly BinLoad[], helpers: readonly BinLoad[], headroom: Float64Array, slack: number): void {
+  /** The loads that take the place of both victims and helpers. */
+  attempt({ victims, helpers, headroom, allowance }: Neighbourhood): BinLoad[] | undefined {
     for (const { id } of this.pool) this.left[id] = 0;
     this.pool = [];
     this.loads = [...helpers];
     this.headroom.set(headroom);
-    this.allowance = slack;
-    for (const victim of victims) {
-      this.release(victim);
-      spend(this.headroom, victim.bin.charges, -1);
-      this.allowance += victim.bin.cost;
-    }
+    this.allowance = allowance;
+    for (const victim of victims) this.release(victim);
     this.budget.steps += 200;
+    this.changeDomains();
+    return this.housesAll() ? this.loads : undefined;
   }
 
-  get waiting(): readonly Item[] {
-    return this.pool;
-  }
-
-  /** Turns one of a waiting item into another. */
-  convert(from: Item, to: Item): void {
-    this.left[from.id]!--;
-    if (this.left[to.id]!++ === 0) this.pool.push(to);
-    this.tidy();
+  /** Moves a few waiting items towards one domain, where their quotas allow. */
+  private changeDomains(): void {
+    const { budget, domains } = this;
+    const towards = budget.random();
+    for (let tries = budget.below(2) * budget.below(6); tries > 0; tries--) {
+      const item = this.pool[budget.below(this.pool.length)]!;
+      const siblings = item.domainChoice?.siblings;
+      const sibling = siblings?.[Math.floor(towards * siblings.length)];
+      if (!sibling || !domains.allows(item, sibling)) continue;
+      domains.move(item, sibling);
+      this.left[item.id]!--;
+      if (this.left[sibling.id]!++ === 0) this.pool.push(sibling);
+      this.tidy();
+    }
   }
 
   /** Lets the helpers take what they can, then buys the best filling again and again. Whether all found a place. */
-  byGreed(): boolean {
+  private housesAll(): boolean {
     this.exchange();
     for (let closing = this.closing(); this.pool.length > 0; closing = this.closing()) {
       if (closing && (closing.bin.cost < this.allowance * 0.999 || this.budget.random() < 0.3))
@@ -84,20 +97,6 @@ export class Repacking {
       this.buy(load);
     }
     return true;
-  }
-
-  /** Buys bins with just enough room, then exchanges items until all fit. Whether they did. */
-  byTarget(): boolean {
-    const bins = this.findTarget();
-    if (!bins) return false;
-    this.revalue();
-    for (const bin of bins) {
-      const load = this.filled(new BinLoad(bin));
-      if (load.items.length > 0) this.buy(load);
-    }
-    for (let sweep = 0; sweep < SWEEPS && this.pool.length > 0; sweep++) this.exchange();
-    const closing = this.closing();
-    return closing ? this.buy(closing) : this.pool.length === 0;
   }
 
   /** Each node in turn exchanges items with the waiting ones, if that raises its value. */
@@ -133,7 +132,7 @@ export class Repacking {
   }
 
   private bestFilling(spare: number): BinLoad | undefined {
-    const anchor = this.anchor();
+    const anchor = this.guide.ranking.anchorAmong(this.pool, this.budget);
     let best: { load?: BinLoad; rate: number } = { rate: 0 };
     for (let tries = 0; tries < BINS_TRIED; tries++) {
       const bin = this.pickBin(anchor, this.allowance, spare * MOST_WASTE);
@@ -148,51 +147,8 @@ export class Repacking {
     return best.load?.inCheapestBin(this.packing.binTypes, this.headroom, best.load.bin.cost) ?? best.load;
   }
 
-  /** The cheapest of a few random sets of bins whose room, with some of the helpers', adds up to the pool's size. */
-  private findTarget(): Bin[] | undefined {
-    const { packing, budget } = this;
-    const needed = totalSize(packing.dimensions, this.pool, this.left);
-    const trust = 1 - budget.random() ** 2;
-    for (const { bin, used } of this.loads)
-      for (let at = 0; at < needed.length; at++) needed[at]! -= trust * (bin.room[at]! - used[at]!);
-    let best: Bin[] | undefined;
-    let ceiling = this.allowance;
-    for (let tries = 0; tries < SETS_TRIED; tries++) {
-      const bins = this.drawBins(needed.slice(), ceiling);
-      if (!bins) continue;
-      best = bins;
-      ceiling = bins.reduce((total, { cost }) => total + cost, 0) * (1 - NOISE);
-    }
-    return best;
-  }
-
-  private drawBins(needed: Float64Array, maxCost: number): Bin[] | undefined {
-    const bins: Bin[] = [];
-    const headroom = this.headroom.slice();
-    let allowance = maxCost;
-    for (let draws = this.budget.below(4); needed.some((amount) => amount > 0); draws--) {
-      const anchor = this.anchor();
-      const bin = draws > 0 ? this.pickBin(anchor, allowance) : this.cheapestBin(anchor, needed, allowance);
-      if (!bin || !affords(headroom, bin.charges)) return undefined;
-      bins.push(bin);
-      spend(headroom, bin.charges, 1);
-      allowance -= bin.cost;
-      for (let at = 0; at < needed.length; at++) needed[at]! -= bin.room[at]!;
-    }
-    return bins;
-  }
-
-  private cheapestBin(anchor: Item, needed: Float64Array, maxCost: number): Bin | undefined {
-    for (const bin of this.packing.binTypes) {
-      if (bin.cost > maxCost) break;
-      this.budget.steps++;
-      if (isWithinRoom(needed, bin.room) && this.suits(bin, anchor)) return bin;
-    }
-    return undefined;
-  }
-
   /** A random bin for the item, most often a good one. */
-  private pickBin(anchor: Item, maxCost: number, maxWaste = Infinity): Bin | undefined {
+  private pickBin(anchor: Item, maxCost: number, maxWaste: number): Bin | undefined {
     const { bins, leastWaste } = this.guide;
     let skips = Math.floor(this.budget.random() ** 3 * Math.min(bins.length, 40));
     let found: Bin | undefined;
@@ -207,18 +163,6 @@ export class Repacking {
 
   private suits(bin: Bin, { bins, size }: Item): boolean {
     return has(bins, bin.id) && isWithinRoom(size, bin.room) && affords(this.headroom, bin.charges);
-  }
-
-  /** A waiting item that the next bin must take, most often one that few bins accept. */
-  private anchor(): Item {
-    const { pool, budget } = this;
-    const { breadth } = this.guide.ranking;
-    let anchor = pool[budget.below(pool.length)]!;
-    for (let tries = 0; tries < 3; tries++) {
-      const other = pool[budget.below(pool.length)]!;
-      if (breadth[other.id]! < breadth[anchor.id]!) anchor = other;
-    }
-    return anchor;
   }
 
   /** The cheapest single node that holds all the waiting items. */

@@ -1,8 +1,10 @@
 import { memo } from "../../model/memo.js";
+import { spend } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
-import type { BinLoad } from "./load.js";
-import type { Item } from "./packing.js";
+import { type BinLoad, costOf } from "./load.js";
+import { type Bin, podsIn } from "./packing.js";
 import type { QuotaCounts } from "./quota-counts.js";
+import { Refitting } from "./refit.js";
 import { Repacking, type SearchGuide } from "./repack.js";
 import type { PackingSolution } from "./solution.js";
 
@@ -14,8 +16,12 @@ export interface Loads<Load = BinLoad> {
 
 /** With fewer steps, too few nodes get a turn to be worth the start. */
 const MIN_STEPS_PER_NODE = 1000;
+/** Refitting finds most of the gains among new nodes, and gets this share of the steps. It leaves running nodes as they are. */
+const REFIT_SHARE = 0.7;
 const MAX_VICTIMS = 3;
 const MAX_HELPERS = 8;
+/** Refitting gathers the spare room of its helpers, so it needs a few at least. */
+const MORE_HELPERS = 3;
 const MAX_TOURNAMENT = 32;
 /**
  * Annealing: at first a change may add about this share of a node's mean cost, divided by the number of nodes, since many
@@ -45,6 +51,11 @@ class LocalSearch {
   private readonly bought: BinLoad[];
   private readonly headroom: Float64Array;
   private readonly repacking: Repacking;
+  private readonly refitting: Refitting;
+  /** The share of the steps that refitting is to have, and those that it has had. */
+  private readonly refitShare: number;
+  private refitSteps = 0;
+  private readonly firstStep: number;
   private readonly domains: QuotaCounts;
   private readonly wastes = new WeakMap<BinLoad, number>();
   private cost: number;
@@ -63,7 +74,11 @@ class LocalSearch {
     this.domains = start.domains.copy();
     this.cost = start.cost;
     this.price = start.price;
-    this.repacking = new Repacking(start.packing, guide, budget);
+    this.repacking = new Repacking(start.packing, guide, this.domains, budget);
+    this.refitting = new Refitting(start.packing, guide, this.domains, budget);
+    const onRunning = start.running.reduce((total, { amounts }) => amounts.reduce((sum, it) => sum + it, total), 0);
+    this.refitShare = REFIT_SHARE * (1 - onRunning / podsIn(start.packing));
+    this.firstStep = budget.steps;
   }
 
   run({ steps, overtime, goal }: SearchLimit): Loads {
@@ -85,41 +100,53 @@ class LocalSearch {
 
   /** Keeps a repacking of some nodes if it adds at most `slack` to their cost. */
   private attempt(slack: number): void {
-    const { budget, bought, running, repacking } = this;
+    const { budget, running } = this;
+    const before = budget.steps;
+    const refits = this.refitSteps < this.refitShare * (before - this.firstStep);
     const picked: number[] = [];
     const victims = this.pick(1 + budget.below(MAX_VICTIMS), picked);
-    const helpers = this.pick(budget.below(MAX_HELPERS + 1), picked);
-    const drawn = running.length > 0 ? Array.from({ length: budget.below(4) }, () => budget.below(running.length)) : [];
-    const hosts = [...new Set(drawn)];
-    repacking.begin(victims, [...hosts.map((index) => running[index]!), ...helpers], this.headroom, slack);
-    const undo = this.changeDomains();
-    if (!(budget.random() < 0.5 ? repacking.byGreed() : repacking.byTarget())) {
-      undo();
-      return;
+    const helpers = this.pick(budget.below(MAX_HELPERS + 1) + (refits ? MORE_HELPERS : 0), picked);
+    for (let draws = refits || running.length === 0 ? 0 : budget.below(4); draws > 0; draws--) {
+      const host = running[budget.below(running.length)]!;
+      if (!helpers.includes(host)) helpers.unshift(host);
     }
-    const cost = this.cost + slack - repacking.allowance;
+    const headroom = this.headroom.slice();
+    let allowance = slack;
+    for (const { bin } of victims) {
+      spend(headroom, bin.charges, -1);
+      allowance += bin.cost;
+    }
+    const method = refits ? this.refitting : this.repacking;
+    const loads = this.domains.trying(() => method.attempt({ victims, helpers, headroom, allowance }));
+    if (loads) this.replace(picked, loads);
+    if (refits) this.refitSteps += budget.steps - before;
+  }
+
+  /** Puts the loads in the place of the bought nodes at `indices`, and of the running nodes that they are on. */
+  private replace(indices: number[], loads: readonly BinLoad[]): void {
+    const { bought, running, budget } = this;
+    const cost = this.cost + costOf(loads) - costOf(indices.map((index) => bought[index]!));
     if (!this.best && cost > this.cost * (1 + 1e-11)) {
       this.best = { running: [...running], bought: [...bought], cost: this.cost };
       budget.steps += (running.length + bought.length) / 4;
     } else if (this.best && cost <= this.best.cost) this.best = undefined;
     this.cost = cost;
-    this.headroom.set(repacking.headroom);
-    for (const [at, index] of hosts.entries()) running[index] = repacking.loads[at]!;
-    this.replace(picked, repacking.loads.slice(hosts.length));
-  }
-
-  private replace(indices: number[], loads: readonly BinLoad[]): void {
-    const { bought } = this;
     for (const index of indices.sort((a, b) => b - a)) {
-      this.price -= bought[index]!.bin.price;
+      this.charge(bought[index]!.bin, -1);
       bought[index] = bought.at(-1)!;
       bought.pop();
     }
     for (const load of loads) {
-      this.price += load.bin.price;
-      bought.push(load);
+      this.charge(load.bin, 1);
+      if (load.bin.running) running[load.bin.id - running[0]!.bin.id] = load;
+      else bought.push(load);
     }
-    if (!this.best) this.budget.reached(this.price);
+    if (!this.best) budget.reached(this.price);
+  }
+
+  private charge({ price, charges }: Bin, nodes: number): void {
+    this.price += price * nodes;
+    spend(this.headroom, charges, nodes);
   }
 
   /** Up to `count` more nodes, most often wasteful ones at the site of the first. Their indices go on `picked`. */
@@ -145,25 +172,5 @@ class LocalSearch {
 
   private wasteOf(load: BinLoad): number {
     return memo(this.wastes, load, () => load.bin.cost - load.worth(this.guide.values));
-  }
-
-  /** Moves a few waiting items towards one domain where their quotas allow, and returns a function that undoes it. */
-  private changeDomains(): () => void {
-    const { budget, repacking, domains } = this;
-    const towards = budget.random();
-    const moves: [from: Item, to: Item][] = [];
-    for (let tries = budget.below(2) * budget.below(6); tries > 0; tries--) {
-      const item = repacking.waiting[budget.below(repacking.waiting.length)]!;
-      if (!item.domainChoice) continue;
-      const { siblings } = item.domainChoice;
-      const sibling = siblings[Math.floor(towards * siblings.length)]!;
-      if (!domains.allows(item, sibling)) continue;
-      domains.move(item, sibling);
-      repacking.convert(item, sibling);
-      moves.push([item, sibling]);
-    }
-    return () => {
-      for (const [from, to] of moves) domains.move(to, from);
-    };
   }
 }

@@ -1,5 +1,5 @@
 import { spend } from "../problem/limits.js";
-import type { BinLoad } from "./load.js";
+import { type BinLoad, costOf } from "./load.js";
 import type { Item, Packing } from "./packing.js";
 import { QuotaCounts } from "./quota-counts.js";
 
@@ -10,7 +10,6 @@ export class PackingSolution {
   readonly left: Int32Array;
   readonly headroom: Float64Array;
   readonly domains = new QuotaCounts();
-  private readonly conversions: [from: Item, to: Item][] = [];
 
   constructor(
     readonly packing: Packing,
@@ -25,7 +24,7 @@ export class PackingSolution {
   }
 
   get cost(): number {
-    return this.bought.reduce((total, { bin }) => total + bin.cost, 0);
+    return costOf(this.bought);
   }
 
   get price(): number {
@@ -44,7 +43,6 @@ export class PackingSolution {
 
   /** Turns one of a waiting item into its sibling in another domain. */
   convert(from: Item, to: Item): void {
-    this.conversions.push([from, to]);
     this.domains.move(from, to);
     this.left[from.id]!--;
     this.left[to.id]!++;
@@ -53,7 +51,7 @@ export class PackingSolution {
   /** A copy with the same running nodes, and those of the bought ones that pass. */
   keeping(passes: (load: BinLoad) => boolean = () => true): PackingSolution {
     const copy = new PackingSolution(this.packing, [...this.running], this.bought.filter(passes));
-    for (const [from, to] of this.conversions) copy.convert(from, to);
+    for (const [from, to] of this.domains.moves) copy.convert(from, to);
     return copy;
   }
 }
