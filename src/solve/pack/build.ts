@@ -44,7 +44,7 @@ export function built(start: Start, tools: PackingTools): Built {
   const first = byPatterns(start, { known: draft, nodes: covered.nodes, nodesPerRow: AMPLE_NODES_PER_ROW }, tools);
   if (first && isClose(first)) return first;
   const rival = first?.solution ?? draft;
-  const solution = constructed(base, rival, tools) ?? tierByTier(rival, tools);
+  const solution = constructed(base, rival, tools);
   if (first) return { ...first, solution };
   const plain = { solution, estimate: covered, isPatterned: false };
   const shape = { known: solution, nodes: solution.bought.length, nodesPerRow };
@@ -85,30 +85,24 @@ function byPatterns(
   return { solution, estimate, isPatterned: true };
 }
 
-/** Completes `start` with new nodes, and returns it or `rival`, whichever is cheaper. Undefined if the limits ran out. */
-function constructed(
-  start: PackingSolution,
-  rival: PackingSolution,
-  tools: PackingTools,
-  margins = MARGINS,
-): PackingSolution | undefined {
-  for (const margin of margins) {
-    const solution = start.keeping();
-    if (!construct(solution, tools, margin)) continue;
-    const best = solution.cost < rival.cost ? solution : rival;
+/** The cheaper of `rival` and a construction from `base`. Tiers of pools share no items, so each is decided by itself. */
+function constructed(base: PackingSolution, rival: PackingSolution, tools: PackingTools): PackingSolution {
+  const tiers = new Set(rival.bought.map(({ bin }) => bin.tier));
+  let best = rival;
+  for (const tier of tiers) {
+    const start = tiers.size > 1 ? best.keeping(({ bin }) => bin.tier !== tier) : base;
+    const solution = completed(start, tools);
+    if (solution && solution.cost < best.cost) best = solution;
     tools.budget.reached(best.price);
-    return best;
-  }
-  return undefined;
-}
-
-/** Repacks one tier of pools at a time, for when a tier that is at its limit makes the whole construction fail. */
-function tierByTier(draft: PackingSolution, tools: PackingTools): PackingSolution {
-  const tiers = new Set(draft.bought.map(({ bin }) => bin.tier));
-  let best = draft;
-  for (const tier of tiers.size > 1 ? tiers : []) {
-    const others = best.keeping(({ bin }) => bin.tier !== tier);
-    best = constructed(others, best, tools, [0]) ?? best;
   }
   return best;
+}
+
+/** `start` with new nodes for its other items. Undefined if the limits ran out. */
+function completed(start: PackingSolution, tools: PackingTools): PackingSolution | undefined {
+  for (const margin of MARGINS) {
+    const solution = start.keeping();
+    if (construct(solution, tools, margin)) return solution;
+  }
+  return undefined;
 }

@@ -1,3 +1,4 @@
+import { has } from "../problem/bits.js";
 import { affords } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
 import { type Cover, type Covering, worthWhenFull } from "./cover.js";
@@ -48,6 +49,8 @@ class Construction {
   private readonly filler: Filler;
   /** By bin, the share of its worth that its last filling reached. */
   private readonly fillRates: Float64Array;
+  /** Those that some item accepts which was left at the start. */
+  private readonly bins: readonly Bin[];
   private values: Float64Array = new Float64Array(0);
 
   constructor(
@@ -57,6 +60,8 @@ class Construction {
   ) {
     this.filler = new Filler(solution.packing, tools.ranking, solution.left, tools.budget);
     this.fillRates = new Float64Array(solution.packing.binTypes.length).fill(1);
+    const accepted = [...new Set(solution.waiting().map(({ bins }) => bins))];
+    this.bins = solution.packing.binTypes.filter(({ id }) => accepted.some((bins) => has(bins, id)));
   }
 
   run(): boolean {
@@ -81,7 +86,7 @@ class Construction {
   private solveCover(): Covering {
     const { packing, left, headroom } = this.solution;
     const { cover, ranking, budget } = this.tools;
-    const bins = packing.binTypes.filter(({ charges }) => affords(headroom, charges));
+    const bins = this.bins.filter(({ charges }) => affords(headroom, charges));
     const costs = bins.map(({ id, cost }) => cost / this.fillRates[id]!);
     const covering = cover.solve({ left, bins, costs, headroom: headroom.map((it) => it * (1 - this.margin)) });
     const amounts = [...covering.amounts];
