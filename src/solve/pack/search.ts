@@ -2,7 +2,7 @@ import { memo } from "../../model/memo.js";
 import { spend } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
 import { type BinLoad, costOf } from "./load.js";
-import { type Bin, podsIn } from "./packing.js";
+import { type Bin, itemOn, podsIn } from "./packing.js";
 import type { QuotaCounts } from "./quota-counts.js";
 import { Refitting } from "./refit.js";
 import { Repacking, type SearchGuide } from "./repack.js";
@@ -22,7 +22,11 @@ const MAX_VICTIMS = 3;
 const MAX_HELPERS = 8;
 /** Refitting gathers the spare room of its helpers, so it needs a few at least. */
 const MORE_HELPERS = 3;
+const MIN_TOURNAMENT = 3;
 const MAX_TOURNAMENT = 32;
+/** How often a node is sought at the site of the first, and how often one that some item of the first could go to. */
+const SAME_SITE = 0.6;
+const SUITING = 0.9;
 /**
  * Annealing: at first a change may add about this share of a node's mean cost, divided by the number of nodes, since many
  * have too few steps each to cool. That falls to nothing by the end.
@@ -149,25 +153,35 @@ class LocalSearch {
     spend(this.headroom, charges, nodes);
   }
 
-  /** Up to `count` more nodes, most often wasteful ones at the site of the first. Their indices go on `picked`. */
+  /** Up to `count` more nodes. Their indices go on `picked`. */
   private pick(count: number, picked: number[]): BinLoad[] {
-    const { budget, bought } = this;
     const loads: BinLoad[] = [];
-    while (loads.length < count && picked.length < bought.length) {
-      const site = picked.length > 0 && budget.random() < 0.6 ? bought[picked[0]!]!.bin.site : undefined;
-      const entrants = 1 + Math.floor(budget.random() ** 2 * Math.min(bought.length, MAX_TOURNAMENT));
-      let [winner, top] = [-1, -Infinity];
-      for (let entered = 0; entered < entrants || winner < 0; entered++) {
-        const index = budget.below(bought.length);
-        if (picked.includes(index)) continue;
-        const score = this.wasteOf(bought[index]!) + (bought[index]!.bin.site === site ? this.cost : 0);
-        if (score > top) [winner, top] = [index, score];
-      }
-      budget.steps += entrants * 6;
-      picked.push(winner);
-      loads.push(bought[winner]!);
+    while (loads.length < count && picked.length < this.bought.length) {
+      picked.push(this.winner(picked));
+      loads.push(this.bought[picked.at(-1)!]!);
     }
     return loads;
+  }
+
+  /** The index of the best of a few random nodes: one that suits the first that was picked, and else the most wasteful. */
+  private winner(picked: readonly number[]): number {
+    const { budget, bought } = this;
+    const first = picked.length > 0 ? bought[picked[0]!] : undefined;
+    const site = first && budget.random() < SAME_SITE ? first.bin.site : undefined;
+    const guest = first && budget.random() < SUITING ? first.items[budget.below(first.items.length)] : undefined;
+    const more = Math.floor(budget.random() ** 2 * Math.min(bought.length, MAX_TOURNAMENT));
+    const entrants = more + (guest ? MIN_TOURNAMENT : 1);
+    let [winner, top] = [-1, -Infinity];
+    for (let entered = 0; entered < entrants || winner < 0; entered++) {
+      const index = budget.below(bought.length);
+      if (picked.includes(index)) continue;
+      const { bin } = bought[index]!;
+      const likeness = (guest && itemOn(bin, guest) ? 2 : 0) + (bin.site === site ? 1 : 0);
+      const score = this.wasteOf(bought[index]!) + likeness * this.cost;
+      if (score > top) [winner, top] = [index, score];
+    }
+    budget.steps += entrants * 6;
+    return winner;
   }
 
   private wasteOf(load: BinLoad): number {
