@@ -57,6 +57,7 @@ function patternBound({ packing, launched }: Relaxation, nodes: number, known: n
   if (!budget.suitsPatterns(demand, nodes)) return 0;
   const lp = new PatternLp(reduced.packing, demand, packing.headroom, budget);
   const { boundGap, branchSteps } = budget.limits;
+  const aim = known * (1 - boundGap);
   let best = 0;
   for (let round = 1, until = budget.steps + steps; budget.allows(until); round *= 4) {
     if (!lp.raisePrices(budget.steps + steps * PRICING_SHARE, boundGap / 10, branchSteps * round)) break;
@@ -66,7 +67,8 @@ function patternBound({ packing, launched }: Relaxation, nodes: number, known: n
     const bound = proven(packing, reduced, lp, steps * PROVING_SHARE, budget);
     if (bound === best) break;
     best = Math.max(best, bound);
-    if (best >= Math.min(lp.objective, known) * (1 - boundGap / 2)) break;
+    const isAimInReach = best < aim && aim < lp.objective;
+    if (best >= Math.min(lp.objective, known) * (1 - boundGap / 2) && !isAimInReach) break;
   }
   return best;
 }

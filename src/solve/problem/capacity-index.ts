@@ -24,11 +24,6 @@ export class CapacityIndex {
     return this.levels[this.levelOf(amount)]!;
   }
 
-  exceeding(amount: number): Bits {
-    const level = this.levelOf(amount);
-    return this.levels[this.amounts[level] === amount ? level + 1 : level]!;
-  }
-
   /** The index of the least amount that is enough. It is equal for amounts that the same options hold. */
   levelOf(amount: number): number {
     const { amounts } = this;

@@ -6,6 +6,7 @@ import { type Bits, bitsWhere, either, firstInAll, has, isSubset } from "../prob
 import type { PodCounter } from "../problem/constraint.js";
 import type { DeviceRoom } from "../problem/device-room.js";
 import type { EligibleNodes } from "../problem/eligibility.js";
+import { gcd } from "../problem/gcd.js";
 import { affords, amountCharged, type LimitCharge } from "../problem/limits.js";
 import { type ExistingNode, optionHolds, type Problem } from "../problem/problem.js";
 import type { TopologySite } from "../problem/sites.js";
@@ -56,6 +57,7 @@ export class BinTypes {
   private readonly dominating = new Map<LaunchChoice, BinOffer>();
   private readonly binOfOffer = new Map<BinOffer, Bin>();
   private readonly costs: Float64Array;
+  private readonly grains: Float64Array;
   private readonly reachable: ReadonlySet<number>;
   private readonly accepting = new Map<string, Bits>();
   private readonly acceptance: Bits[] = [];
@@ -67,6 +69,7 @@ export class BinTypes {
     const { market, sites, existingNodes } = problem;
     const byPrice = input.measure === "price" && !market.table.isAtListPrice ? market.table.byPrice() : undefined;
     this.costs = byPrice ? market.prices : market.costs;
+    this.grains = grainsOf(problem);
     const isOfUse = (option: number): boolean => this.costs[option]! <= input.maxCost * (1 + 1e-9);
     const order = byPrice?.filter(isOfUse);
     let end = order ? market.forSale : 0;
@@ -156,7 +159,7 @@ export class BinTypes {
     const { eligibleSets, demand } = this.input;
     const better = eligibleSets.filter((_, index) => !has(accepted, index)).map(({ options }) => options);
     for (let at = 0; at < room.length; at++)
-      if (room[at]! < demand[at]!) better.push(this.problem.capacities[at]!.exceeding(room[at]!));
+      if (room[at]! < demand[at]!) better.push(this.problem.capacities[at]!.holding(room[at]! + this.grains[at]!));
     if (this.input.tiers && this.problem.devices)
       better.push(this.problem.devices.optionsWhere((other) => other !== devices));
     for (let index = 0; index < open.length; index++) {
@@ -207,6 +210,7 @@ export class BinTypes {
       for (let at = 0; at < room.length; at++) room[at] = Math.min(room[at]!, problem.capacities[at]!.room[option]!);
       if (option !== launch.option) accepted = accepted.map((word, at) => word & this.acceptedOn(option)[at]!);
     }
+    for (let at = 0; at < room.length; at++) room[at] = Math.floor(room[at]! / this.grains[at]!) * this.grains[at]!;
     const charges = launch.charges.filter(({ limit, amount }) => amount > 0 && this.reachable.has(limit));
     const toll = input.tolls ? tollOn(charges, input.tolls) : 0;
     const cost = this.costs[launch.option]! + (input.tieBreak ?? 0) + toll;
@@ -219,6 +223,16 @@ export class BinTypes {
     this.acceptance[option] ??= bitsWhere(eligibleSets.length, (index) => has(eligibleSets[index]!.options, option));
     return this.acceptance[option];
   }
+}
+
+/** By dimension, a number that divides whatever pods on one node can need. Room beyond a multiple of it is of no use. */
+function grainsOf({ classes, dimensions }: Problem): Float64Array {
+  const grains = new Float64Array(dimensions.count);
+  for (const { size, sharedVolumes } of classes) {
+    for (let at = 0; at < size.length; at++) grains[at] = gcd(size[at]!, grains[at]!);
+    for (const { driver } of sharedVolumes) grains[dimensions.ofDriver(driver)] = 1;
+  }
+  return grains.map((grain) => grain || 1);
 }
 
 function dominates(a: BinOffer, b: BinOffer): boolean {
