@@ -1,7 +1,7 @@
-import { groupBy } from "../model/group-by.js";
+import { addTo, groupBy } from "../model/group-by.js";
 import { ZONE } from "../model/labels.js";
 import type { Plan } from "../model/plan.js";
-import { belongsToNode, type Pod } from "../model/pod.js";
+import { belongsToNode } from "../model/pod.js";
 import { isReplica } from "../model/replica-spread.js";
 import type { Exposure, Loss, Resilience } from "../model/resilience.js";
 import type { Snapshot } from "../model/snapshot.js";
@@ -19,21 +19,26 @@ export function exposureOf({ nodes, pods }: Snapshot, nameOf = (node: string): s
     (pod) => pod.nodeName !== undefined && pod.deletedAt === undefined && !belongsToNode(pod),
   );
   const services = [...groupBy(running.filter(isReplica), workloadOf)];
-  const by = (domainOf: (pod: Pod) => string | undefined): { worst?: Loss; confined: string[] } => {
+  const onNode = new Map<string | undefined, number>();
+  for (const { nodeName } of running) addTo(onNode, nodeName, 1);
+  const by = (domainOf: (node?: string) => string | undefined): { worst?: Loss; confined: string[] } => {
     const confined = services.flatMap(([service, replicas]) => {
-      const [domain, other] = groupBy(replicas, domainOf).size === 1 ? replicas.slice(0, 2).map(domainOf) : [];
-      return domain ? [{ service, domain, isReplicated: other !== undefined }] : [];
+      const domain = domainOf(replicas[0]?.nodeName);
+      const isConfined = domain && replicas.every(({ nodeName }) => domainOf(nodeName) === domain);
+      return isConfined ? [{ service, domain, isReplicated: replicas.length > 1 }] : [];
     });
     const down = groupBy(confined, ({ domain }) => domain);
-    const [worst] = [...groupBy(running, domainOf)]
-      .flatMap(([name, { length }]) =>
-        name ? [{ name, pods: length, servicesDown: (down.get(name) ?? []).map(({ service }) => service) }] : [],
+    const inDomain = new Map<string | undefined, number>();
+    for (const [node, count] of onNode) addTo(inDomain, domainOf(node), count);
+    const [worst] = [...inDomain]
+      .flatMap(([name, count]) =>
+        name ? [{ name, pods: count, servicesDown: (down.get(name) ?? []).map(({ service }) => service) }] : [],
       )
       .sort((a, b) => b.servicesDown.length - a.servicesDown.length || b.pods - a.pods);
     return { worst, confined: confined.filter(({ isReplicated }) => isReplicated).map(({ service }) => service) };
   };
-  const node = by(({ nodeName = "" }) => nameOf(nodeName));
-  const zone = by(({ nodeName = "" }) => zones.get(nodeName));
+  const node = by((name = "") => nameOf(name));
+  const zone = by((name = "") => zones.get(name));
   return {
     ...(node.worst && { worstNode: node.worst }),
     ...(zone.worst && { worstZone: zone.worst }),

@@ -38,6 +38,8 @@ interface Opening {
 
 /** How many of an option group's newest nodes a pod tries before it opens another. The limit keeps the work linear. */
 const RECENT_HOSTS = 6;
+/** The share of its waiting pods that may follow one. It is small, so that the last pods can still make the zones even. */
+const RUN_SHARE = 1 / 12;
 /** Running nodes come before every tier of pools. */
 const RUNNING = -1;
 
@@ -113,7 +115,19 @@ class Greedy {
     const host = destination.host ?? this.open(destination.launch, variant);
     this.assignment.add(variant, host);
     if (isUnconstrained(plain)) this.assignment.add(variant, host, this.assignment.roomFor(variant, host));
+    else if (!host.existing && variant.unmetWeight === 0) this.addRun(variant, host);
     return true;
+  }
+
+  /** While many of its class wait, a pod brings some more to its node, which saves the search for their places. */
+  private addRun(variant: ClassVariant, host: PlanHost): void {
+    const { assignment } = this;
+    const { of, rules } = variant;
+    if (rules.some(({ kind }) => kind === "join") || this.isSought(of)) return;
+    for (let more = Math.floor(assignment.unplaced[of.id]! * RUN_SHARE); more > 0; more--) {
+      if (!this.asItIs(variant, host) || !assignment.topology.admits(of, rules, host.site)) return;
+      assignment.add(variant, host);
+    }
   }
 
   /** Keeps each preference, heaviest first, that still leaves the pod a place in the tier. */

@@ -1,10 +1,10 @@
 import { groupBy } from "../../model/group-by.js";
 import { HOSTNAME, ZONE } from "../../model/labels.js";
-import { memo } from "../../model/memo.js";
 import type { PlanSettings } from "../../model/plan.js";
 import { ownerKeyOf, type Pod, type PodShape, type SpreadLimits } from "../../model/pod.js";
 import { pendingPods, withPodsReplaced } from "../../model/pods-by-node.js";
 import { isReplica, ReplicaSpread, spreadLimitsOf, UNLIMITED, wantsSpread } from "../../model/replica-spread.js";
+import { runningPods } from "../../model/running-pods.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { BalanceConstraint, CapConstraint } from "../problem/constraint.js";
 import type { ConstraintSet, SolverRule } from "../problem/constraint-set.js";
@@ -19,7 +19,7 @@ interface Goal extends SpreadLimits {
 }
 
 export interface SpreadInput {
-  /** The replicas have shapes of their own in it, since counters count shapes and two workloads may share one. */
+  /** No other pod in it has a shape of the replicas, since counters count shapes and two workloads may share one. */
   readonly snapshot: Snapshot;
   readonly rule: SolverRule;
   /** Whether the pods are being moved, and came with the limits to keep. */
@@ -34,6 +34,7 @@ export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): Sprea
   const limited = waiting.filter(({ spreadLimits }) => spreadLimits !== UNLIMITED);
   if (limited.length === 0) return undefined;
   const spread = new ReplicaSpread(snapshot, settings);
+  const countWith = shapeCounter(snapshot);
   const reshaped = new Map<Pod, Pod>();
   const goals: Goal[] = [];
   for (const [workload, pending] of groupBy(limited.filter(wantsSpread), ownerKeyOf)) {
@@ -46,16 +47,18 @@ export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): Sprea
       now[key] + pending.length > wanted[key] ? wanted[key] : Infinity;
     const [perNode, perZone] = [ifAtRisk("perNode"), ifAtRisk("perZone")];
     if (perNode === Infinity && perZone === Infinity) continue;
-    const copies = new Map<PodShape, PodShape>();
-    for (const pod of replicas) reshaped.set(pod, { ...pod, shape: memo(copies, pod.shape, () => ({ ...pod.shape })) });
-    const shapesOf = (pods: readonly Pod[]): PodShape[] => [...new Set(pods.map(({ shape }) => copies.get(shape)!))];
+    const shared = [...groupBy(replicas, shapeOf)].filter(([shape, own]) => own.length < countWith(shape));
+    const copies = new Map(shared.map(([shape]) => [shape, { ...shape }]));
+    for (const pod of shared.flatMap(([, own]) => own)) reshaped.set(pod, { ...pod, shape: copies.get(pod.shape)! });
+    const shapesOf = (pods: readonly Pod[]): PodShape[] =>
+      [...new Set(pods.map(shapeOf))].map((shape) => copies.get(shape) ?? shape);
     const placeable = shapesOf(pending).filter(({ unplaceable }) => unplaceable === undefined);
     goals.push({ perNode, perZone, pending: placeable, running: shapesOf(running) });
   }
   if (goals.length === 0) return undefined;
   const indexOf = new Map(goals.map(({ pending }, at) => [pending[0], at]));
   return {
-    snapshot: withPodsReplaced(snapshot, reshaped),
+    snapshot: reshaped.size > 0 ? withPodsReplaced(snapshot, reshaped) : snapshot,
     rule: {
       ties: goals.map(({ pending }) => pending),
       acrossShapes(set) {
@@ -65,6 +68,20 @@ export function spreadInputOf(snapshot: Snapshot, settings: PlanSettings): Sprea
     },
     isMove,
   };
+}
+
+function shapeOf({ shape }: Pick<Pod, "shape">): PodShape {
+  return shape;
+}
+
+/** Says how many of the snapshot's pods and DaemonSets have a shape. */
+function shapeCounter(snapshot: Snapshot): (shape: PodShape) => number {
+  const all = [
+    runningPods(snapshot).byShape,
+    groupBy(pendingPods(snapshot), shapeOf),
+    groupBy(snapshot.daemonSets, shapeOf),
+  ];
+  return (shape) => all.reduce((total, byShape) => total + (byShape.get(shape)?.length ?? 0), 0);
 }
 
 function addGoal(set: ConstraintSet, { perNode, perZone, pending, running }: Goal): void {
