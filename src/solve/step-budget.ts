@@ -44,10 +44,10 @@ const EFFORT_LIMITS: Readonly<Record<Effort, EffortLimits>> = {
   fast: {
     lpRetries: 2,
     swaps: 1,
-    patternRows: 64,
+    patternRows: 128,
     patternPods: 12,
     nodesPerRow: 1,
-    patternSteps: 3e6,
+    patternSteps: 5e6,
     branchSteps: 0,
     searchSteps: 5e5,
     shortSearch: 0,
