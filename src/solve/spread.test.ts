@@ -111,6 +111,15 @@ describe("new replicas", () => {
     expect(spreadOf(parts, "web", settings).most).toBe(8);
   });
 
+  test("are spread apart from those of another workload that has the same shape", () => {
+    const same = shape(0.1, 1);
+    const pods = ["web", "api"].flatMap((name) => replicas(name, 2, same));
+    const others = [0, 1].map((at) => ({ ...replicas("old", 2, same)[at], nodeName: "a" }));
+    const nodes = [dear, running("a", "zone-a"), running("b", "zone-b")];
+    for (const name of ["web", "api"])
+      expect(spreadOf({ nodes, pods: [...others, ...pods] }, name)).toMatchObject({ most: 1, zones: 2, nodes: [] });
+  });
+
   test("all get a place when the solve is stopped at once", () => {
     const cluster = snapshot({ pools: [main], pods: service("web", 8, 0.1) });
     expect(solve(cluster, DEFAULT_PLAN_SETTINGS, { shouldStop: () => true }).unplaced).toEqual([]);
