@@ -1,7 +1,8 @@
 /** Makes a packing's first solution: by the pattern LP, by construction from the covering LP, or the better of the two. */
+import { memo } from "../../model/memo.js";
 import { construct, type PackingTools } from "./construct.js";
 import type { Estimate } from "./estimate.js";
-import { podsIn } from "./packing.js";
+import { type Bin, type Packing, podsIn } from "./packing.js";
 import { PatternLp } from "./patterns.js";
 import { ReducedPacking } from "./reduced.js";
 import { roundPatterns } from "./rounding.js";
@@ -85,17 +86,27 @@ function byPatterns(
   return { solution, estimate, isPatterned: true };
 }
 
-/** The cheaper of `rival` and a construction from `base`. Tiers of pools share no items, so each is decided by itself. */
+/** The cheapest of `rival` and some constructions: of all tiers of pools together, and of each by itself. */
 function constructed(base: PackingSolution, rival: PackingSolution, tools: PackingTools): PackingSolution {
-  const tiers = new Set(rival.bought.map(({ bin }) => bin.tier));
   let best = rival;
-  for (const tier of tiers) {
-    const start = tiers.size > 1 ? best.keeping(({ bin }) => bin.tier !== tier) : base;
+  const complete = (start: PackingSolution): void => {
     const solution = completed(start, tools);
     if (solution && solution.cost < best.cost) best = solution;
     tools.budget.reached(best.price);
-  }
+  };
+  const tiers = new Set(rival.bought.map(({ bin }) => bin.tier));
+  if (tiers.size < 2 || tiersCompete(base.packing)) complete(base);
+  // Together they are slower, and a tier that is at its limit can make all of them fail.
+  for (const tier of tiers.size < 2 ? [] : tiers) complete(best.keeping(({ bin }) => bin.tier !== tier));
   return best;
+}
+
+/** Whether the pods of several tiers may want the same running node, or their nodes the same limit or reservation. */
+function tiersCompete({ binTypes, running }: Packing): boolean {
+  const tierOf = new Map<number, number>();
+  const sharesLimit = ({ tier, charges }: Bin): boolean =>
+    charges.some(({ limit }) => memo(tierOf, limit, () => tier) !== tier);
+  return running.length > 0 || binTypes.some(sharesLimit);
 }
 
 /** `start` with new nodes for its other items. Undefined if the limits ran out. */
