@@ -2,7 +2,7 @@ import { memo } from "../../model/memo.js";
 import { spend } from "../problem/limits.js";
 import type { StepBudget } from "../step-budget.js";
 import { type BinLoad, costOf } from "./load.js";
-import { type Bin, itemOn, podsIn } from "./packing.js";
+import { type Bin, itemOn, outlayOn, podsIn } from "./packing.js";
 import type { QuotaCounts } from "./quota-counts.js";
 import { Refitting } from "./refit.js";
 import { Repacking, type SearchGuide } from "./repack.js";
@@ -185,6 +185,6 @@ class LocalSearch {
   }
 
   private wasteOf(load: BinLoad): number {
-    return memo(this.wastes, load, () => load.bin.cost - load.worth(this.guide.values));
+    return memo(this.wastes, load, () => outlayOn(load.bin, this.guide.tolls) - load.worth(this.guide.values));
   }
 }
