@@ -11,8 +11,8 @@ import type { Neighbourhood, SearchGuide } from "./repack.js";
 
 /** An attempt tries the roomiest of so many random sets of bins. */
 const DRAWS = 6;
-/** A bin is one of so many that give most for their cost: while more are to come, and as the last. */
-const CHOICES = { first: 8, last: 3 };
+/** A bin is drawn from about this share of them, those that give most for their cost: while more are to come, and as the last. */
+const CHOICES = { first: 0.04, last: 0.015 };
 /** How often a bin may be at another site than the victim that it replaces. */
 const ELSEWHERE = 0.15;
 /** Bins that have been tried `n` times are tried again with odds of 1 to this times `n` squared. */
@@ -117,7 +117,7 @@ export class Refitting {
     const { budget, guide } = this;
     const anchor = guide.ranking.anchorAmong(victim.items, budget);
     const isFree = budget.random() < ELSEWHERE;
-    let skips = Math.floor(budget.random() ** 2 * (short ? CHOICES.last : CHOICES.first));
+    let skips = Math.floor(budget.random() ** 2 * (2 + guide.bins.length * (short ? CHOICES.last : CHOICES.first)));
     let found: Bin | undefined;
     let at = 0;
     for (; at < guide.bins.length && skips >= 0; at++) {
