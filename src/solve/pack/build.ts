@@ -34,6 +34,8 @@ interface Built {
   readonly estimate: Estimate;
   /** Whether the pattern LP has had its steps. */
   readonly isPatterned: boolean;
+  /** Whether they ran out while it was still gaining. */
+  readonly isCutShort?: boolean;
 }
 
 /** A solution that costs no more than the draft. */
@@ -46,8 +48,9 @@ export function built(start: Start, tools: PackingTools): Built {
   if (first && isClose(first)) return first;
   const rival = first?.solution ?? draft;
   const solution = constructed(base, rival, tools);
-  if (first) return { ...first, solution };
-  const plain = { solution, estimate: covered, isPatterned: false };
+  // The draft's fillings are a poor start, so an LP that they have cost its steps gets a second one.
+  if (first && !first.isCutShort) return { ...first, solution };
+  const plain = { solution, estimate: covered, isPatterned: first !== undefined };
   const shape = { known: solution, nodes: solution.bought.length, nodesPerRow };
   return (isClose(plain) ? undefined : byPatterns(start, shape, tools)) ?? plain;
 }
@@ -83,7 +86,7 @@ function byPatterns(
     isSettled && cost <= solution.cost
       ? { ...covered, cost, values: reduced.originalValues(prices.values), tolls: prices.tolls }
       : covered;
-  return { solution, estimate, isPatterned: true };
+  return { solution, estimate, isPatterned: true, isCutShort: !isSettled };
 }
 
 /** The cheapest of `rival` and some constructions: of all tiers of pools together, and of each by itself. */
