@@ -48,7 +48,7 @@ export function built(start: Start, tools: PackingTools): Built {
   if (first && isClose(first)) return first;
   const rival = first?.solution ?? draft;
   const solution = constructed(base, rival, tools);
-  // The draft's fillings are a poor start, so an LP that they have cost its steps gets a second one.
+  // The draft's fillings are a poor start. An LP that ran out of steps starts again from those of the best solution so far.
   if (first && !first.isCutShort) return { ...first, solution };
   const plain = { solution, estimate: covered, isPatterned: first !== undefined };
   const shape = { known: solution, nodes: solution.bought.length, nodesPerRow };
